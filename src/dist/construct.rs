@@ -1,0 +1,240 @@
+//! The constructors of [`Dist`]: the one place where a law is validated.
+
+use std::sync::Arc;
+
+use super::discrete::Discrete;
+use super::elementary::{Pareto, Uniform, Weibull};
+use super::gamma::Gamma;
+use super::hyperexponential::Hyperexponential;
+use super::lognormal::Lognormal;
+use super::percentiles::{Percentiles, PiecewiseLognormal};
+use super::phase_type::{PhaseType, Phases};
+use super::{Dist, Family};
+use crate::error::{Number, Result};
+use crate::require;
+
+const MOST_SCV: f64 = 1e6;
+const LEAST_SCV: f64 = 1e-9;
+
+impl Dist {
+    /// The memoryless law, P(X > t) = exp(-t / mean).
+    pub fn exponential(mean: f64) -> Result<Self> {
+        Self::of(Family::Gamma(Gamma::exponential(require::scale("mean", mean)?)))
+    }
+
+    /// A constant time, which may be 0.
+    pub fn deterministic(value: f64) -> Result<Self> {
+        Self::on_points([(require::scale_or_zero("mean", value)?, 1.0)].into_iter())
+    }
+
+    /// The sum of 1 to 1e9 equal exponential phases. Its scv is 1 / `phases`.
+    pub fn erlang(mean: f64, phases: u64) -> Result<Self> {
+        let shape = require::within("phases", phases as f64, 1.0..=1e9)?;
+        Self::of(Family::Gamma(Gamma { mean: require::scale("mean", mean)?, shape }))
+    }
+
+    /// The gamma law with shape 1 / `scv`, for an scv from 1e-9 to 1e6. An scv of 0 is a constant.
+    pub fn gamma(mean: f64, scv: f64) -> Result<Self> {
+        Self::with_scv(mean, scv, |mean, scv| {
+            // 1 / (1 / 49) is not 49, and the law should still be seen as Erlang.
+            let (shape, whole) = (1.0 / scv, (1.0 / scv).round());
+            let is_whole = (shape - whole).abs() <= 4.0 * f64::EPSILON * whole;
+            Family::Gamma(Gamma { mean, shape: if is_whole { whole } else { shape } })
+        })
+    }
+
+    /// The law whose logarithm is normal, for an scv from 1e-9 to 1e6. An scv of 0 is a constant.
+    pub fn lognormal(mean: f64, scv: f64) -> Result<Self> {
+        Self::with_scv(mean, scv, |mean, scv| Family::Lognormal(Lognormal { mean, scv }))
+    }
+
+    /// P(X > t) = exp(-(t / scale)^shape), for a shape from 0.1 to 1,000.
+    pub fn weibull(mean: f64, shape: f64) -> Result<Self> {
+        let mean = require::scale("mean", mean)?;
+        match require::within("shape", shape, 0.1..=1e3)? {
+            1.0 => Self::exponential(mean),
+            shape => Self::of(Family::Weibull(Weibull { mean, shape })),
+        }
+    }
+
+    /// P(X > t) = (least / t)^shape from least = mean · (shape - 1) / shape on, for a shape
+    /// above 1 and up to 1e4. The variance is infinite up to a shape of 2.
+    pub fn pareto(mean: f64, shape: f64) -> Result<Self> {
+        let mean = require::scale("mean", mean)?;
+        let rule = "above 1, for the mean to be finite, and at most 10000";
+        require::that(shape > 1.0 && shape <= 1e4, "shape", shape, rule)?;
+        Self::of(Family::Pareto(Pareto { mean, shape }))
+    }
+
+    /// Evenly spread from `min` to `max`.
+    pub fn uniform(min: f64, max: f64) -> Result<Self> {
+        let (min, max) = (require::scale_or_zero("min", min)?, require::scale_or_zero("max", max)?);
+        require::that(max >= min, "max", max, &format!("at least min, {}", Number(min)))?;
+        if min == max {
+            Self::deterministic(min)
+        } else {
+            Self::of(Family::Uniform(Uniform { min, max }))
+        }
+    }
+
+    /// A mixture of up to 500 exponential laws: with probability `weights[i]`, the one of rate
+    /// `rates[i]`. The weights sum to 1, within 1e-6.
+    ///
+    /// ```
+    /// assert_eq!(lindley::Dist::hyperexponential(&[0.5, 0.5], &[2.0, 0.25])?.mean(), 2.25);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn hyperexponential(weights: &[f64], rates: &[f64]) -> Result<Self> {
+        let weights = require::weights("weights", weights)?;
+        require::same_length("rates", rates.len(), "weights", weights.len())?;
+        require::limit("the number of phases", rates.len() as u64, 500)?;
+        let mut branches: Vec<(f64, f64)> = Vec::new();
+        for (weight, &rate) in weights.into_iter().zip(rates) {
+            require::scale("one of the rates", rate)?;
+            match branches.iter_mut().find(|branch| branch.1 == rate) {
+                Some(twin) => twin.0 += weight,
+                None if weight > 0.0 => branches.push((weight, rate)),
+                None => {}
+            }
+        }
+        match branches[..] {
+            [(_, rate)] => Self::exponential(1.0 / rate),
+            _ => Self::of(Family::Hyperexponential(Arc::new(Hyperexponential { branches }))),
+        }
+    }
+
+    /// The mixture of two exponential laws in which each brings half of the mean, for an scv
+    /// from 1 to 1e6.
+    pub fn balanced_hyperexponential(mean: f64, scv: f64) -> Result<Self> {
+        let mean = require::scale("mean", mean)?;
+        if require::within("scv", scv, 1.0..=MOST_SCV)? == 1.0 {
+            return Self::exponential(mean);
+        }
+        let common = 0.5 * (1.0 + ((scv - 1.0) / (scv + 1.0)).sqrt());
+        let rare = 0.5 / (scv + 1.0) / common;
+        let branches = [common, rare].map(|weight| (weight, 2.0 * weight / mean)).to_vec();
+        Ok(Self {
+            family: Family::Hyperexponential(Arc::new(Hyperexponential { branches })),
+            mean,
+            scv,
+        })
+    }
+
+    /// The time until a Markov chain of up to 500 phases finishes. It starts in phase i with
+    /// probability `initial[i]`. Row i of `generator` holds the rates from phase i to the others,
+    /// and on the diagonal minus the total rate of leaving it, finishing included.
+    ///
+    /// ```
+    /// // Half of the jobs need a second phase.
+    /// let law = lindley::Dist::phase_type(&[1.0, 0.0], &[[-2.0, 1.0], [0.0, -0.5]])?;
+    /// assert_eq!(law.mean(), 1.5);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn phase_type(initial: &[f64], generator: &[impl AsRef<[f64]>]) -> Result<Self> {
+        let rows: Vec<&[f64]> = generator.iter().map(AsRef::as_ref).collect();
+        Self::of_phases(Phases::checked(initial, &rows)?)
+    }
+
+    /// `values[i]` with probability `weights[i]`. The weights sum to 1, within 1e-6.
+    pub fn discrete(weights: &[f64], values: &[f64]) -> Result<Self> {
+        let weights = require::weights("weights", weights)?;
+        require::same_length("values", values.len(), "weights", weights.len())?;
+        for &value in values {
+            require::scale_or_zero("one of the values", value)?;
+        }
+        Self::on_points(values.iter().copied().zip(weights))
+    }
+
+    /// The law of measured times, each equally likely.
+    ///
+    /// ```
+    /// assert_eq!(lindley::Dist::samples(&[3.0, 1.0, 1.0, 7.0])?.quantile(0.75)?, 3.0);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn samples(times: &[f64]) -> Result<Self> {
+        require::not_empty("samples", times)?;
+        for &time in times {
+            require::scale_or_zero("one of the samples", time)?;
+        }
+        Self::on_points(times.iter().map(|&time| (time, 1.0)))
+    }
+
+    /// A law that passes through all the given [`Percentiles`]. Past the last it is a guess, so
+    /// try each [`TailGuess`](super::TailGuess) before trusting a size.
+    ///
+    /// For a service law they must be percentiles of service time. Those of latency have the
+    /// wait in them already.
+    pub fn percentiles(given: &Percentiles) -> Result<Self> {
+        Self::of(Family::Percentiles(Arc::new(PiecewiseLognormal::new(given)?)))
+    }
+
+    /// What the law was made from, if it was made from percentiles.
+    pub fn given_percentiles(&self) -> Option<&Percentiles> {
+        match &self.family {
+            Family::Percentiles(law) => Some(&law.given),
+            _ => None,
+        }
+    }
+
+    /// The law of `factor` times this time.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// assert_eq!(Dist::uniform(1.0, 2.0)?.scaled(60.0)?, Dist::uniform(60.0, 120.0)?);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn scaled(&self, factor: f64) -> Result<Self> {
+        let mean = self.mean * require::positive("factor", factor)?;
+        if self.mean > 0.0 {
+            require::scale("the scaled mean", mean)?;
+        }
+        let family = match &self.family {
+            Family::Gamma(law) => Family::Gamma(Gamma { mean, ..*law }),
+            Family::Lognormal(law) => Family::Lognormal(Lognormal { mean, ..*law }),
+            Family::Weibull(law) => Family::Weibull(Weibull { mean, ..*law }),
+            Family::Pareto(law) => Family::Pareto(Pareto { mean, ..*law }),
+            Family::Uniform(law) => return Self::uniform(law.min * factor, law.max * factor),
+            Family::Discrete(law) => {
+                require::scale_or_zero("the largest scaled value", self.support().1 * factor)?;
+                let values = law.values.iter().map(|value| value * factor);
+                return Self::on_points(values.zip(law.weights.iter().copied()));
+            }
+            Family::Hyperexponential(law) => {
+                let branches =
+                    law.branches.iter().map(|&(weight, rate)| (weight, rate / factor)).collect();
+                Family::Hyperexponential(Arc::new(Hyperexponential { branches }))
+            }
+            Family::PhaseType(law) => {
+                let generator = &law.phases.generator / factor;
+                return Self::of_phases(Phases { initial: law.phases.initial.clone(), generator });
+            }
+            Family::Percentiles(law) => return law.given.scaled(factor),
+        };
+        Ok(Self { family, mean, scv: self.scv })
+    }
+
+    fn of(family: Family) -> Result<Self> {
+        let (mean, scv) = (family.law().mean(), family.law().scv());
+        Ok(Self { family, mean: require::scale_or_zero("the law's mean", mean)?, scv })
+    }
+
+    fn of_phases(phases: Phases) -> Result<Self> {
+        if phases.count() == 1 {
+            return Self::exponential(-1.0 / phases.generator[(0, 0)]);
+        }
+        Self::of(Family::PhaseType(Arc::new(PhaseType::new(phases)?)))
+    }
+
+    fn on_points(points: impl Iterator<Item = (f64, f64)>) -> Result<Self> {
+        let points = points.map(|(value, weight)| (value + 0.0, weight));
+        Self::of(Family::Discrete(Arc::new(Discrete::new(points))))
+    }
+
+    fn with_scv(mean: f64, scv: f64, family: impl FnOnce(f64, f64) -> Family) -> Result<Self> {
+        let mean = require::scale("mean", mean)?;
+        if scv == 0.0 {
+            return Self::deterministic(mean);
+        }
+        Self::of(family(mean, require::within("scv", scv, LEAST_SCV..=MOST_SCV)?))
+    }
+}

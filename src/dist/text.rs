@@ -1,0 +1,210 @@
+//! Laws as text.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Dist, Family, Percentiles, TailGuess, percentile_name};
+use crate::error::{Error, Number, Result};
+use crate::require;
+use crate::units::{self, quoted};
+
+const FAMILIES: &str = "one of exp, det, erlang, gamma, lognormal, weibull, pareto, uniform, \
+                        hyperexp, phasetype, discrete, percentiles";
+
+impl FromStr for Dist {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let Some((family, settings)) = text.split_once(':') else {
+            let rule = "a mean time such as 250ms, or a law such as lognormal:mean=250ms,scv=2";
+            return match units::time("mean", text)
+                .map_err(|_| Error::invalid("law", quoted(text), rule))?
+            {
+                0.0 => Self::deterministic(0.0),
+                mean => Self::exponential(mean),
+            };
+        };
+        let family = family.trim().to_ascii_lowercase();
+        let mut given = Settings::parse(&family, settings)?;
+        let law = match family.as_str() {
+            "exp" | "exponential" => Self::exponential(given.time("mean")?),
+            "det" | "deterministic" => Self::deterministic(given.time("mean")?),
+            "erlang" => {
+                Self::erlang(given.time("mean")?, given.parsed("phases", "a whole number")?)
+            }
+            "gamma" => Self::gamma(given.time("mean")?, given.number("scv")?),
+            "lognormal" => Self::lognormal(given.time("mean")?, given.number("scv")?),
+            "weibull" => Self::weibull(given.time("mean")?, given.number("shape")?),
+            "pareto" => Self::pareto(given.time("mean")?, given.number("shape")?),
+            "uniform" => Self::uniform(given.time("min")?, given.time("max")?),
+            "hyperexp" if given.has("weights") || given.has("rates") => {
+                Self::hyperexponential(&given.list("weights")?, &given.list("rates")?)
+            }
+            "hyperexp" => {
+                Self::balanced_hyperexponential(given.time("mean")?, given.number("scv")?)
+            }
+            "phasetype" => given.phase_type(),
+            "discrete" => Self::discrete(&given.list("weights")?, &given.list("values")?),
+            "percentiles" => Self::percentiles(&given.percentiles()?),
+            "samples" => {
+                let rule = "read by `io::parse_law`, or made by `Dist::samples`: it names a file";
+                Err(Error::invalid("law", quoted(text), rule))
+            }
+            _ => Err(Error::invalid("the law's family", quoted(&family), FAMILIES)),
+        }?;
+        match given.pairs.first() {
+            Some((key, _)) => Err(given.unknown(key)),
+            None => Ok(law),
+        }
+    }
+}
+
+/// The `key=value` pairs of a law that have not been read yet.
+struct Settings<'a> {
+    family: &'a str,
+    pairs: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Settings<'a> {
+    fn parse(family: &'a str, text: &'a str) -> Result<Self> {
+        let mut settings = Self { family, pairs: Vec::new() };
+        require::limit("the number of a law's settings", text.split(',').count() as u64, 2000)?;
+        for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
+            let (key, value) = (pair.split_once('=')).ok_or_else(|| {
+                Error::invalid("a law's setting", quoted(pair), "written as key=value")
+            })?;
+            if settings.has(key.trim()) {
+                return Err(Error::invalid(quoted(key.trim()), "given twice", "given once"));
+            }
+            settings.pairs.push((key.trim(), value.trim()));
+        }
+        Ok(settings)
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.pairs.iter().any(|pair| pair.0 == key)
+    }
+
+    fn take(&mut self, key: &str) -> Result<&'a str> {
+        match self.pairs.iter().position(|pair| pair.0 == key) {
+            Some(index) => Ok(self.pairs.remove(index).1),
+            None => {
+                Err(Error::invalid(key, "missing", format_args!("given for a {} law", self.family)))
+            }
+        }
+    }
+
+    fn unknown(&self, key: &str) -> Error {
+        Error::invalid(
+            "a law's setting",
+            quoted(key),
+            format_args!("one that {} takes", self.family),
+        )
+    }
+
+    fn time(&mut self, key: &str) -> Result<f64> {
+        units::time(key, self.take(key)?)
+    }
+
+    fn parsed<T: FromStr>(&mut self, key: &str, rule: &str) -> Result<T> {
+        let text = self.take(key)?;
+        text.parse().map_err(|_| Error::invalid(key, quoted(text), rule))
+    }
+
+    fn number(&mut self, key: &str) -> Result<f64> {
+        self.parsed(key, "a number")
+    }
+
+    fn list(&mut self, key: &str) -> Result<Vec<f64>> {
+        let text = self.take(key)?;
+        let entries: Option<Vec<f64>> =
+            text.split('/').map(|entry| entry.trim().parse().ok()).collect();
+        entries.ok_or_else(|| Error::invalid(key, quoted(text), "bare numbers with / between them"))
+    }
+
+    fn phase_type(&mut self) -> Result<Dist> {
+        let (initial, entries) = (self.list("initial")?, self.list("generator")?);
+        Dist::phase_type(&initial, &entries.chunks(initial.len()).collect::<Vec<_>>())
+    }
+
+    fn percentiles(&mut self) -> Result<Percentiles> {
+        let mut optional = |key: &str| self.has(key).then(|| self.time(key)).transpose();
+        let (mean, max) = (optional("mean")?, optional("max")?);
+        let tail = match self.take("tail").unwrap_or("lognormal") {
+            "light" => TailGuess::Light,
+            "lognormal" => TailGuess::Lognormal,
+            "heavy" => TailGuess::Heavy,
+            other => {
+                return Err(Error::invalid("tail", quoted(other), "light, lognormal or heavy"));
+            }
+        };
+        let mut points = Vec::new();
+        for (key, value) in std::mem::take(&mut self.pairs) {
+            let p = key
+                .strip_prefix('p')
+                .and_then(units::hundredths)
+                .ok_or_else(|| self.unknown(key))?;
+            points.push((p, units::time(key, value)?));
+        }
+        let mut given = Percentiles::new(&points)?.with_tail(tail);
+        if let Some(mean) = mean {
+            given = given.with_mean(mean)?;
+        }
+        max.into_iter().try_fold(given, Percentiles::with_max)
+    }
+}
+
+/// Writes the text that parses back to this law.
+impl fmt::Display for Dist {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mean, scv) = (Number(self.mean), Number(self.scv));
+        match &self.family {
+            Family::Gamma(law) => match self.phase_count() {
+                Some(1) => write!(f, "exp:mean={mean}"),
+                Some(phases) => write!(f, "erlang:mean={mean},phases={phases}"),
+                None => write!(f, "gamma:mean={mean},scv={}", Number(1.0 / law.shape)),
+            },
+            Family::Lognormal(_) => write!(f, "lognormal:mean={mean},scv={scv}"),
+            Family::Weibull(law) => write!(f, "weibull:mean={mean},shape={}", law.shape),
+            Family::Pareto(law) => write!(f, "pareto:mean={mean},shape={}", law.shape),
+            Family::Uniform(law) => {
+                write!(f, "uniform:min={},max={}", Number(law.min), Number(law.max))
+            }
+            Family::Discrete(_) if self.is_deterministic() => write!(f, "det:mean={mean}"),
+            Family::Discrete(law) => {
+                write!(f, "discrete:weights={},values={}", list(&law.weights), list(&law.values))
+            }
+            Family::Hyperexponential(law) => {
+                let (weights, rates): (Vec<f64>, Vec<f64>) = law.branches.iter().copied().unzip();
+                write!(f, "hyperexp:weights={},rates={}", list(&weights), list(&rates))
+            }
+            Family::PhaseType(law) => {
+                let (initial, rows) = (&law.phases.initial, law.phases.generator.transpose());
+                write!(
+                    f,
+                    "phasetype:initial={},generator={}",
+                    list(initial.as_slice()),
+                    list(rows.as_slice())
+                )
+            }
+            Family::Percentiles(law) => write_percentiles(f, &law.given),
+        }
+    }
+}
+
+fn write_percentiles(f: &mut fmt::Formatter<'_>, given: &Percentiles) -> fmt::Result {
+    let points = given.points.iter().map(|&(p, value)| (percentile_name(p), Some(value)));
+    let settings = points.chain([("mean".to_owned(), given.mean), ("max".to_owned(), given.max)]);
+    let settings: Vec<String> =
+        settings.filter_map(|(key, value)| Some(format!("{key}={}", Number(value?)))).collect();
+    let tail = match given.tail {
+        TailGuess::Light => ",tail=light",
+        TailGuess::Lognormal => "",
+        TailGuess::Heavy => ",tail=heavy",
+    };
+    write!(f, "percentiles:{}{tail}", settings.join(","))
+}
+
+fn list(values: &[f64]) -> String {
+    values.iter().map(|&value| Number(value).to_string()).collect::<Vec<_>>().join("/")
+}

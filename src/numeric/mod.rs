@@ -1,0 +1,61 @@
+//! Numerical kernels, each written once. They trust their arguments: callers validate.
+
+pub(crate) mod gamma;
+pub(crate) mod inversion;
+pub(crate) mod linear;
+pub(crate) mod matrix_exponential;
+pub(crate) mod normal;
+pub(crate) mod poisson;
+pub(crate) mod quadrature;
+pub(crate) mod roots;
+mod temme;
+
+/// A point of a law by the probability on each side of it. The smaller one is exact, so that a
+/// risk of 1e-100 is not lost in 1 - p.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Split {
+    pub(crate) below: f64,
+    pub(crate) above: f64,
+}
+
+impl Split {
+    pub(crate) fn below(below: f64) -> Self {
+        Self { below, above: 1.0 - below }
+    }
+
+    pub(crate) fn above(above: f64) -> Self {
+        Self { below: 1.0 - above, above }
+    }
+
+    /// The logarithm of the probability above.
+    pub(crate) fn ln_above(self) -> f64 {
+        if self.below < 0.5 { (-self.below).ln_1p() } else { self.above.ln() }
+    }
+}
+
+/// (1 - e⁻ˣ) / x, which is 1 at 0.
+pub(crate) fn mean_decay(x: f64) -> f64 {
+    if x == 0.0 { 1.0 } else { -(-x).exp_m1() / x }
+}
+
+/// How many of `count` sorted values reach the share `p`: the least n with n / count ≥ p.
+pub(crate) fn quantile_rank(p: f64, count: usize) -> usize {
+    ceil_exact(p * count as f64).clamp(1.0, count.max(1) as f64) as usize
+}
+
+/// Rounds up, but not past a whole number that rounding error has just overshot (21 / 0.7).
+pub(crate) fn ceil_exact(x: f64) -> f64 {
+    let nearest = x.round();
+    if (x - nearest).abs() <= 8.0 * f64::EPSILON * nearest { nearest } else { x.ceil() }
+}
+
+/// A sum without the drift of adding many terms one by one (Neumaier's method).
+pub(crate) fn careful_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
+    let (mut sum, mut lost) = (0.0_f64, 0.0);
+    for term in terms {
+        let next = sum + term;
+        lost += if sum.abs() >= term.abs() { (sum - next) + term } else { (term - next) + sum };
+        sum = next;
+    }
+    if sum.is_finite() { sum + lost } else { sum }
+}

@@ -1,0 +1,1 @@
+//! Waiting or leaving, simulated.

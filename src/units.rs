@@ -1,0 +1,92 @@
+//! Times, rates and shares as people write them.
+//!
+//! The rest of the crate has no time unit. Text does, and it parses to seconds.
+
+use crate::error::{Error, Result};
+
+/// Each unit as a ratio, because 250 / 1000 is exact where 250 × 0.001 need not be.
+const UNITS: [(&[&str], f64, f64); 7] = [
+    (&["ns"], 1.0, 1e9),
+    (&["us", "µs", "μs"], 1.0, 1e6),
+    (&["ms"], 1.0, 1e3),
+    (&["", "s", "sec", "second", "seconds"], 1.0, 1.0),
+    (&["min", "minute", "minutes"], 60.0, 1.0),
+    (&["h", "hr", "hour", "hours"], 3600.0, 1.0),
+    (&["d", "day", "days"], 86400.0, 1.0),
+];
+
+/// A time in seconds, from `250ms`, `20s`, `3min`, `1.5h`, `2d` or a bare number of seconds.
+///
+/// ```
+/// assert_eq!(lindley::units::parse_time("3min")?, 180.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn parse_time(text: &str) -> Result<f64> {
+    time("time", text)
+}
+
+/// A rate per second, from `120/s`, `600/h`, `100/30min` or a bare number per second.
+///
+/// ```
+/// assert_eq!(lindley::units::parse_rate("900/30min")?, 0.5);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn parse_rate(text: &str) -> Result<f64> {
+    let (count, period) = text.split_once('/').unwrap_or((text, "1"));
+    let period = period.trim();
+    let period = if period.starts_with(char::is_alphabetic) {
+        seconds(&format!("1 {period}"))
+    } else {
+        seconds(period)
+    };
+    let rate = amount(count).zip(period).map(|(count, period)| count / period);
+    let rule = "a finite rate that is not negative, such as 120/s, 600/h or 100/30min";
+    rate.filter(|rate| rate.is_finite()).ok_or_else(|| Error::invalid("rate", quoted(text), rule))
+}
+
+/// A share from 0 to 1, from `0.8` or `80%`.
+///
+/// ```
+/// assert_eq!(lindley::units::parse_share("99.9%")?, 0.999);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn parse_share(text: &str) -> Result<f64> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => hundredths(percent),
+        None => amount(text),
+    };
+    let rule = "from 0 to 1, or from 0% to 100%";
+    share.filter(|&share| share <= 1.0).ok_or_else(|| Error::invalid("share", quoted(text), rule))
+}
+
+pub(crate) fn time(parameter: &str, text: &str) -> Result<f64> {
+    let rule = "a finite time that is not negative, such as 250ms, 20s, 3min, 1.5h or 2d";
+    seconds(text).ok_or_else(|| Error::invalid(parameter, quoted(text), rule))
+}
+
+/// Moves the decimal point in the text, since 99.9 / 100 is not the float nearest to 0.999.
+pub(crate) fn hundredths(text: &str) -> Option<f64> {
+    let percent = amount(text)?;
+    amount(&format!("{}e-2", text.trim())).or(Some(percent / 100.0))
+}
+
+/// A user's text for a message: escaped, and cut if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((cut, _)) => format!("{:?}…", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}
+
+fn seconds(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = &text[number.len()..];
+    let (_, times, over) = UNITS.iter().find(|(names, ..)| names.contains(&unit))?;
+    Some(amount(number)? * times / over).filter(|seconds| seconds.is_finite())
+}
+
+fn amount(text: &str) -> Option<f64> {
+    let value: f64 = text.trim().parse().ok()?;
+    (value.is_finite() && value >= 0.0).then_some(value + 0.0)
+}
