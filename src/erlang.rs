@@ -206,6 +206,28 @@ pub(crate) fn delay(servers: u64, load: f64) -> f64 {
     }
 }
 
+/// The least k with C(k, a) · exp(-(k - a) · `within`) ≤ `risk`, if that is sure to be a short
+/// walk up Erlang's recurrence from the load. `within` is in mean service times.
+pub(crate) fn servers_by_steps(load: f64, within: f64, risk: f64) -> Option<u64> {
+    const MOST_STEPS: u64 = 80;
+    // Either the exponential factor or C itself falls far enough within the steps.
+    let is_near = load < 200.0 || -risk.ln() < within * MOST_STEPS as f64;
+    if !(is_near && risk > 0.0 && load > 1e-9 && load < 1e15) {
+        return None;
+    }
+    let first = load as u64 + 1;
+    let (step, decay) = (1.0 / load, (-within).exp());
+    let mut inverse =
+        if first > RECURRENCE_UP_TO { 1.0 / loss(first, load) } else { inverse_loss(first, load) };
+    let mut late = (-(first as f64 - load) * within).exp();
+    (first..first + MOST_STEPS).find(|&servers| {
+        let count = servers as f64;
+        let meets = count * late <= risk * ((count - load) * inverse + load);
+        (inverse, late) = (1.0 + (count + 1.0) * step * inverse, late * decay);
+        meets
+    })
+}
+
 #[inline]
 pub(crate) fn checked_servers(servers: u64) -> Result<u64> {
     require::limit("servers", require::at_least("servers", servers, 1)?, MOST_SERVERS)
@@ -236,15 +258,7 @@ fn least_servers(
     if require::share(name, most)? == 0.0 && load > 0.0 {
         return Err(Error::out_of_reach(format_args!("{name} 0"), "only endless servers meet it"));
     }
-    let miss = |servers: u64| {
-        figure(servers).map(|value| {
-            if value > most {
-                (value / most).ln().max(f64::MIN_POSITIVE)
-            } else {
-                (value / most).ln().min(0.0)
-            }
-        })
-    };
+    let miss = |servers: u64| Ok(roots::ln_excess(figure(servers)?, most));
     roots::least_integer(
         miss,
         from..=MOST_SERVERS,

@@ -17,6 +17,7 @@ pub mod io;
 pub mod network;
 pub mod offload;
 pub mod priority;
+pub mod queue;
 pub mod recursion;
 pub mod simulate;
 pub mod trace;
@@ -26,6 +27,7 @@ pub mod varying;
 pub use dist::Dist;
 pub use error::{Error, Result};
 pub use method::{Method, MethodKind};
+pub use queue::{Figure, Queue, SteadyState, Target, Workload};
 
 /// Runs the code of the README and of the guides as tests.
 #[cfg(all(doctest, feature = "io", feature = "mpc"))]

@@ -80,6 +80,18 @@ impl Method {
         self.tolerance
     }
 
+    /// The true values from which `value` is off by no more than the tolerance.
+    pub(crate) fn allowed_range(&self, value: f64) -> (f64, f64) {
+        // No figure is 100% too low, so from 50% on the upper end grows in proportion.
+        let widest = if self.tolerance < 0.5 {
+            1.0 / (1.0 - self.tolerance)
+        } else {
+            1.0 + 2.0 * self.tolerance
+        };
+        let (inner, outer) = (value / (1.0 + self.tolerance), value * widest);
+        (inner.min(outer), inner.max(outer))
+    }
+
     /// The less trustworthy of two methods; this one if they rank the same.
     pub fn weaker(self, other: Self) -> Self {
         if (other.kind, other.tolerance) > (self.kind, self.tolerance) { other } else { self }

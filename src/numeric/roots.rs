@@ -10,6 +10,13 @@ use crate::error::{Error, Result};
 /// The relative width at which a bracket is as tight as floats allow.
 pub(crate) const FULL_PRECISION: f64 = 4.0 * f64::EPSILON;
 
+/// ln(`value` / `limit`) for numbers that are not negative, with the sign of their difference
+/// even where the quotient rounds to 1 or is 0 / 0.
+pub(crate) fn ln_excess(value: f64, limit: f64) -> f64 {
+    let ln_ratio = (value / limit).ln();
+    if value > limit { ln_ratio.max(f64::MIN_POSITIVE) } else { ln_ratio.min(0.0) }
+}
+
 /// The crossing between `low`, where `f` is positive, and `high`, where it is not.
 pub(crate) fn crossing_between(
     mut f: impl FnMut(f64) -> Result<f64>,

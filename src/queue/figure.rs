@@ -1,0 +1,117 @@
+//! The names of a queue's figures, shared by the solver, the targets and the simulator.
+
+use std::fmt;
+
+use crate::dist::percentile_name;
+use crate::error::{Number, Result};
+use crate::require;
+
+/// One number that describes a queue in the long run.
+///
+/// Waits and response times are over all admitted jobs, those that give up included. The
+/// `Served` figures leave those out, and equal the others where nobody gives up.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Figure {
+    /// Mean busy servers over servers; 0 with infinite servers.
+    Utilization,
+    /// Jobs served in a unit of time.
+    Throughput,
+    /// The share of arrivals turned away.
+    BlockingProbability,
+    /// The share of admitted jobs that wait at all.
+    WaitProbability,
+    /// The share of admitted jobs that give up.
+    AbandonProbability,
+    /// The mean time in the queue.
+    MeanWait,
+    /// The mean time in the system.
+    MeanResponse,
+    /// The time average of the number of jobs waiting.
+    MeanQueueLength,
+    /// The time average of the number of jobs present.
+    MeanInSystem,
+    /// The share of all arrivals that start service within this time.
+    ServiceLevel(f64),
+    /// The least t with P(wait ≤ t) ≥ this probability.
+    WaitQuantile(f64),
+    /// The least t with P(response ≤ t) ≥ this probability.
+    ResponseQuantile(f64),
+    /// The share of time with this many jobs present.
+    StateProbability(u64),
+    /// [`MeanWait`](Self::MeanWait) of the jobs that are served.
+    ServedMeanWait,
+    /// [`MeanResponse`](Self::MeanResponse) of the jobs that are served.
+    ServedMeanResponse,
+    /// [`WaitQuantile`](Self::WaitQuantile) of the jobs that are served.
+    ServedWaitQuantile(f64),
+    /// [`ResponseQuantile`](Self::ResponseQuantile) of the jobs that are served.
+    ServedResponseQuantile(f64),
+}
+
+impl Figure {
+    /// The figures that take no argument and are over all jobs.
+    pub const BASIC: &[Self] = &[
+        Self::Utilization,
+        Self::Throughput,
+        Self::BlockingProbability,
+        Self::WaitProbability,
+        Self::AbandonProbability,
+        Self::MeanWait,
+        Self::MeanResponse,
+        Self::MeanQueueLength,
+        Self::MeanInSystem,
+    ];
+
+    /// The same figure over all admitted jobs, if it is over the served ones.
+    pub fn over_all_jobs(self) -> Self {
+        match self {
+            Self::ServedMeanWait => Self::MeanWait,
+            Self::ServedMeanResponse => Self::MeanResponse,
+            Self::ServedWaitQuantile(p) => Self::WaitQuantile(p),
+            Self::ServedResponseQuantile(p) => Self::ResponseQuantile(p),
+            other => other,
+        }
+    }
+
+    pub(crate) fn is_over_served(self) -> bool {
+        std::mem::discriminant(&self) != std::mem::discriminant(&self.over_all_jobs())
+    }
+
+    pub(crate) fn checked(self) -> Result<Self> {
+        match self.over_all_jobs() {
+            Self::ServiceLevel(within) => require::non_negative("within", within).map(|_| self),
+            Self::WaitQuantile(p) | Self::ResponseQuantile(p) => {
+                require::probability("quantile", p).map(|_| self)
+            }
+            _ => Ok(self),
+        }
+    }
+}
+
+/// The figure's name in reports: `mean_wait`, `wait_p99`, `service_level(20)`.
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Utilization => f.write_str("utilization"),
+            Self::Throughput => f.write_str("throughput"),
+            Self::BlockingProbability => f.write_str("blocking_probability"),
+            Self::WaitProbability => f.write_str("wait_probability"),
+            Self::AbandonProbability => f.write_str("abandon_probability"),
+            Self::MeanWait => f.write_str("mean_wait"),
+            Self::MeanResponse => f.write_str("mean_response"),
+            Self::MeanQueueLength => f.write_str("mean_queue_length"),
+            Self::MeanInSystem => f.write_str("mean_in_system"),
+            Self::ServiceLevel(within) => write!(f, "service_level({})", Number(within)),
+            Self::WaitQuantile(p) => write!(f, "wait_{}", percentile_name(p)),
+            Self::ResponseQuantile(p) => write!(f, "response_{}", percentile_name(p)),
+            Self::StateProbability(jobs) => write!(f, "state_probability({jobs})"),
+            Self::ServedMeanWait
+            | Self::ServedMeanResponse
+            | Self::ServedWaitQuantile(_)
+            | Self::ServedResponseQuantile(_) => {
+                write!(f, "served_{}", self.over_all_jobs())
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The classical closed forms as plain functions.
+
+use super::erlang_delay::{ErlangDelay, ExponentialWait};
+use crate::error::{Error, Result};
+use crate::numeric::Split;
+use crate::{erlang, require};
+
+/// The mean wait in M/M/k: C(k, a) · `mean_service` / (k - a), with a the offered load. Exact.
+///
+/// ```
+/// assert!((lindley::queue::mmk_mean_wait(3.0, 1.0, 4)? - 27.0 / 53.0).abs() < 1e-15);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn mmk_mean_wait(arrival_rate: f64, mean_service: f64, servers: u64) -> Result<f64> {
+    Ok(mmk_wait(arrival_rate, mean_service, servers)?.mean())
+}
+
+/// P(wait > t) in M/M/k: C(k, a) · exp(-(k - a) · t / `mean_service`). Exact.
+///
+/// ```
+/// let late = lindley::queue::mmk_wait_tail(100.0 / 1800.0, 180.0, 14, 20.0)?;
+/// assert!((1.0 - late - 0.888_350_019_179_466_9).abs() < 1e-14);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn mmk_wait_tail(arrival_rate: f64, mean_service: f64, servers: u64, t: f64) -> Result<f64> {
+    Ok(mmk_wait(arrival_rate, mean_service, servers)?.tail(require::non_negative("time", t)?))
+}
+
+/// The `p` quantile of the wait in M/M/k: ln⁺(C(k, a) / (1 - p)) · `mean_service` / (k - a). Exact.
+///
+/// ```
+/// let p99 = lindley::queue::mmk_wait_quantile(3.0, 1.0, 4, 0.99)?;
+/// assert!((p99 - 3.930_715_138_440_298).abs() < 1e-13);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn mmk_wait_quantile(
+    arrival_rate: f64,
+    mean_service: f64,
+    servers: u64,
+    p: f64,
+) -> Result<f64> {
+    Ok(mmk_wait(arrival_rate, mean_service, servers)?
+        .quantile(Split::below(require::probability("quantile", p)?)))
+}
+
+/// The mean wait in M/G/1, by Pollaczek and Khinchine: ρ / (1 - ρ) · (1 + scv) / 2 ·
+/// `mean_service`. Exact for any service law.
+///
+/// ```
+/// assert_eq!(lindley::queue::mg1_mean_wait(0.75, 1.0, 4.0)?, 7.5);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn mg1_mean_wait(arrival_rate: f64, mean_service: f64, service_scv: f64) -> Result<f64> {
+    mgk_mean_wait(arrival_rate, mean_service, service_scv, 1)
+}
+
+/// The two-moment mean wait in M/G/k, by Lee and Longton: [`mmk_mean_wait`] · (1 + scv) / 2.
+///
+/// **Approximate**, but for one server or exponential service: on variable service it can be
+/// twice the truth. [`Queue::solve`](super::Queue::solve) does better.
+///
+/// ```
+/// let wait = lindley::queue::mgk_mean_wait(8.0, 1.0, 4.0, 10)?;
+/// assert!((wait - 0.511_475_188_495_554_4).abs() < 1e-14);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn mgk_mean_wait(
+    arrival_rate: f64,
+    mean_service: f64,
+    service_scv: f64,
+    servers: u64,
+) -> Result<f64> {
+    ggk_mean_wait(arrival_rate, 1.0, mean_service, service_scv, servers)
+}
+
+/// The two-moment mean wait in G/G/k, by Allen and Cunneen: [`mmk_mean_wait`] times the mean of
+/// the two scvs. **Approximate**, and good only under heavy load.
+///
+/// ```
+/// let wait = lindley::queue::ggk_mean_wait(0.8, 0.5, 1.0, 0.0, 1)?;
+/// assert!((wait - 1.0).abs() < 1e-14);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn ggk_mean_wait(
+    arrival_rate: f64,
+    interarrival_scv: f64,
+    mean_service: f64,
+    service_scv: f64,
+    servers: u64,
+) -> Result<f64> {
+    let stretch = 0.5 * require::non_negative("interarrival scv", interarrival_scv)?
+        + 0.5 * require::non_negative("service scv", service_scv)?;
+    Ok(stretch * mmk_mean_wait(arrival_rate, mean_service, servers)?)
+}
+
+fn mmk_wait(arrival_rate: f64, mean_service: f64, servers: u64) -> Result<ExponentialWait> {
+    let load = require::scale_or_zero("arrival rate", arrival_rate)?
+        * require::scale("mean service time", mean_service)?;
+    if load >= erlang::checked_servers(servers)? as f64 {
+        return Err(Error::unstable(load, servers));
+    }
+    Ok(ErlangDelay::new(servers, load, mean_service).wait)
+}

@@ -1,0 +1,211 @@
+//! One pool of servers behind one queue: describe it, solve it, size it.
+//!
+//! A [`Workload`] is everything but the number of servers, so it can be sized. A [`Queue`] adds
+//! the servers, and solves to a [`SteadyState`].
+//!
+//! ```
+//! use lindley::{Dist, Queue, Target, Workload};
+//!
+//! let load = Workload::poisson(1000.0, Dist::exponential(0.050)?)?;
+//! let servers = load.servers_for(&[Target::wait_quantile(0.99, 0.200)?])?;
+//! assert_eq!(servers, 52);
+//! assert!(Queue::new(load, servers)?.solve()?.wait_quantile(0.99)? < 0.200);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+
+mod chain;
+mod choose;
+mod discipline;
+mod erlang_delay;
+mod figure;
+mod finite_room;
+mod finite_source;
+mod formulas;
+mod no_wait;
+mod patience;
+mod positions;
+mod sizing;
+mod steady_state;
+mod target;
+mod two_moment;
+mod workload;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use discipline::*;
+pub use figure::Figure;
+pub use formulas::*;
+pub use patience::*;
+pub use sizing::staff_for;
+pub use steady_state::SteadyState;
+pub(crate) use steady_state::{Laws, Means, Methods};
+pub use target::Target;
+pub(crate) use target::{require_complete, worst_miss};
+pub(crate) use workload::{Arrivals, Room};
+pub use workload::{Solver, Workload};
+
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::{erlang, require};
+
+/// A [`Workload`] on a given number of servers.
+///
+/// ```
+/// use lindley::{Dist, Queue, Workload};
+///
+/// let load = Workload::poisson(3.0, Dist::exponential(0.5)?)?.with_capacity(5)?;
+/// let pool = Queue::new(load, 2)?;
+/// assert_eq!(pool.to_string(), "M/M/2/5");
+/// assert!((pool.solve()?.blocking_probability()? - 0.085_113_835_376_532_4).abs() < 1e-15);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Queue {
+    pub(crate) workload: Workload,
+    pub(crate) servers: Servers,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Servers {
+    Identical(u64),
+    Infinite,
+    /// With n jobs present, work is done at the sum of the first n speeds.
+    Speeds(Arc<[f64]>),
+}
+
+impl Queue {
+    /// From 1 to 2⁵³ identical servers, and no more than the workload's capacity. An overloaded
+    /// queue is a valid description; solving it is [`Error::Unstable`].
+    pub fn new(workload: Workload, servers: u64) -> Result<Self> {
+        Self::checked(workload, Servers::Identical(erlang::checked_servers(servers)?))
+    }
+
+    /// As many servers as there are jobs, so that none waits. The room must be unlimited.
+    ///
+    /// ```
+    /// use lindley::{Dist, Queue, Workload};
+    ///
+    /// let users = Queue::infinite_servers(Workload::poisson(4.0, Dist::lognormal(30.0, 2.0)?)?)?;
+    /// assert_eq!(users.solve()?.mean_in_system()?, 120.0);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn infinite_servers(workload: Workload) -> Result<Self> {
+        Self::checked(workload, Servers::Infinite)
+    }
+
+    /// Servers of different speeds: with n jobs present, work is done at the sum of the first n
+    /// `speeds`. A job's service time is what it takes at speed 1, so with a mean service of 1
+    /// the speeds are service rates.
+    ///
+    /// ```
+    /// use lindley::{Dist, Queue, Workload};
+    ///
+    /// let load = Workload::poisson(4.0, Dist::exponential(1.0)?)?;
+    /// assert_eq!(Queue::unequal_servers(load, &[3.0, 2.0, 1.0])?.servers(), Some(3));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn unequal_servers(workload: Workload, speeds: &[f64]) -> Result<Self> {
+        require::not_empty("servers", speeds)?;
+        for &speed in speeds {
+            require::scale("a server's speed", speed)?;
+        }
+        Self::checked(workload, Servers::Speeds(speeds.into()))
+    }
+
+    /// The workload.
+    pub fn workload(&self) -> &Workload {
+        &self.workload
+    }
+
+    /// The number of servers, or `None` if it is infinite.
+    pub fn servers(&self) -> Option<u64> {
+        match &self.servers {
+            Servers::Identical(count) => Some(*count),
+            Servers::Infinite => None,
+            Servers::Speeds(speeds) => Some(speeds.len() as u64),
+        }
+    }
+
+    /// The most jobs that can be present, those in service included, or `None` without a limit.
+    pub fn capacity(&self) -> Option<u64> {
+        match self.workload.room {
+            Room::Unlimited => None,
+            Room::Capacity(capacity) => Some(capacity),
+            Room::Waiting(places) => Some(self.servers()?.saturating_add(places)),
+        }
+    }
+
+    /// The long-run figures, by the best method that there is for this model.
+    pub fn solve(&self) -> Result<SteadyState> {
+        self.require_stable()?;
+        choose::solve(self)
+    }
+
+    /// The work that all servers together do in a unit of time.
+    pub(crate) fn total_speed(&self) -> f64 {
+        match &self.servers {
+            Servers::Identical(count) => *count as f64,
+            Servers::Infinite => f64::INFINITY,
+            Servers::Speeds(speeds) => speeds.iter().sum(),
+        }
+    }
+
+    pub(crate) fn require_stable(&self) -> Result<()> {
+        let (load, speed) = (self.workload.lasting_load(), self.total_speed());
+        match self.servers() {
+            // Unequal servers count as that many servers of their mean speed.
+            Some(servers) if load >= speed => {
+                Err(Error::unstable(load * (servers as f64 / speed), servers))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn checked(workload: Workload, servers: Servers) -> Result<Self> {
+        let queue = Self { workload, servers };
+        match (queue.workload.room, queue.servers()) {
+            (Room::Capacity(capacity), Some(servers)) if capacity < servers => {
+                let rule = format!(
+                    "at least the number of servers, {servers}: it counts the jobs in service"
+                );
+                Err(Error::invalid("capacity", capacity, rule))
+            }
+            (Room::Capacity(capacity), None) => {
+                Err(Error::invalid("capacity", capacity, "unlimited with infinite servers"))
+            }
+            _ => Ok(queue),
+        }
+    }
+}
+
+/// The model in Kendall's notation, such as `M/G/4/20`.
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let load = &self.workload;
+        let arrivals = match &load.arrivals {
+            Arrivals::Renewal(gap) => gap.kendall(),
+            _ => "M",
+        };
+        let count = |count: Option<u64>| count.map_or("∞".to_owned(), |count| count.to_string());
+        write!(f, "{arrivals}/{}/{}", load.service.kendall(), count(self.servers()))?;
+        match (self.capacity(), load.population()) {
+            (capacity, Some(population)) => write!(f, "/{}/{population}", count(capacity))?,
+            (Some(capacity), None) => write!(f, "/{capacity}")?,
+            (None, None) => {}
+        }
+        if let Some(patience) = load.patience.as_ref().map(Dist::kendall) {
+            write!(f, "+{patience}")?;
+        }
+        if !load.joining.is_empty() {
+            write!(f, " with balking")?;
+        }
+        if matches!(self.servers, Servers::Speeds(_)) {
+            write!(f, " with unequal servers")?;
+        }
+        if load.discipline != Discipline::default() {
+            write!(f, " under {}", load.discipline)?;
+        }
+        Ok(())
+    }
+}

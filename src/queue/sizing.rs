@@ -1,0 +1,155 @@
+//! The least servers, or the greatest arrival rate, that meet a set of targets.
+
+use super::{
+    Arrivals, Figure, Queue, Room, Solver, Target, Workload, no_wait, require_complete, worst_miss,
+};
+use crate::erlang::{self, MOST_SERVERS};
+use crate::error::{Error, Number, Result};
+use crate::numeric::roots;
+use crate::require;
+
+impl Workload {
+    /// The least number of servers that meets every target: that number does, and one less
+    /// does not.
+    ///
+    /// ```
+    /// use lindley::{Dist, Target, Workload};
+    ///
+    /// let trunks = Workload::poisson(10.0, Dist::exponential(1.0)?)?.with_waiting_room(0);
+    /// assert_eq!(trunks.servers_for(&[Target::blocking_probability(0.02)?])?, 17);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// A target that no number of servers meets is [`Error::OutOfReach`].
+    pub fn servers_for(&self, targets: &[Target]) -> Result<u64> {
+        if let Some(servers) = self.erlang_staffing(targets) {
+            return Ok(servers);
+        }
+        require_complete(targets, self)?;
+        for target in targets {
+            target.require_reachable(self, !no_wait::never_fills(self, MOST_SERVERS))?;
+        }
+        let load = self.offered_load();
+        let least = (self.lasting_load() as u64).saturating_add(1);
+        let most = match self.room {
+            Room::Capacity(capacity) => capacity.min(MOST_SERVERS),
+            _ => MOST_SERVERS,
+        };
+        let (guess, step) = match self.textbook_size(targets) {
+            Some(servers) => (servers, 0.1 * (servers as f64 - load)),
+            None => ((load + load.sqrt()) as u64, 0.5 * load.sqrt()),
+        };
+        let miss = |servers: u64| worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?);
+        roots::least_integer(miss, least..=most, guess, step as u64)?.ok_or_else(|| {
+            let limit = if most < MOST_SERVERS { "capacity" } else { "limit" };
+            Error::out_of_reach(
+                listed(targets),
+                format_args!("it takes more servers than the {limit} of {most}"),
+            )
+        })
+    }
+
+    /// M/M/k with one target on the tail of the wait, the commonest question, in a few steps of
+    /// Erlang's recurrence.
+    fn erlang_staffing(&self, targets: &[Target]) -> Option<u64> {
+        let (share, within) = match *targets {
+            [target] if self.is_erlang_delay() => match target.figure() {
+                Figure::ServiceLevel(within) => (target.limit(), within),
+                Figure::ServedWaitQuantile(p) => (p, target.limit()),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        erlang::servers_by_steps(self.offered_load(), within / self.service.mean(), 1.0 - share)
+    }
+
+    fn is_erlang_delay(&self) -> bool {
+        matches!(self.arrivals, Arrivals::Poisson { .. })
+            && self.service.is_exponential()
+            && self.is_plain()
+    }
+
+    /// A start for the search that costs next to nothing beside one matrix solution.
+    fn textbook_size(&self, targets: &[Target]) -> Option<u64> {
+        let is_costly =
+            self.is_plain() && self.solver != Solver::TwoMoment && !self.is_erlang_delay();
+        is_costly.then(|| self.clone().with_solver(Solver::TwoMoment).servers_for(targets).ok())?
+    }
+}
+
+impl Queue {
+    /// The greatest arrival rate at which these servers meet every target. The workload's own
+    /// rate plays no part.
+    ///
+    /// ```
+    /// use lindley::{Dist, Queue, Target, Workload};
+    ///
+    /// let server = Queue::new(Workload::poisson(0.0, Dist::exponential(1.0)?)?, 1)?;
+    /// assert!((server.arrival_rate_for(&[Target::mean_wait(4.0)?])? - 0.8).abs() < 1e-12);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// Targets that no traffic meets are [`Error::OutOfReach`], and those that any traffic meets
+    /// are [`Error::NoAnswer`].
+    pub fn arrival_rate_for(&self, targets: &[Target]) -> Result<f64> {
+        const WIDEST: f64 = 1e12;
+        let servers = self.servers().ok_or_else(|| {
+            Error::invalid("servers", "infinite", "a number, to size the arrival rate")
+        })?;
+        let full_rate = (self.total_speed() / self.workload.service.mean()).clamp(1e-88, 1e88);
+        let full = self.workload.clone().with_arrival_rate(full_rate)?;
+        require_complete(targets, &full)?;
+        if self.total_speed() == servers as f64 {
+            let can_queue = !matches!(&full.arrivals, Arrivals::Renewal(gap) if gap.support().0 > 0.0 && full.service.support().1.is_finite());
+            targets.iter().try_for_each(|target| target.require_reachable(&full, can_queue))?;
+        }
+        // The search runs on idle capacity over load, which spreads out both ends of the range.
+        let lasting = full.lasting_load() / full.offered_load();
+        let rate_at =
+            |slack: f64| (full_rate / (lasting + slack)).max(*require::SCALE_RANGE.start());
+        let miss = |slack: f64| {
+            let workload = full.clone().with_arrival_rate(rate_at(slack.max(1.0 / WIDEST)))?;
+            worst_miss(targets, &Self { workload, servers: self.servers.clone() }.solve()?)
+        };
+        match roots::crossing(miss, (1.0 - lasting) + 1.0 / (servers as f64).sqrt(), 1e-13)? {
+            f64::INFINITY => {
+                Err(Error::out_of_reach(listed(targets), "no positive arrival rate meets it"))
+            }
+            0.0 => {
+                let reason = format!("every rate with a steady state meets {}", listed(targets));
+                Err(Error::no_answer("the greatest arrival rate", reason))
+            }
+            slack => Ok(rate_at(slack)),
+        }
+    }
+}
+
+/// The people to schedule so that `servers` are at work, when the share `shrinkage` of their
+/// time goes to breaks, training and absence: `servers` / (1 - `shrinkage`), rounded up once.
+///
+/// ```
+/// // In floating point 21 / 0.7 is a little over 30, which must not cost a person.
+/// assert_eq!(lindley::queue::staff_for(21.0, 0.3)?, 30);
+/// assert_eq!(lindley::queue::staff_for(21.1, 0.3)?, 31);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn staff_for(servers: f64, shrinkage: f64) -> Result<u64> {
+    require::non_negative("servers", servers)?;
+    let present = 1.0
+        - require::that(
+            (0.0..=0.999).contains(&shrinkage),
+            "shrinkage",
+            shrinkage,
+            "from 0 to 0.999",
+        )?;
+    let staff = servers / present;
+    if staff > 1e12 {
+        return Err(Error::past_limit("staff", Number(staff), "1e12"));
+    }
+    // The rounding of the shrinkage is magnified as the share present gets small.
+    Ok((staff * (1.0 - 2.0 * f64::EPSILON / present)).ceil() as u64)
+}
+
+pub(crate) fn listed(targets: &[Target]) -> String {
+    targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ")
+}

@@ -1,0 +1,394 @@
+//! A solved queue, and what a model supplies to make one.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::Figure;
+use crate::error::{Error, Result};
+use crate::method::{Method, MethodKind};
+use crate::numeric::{Split, roots};
+use crate::require;
+
+/// The averages that a model computes. The other means follow by Little's law.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Means {
+    /// The rate of jobs that are admitted.
+    pub(crate) admitted_rate: f64,
+    pub(crate) utilization: f64,
+    /// Admitted below, turned away above.
+    pub(crate) blocking: Split,
+    /// Served below, giving up above.
+    pub(crate) abandonment: Split,
+    pub(crate) wait_probability: Option<f64>,
+    pub(crate) mean_wait: Option<f64>,
+    /// The mean wait of the served, where some give up.
+    pub(crate) served_mean_wait: Option<f64>,
+    /// The mean time in service of a job that is served.
+    pub(crate) mean_service: f64,
+}
+
+impl Means {
+    /// For a queue that serves every job, at no wait until one is set.
+    pub(crate) fn lossless(arrival_rate: f64, mean_service: f64, servers: f64) -> Self {
+        Self {
+            admitted_rate: arrival_rate,
+            utilization: arrival_rate * mean_service / servers,
+            blocking: Split::above(0.0),
+            abandonment: Split::above(0.0),
+            wait_probability: Some(0.0),
+            mean_wait: Some(0.0),
+            served_mean_wait: None,
+            mean_service,
+        }
+    }
+
+    /// For a queue that turns jobs away, and serves all that it admits.
+    pub(crate) fn with_blocking(
+        arrival_rate: f64,
+        mean_service: f64,
+        servers: f64,
+        blocking: Split,
+    ) -> Self {
+        let admitted = Self::lossless(arrival_rate * blocking.below, mean_service, servers);
+        Self { blocking, utilization: admitted.utilization.min(1.0), ..admitted }
+    }
+
+    pub(crate) fn waiting(self, wait_probability: f64, mean_wait: f64) -> Self {
+        Self {
+            wait_probability: Some(wait_probability.clamp(0.0, 1.0)),
+            mean_wait: Some(mean_wait),
+            ..self
+        }
+    }
+}
+
+/// A model's method for each sort of figure, since an approximation's error differs by sort.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Methods {
+    /// Utilisation, throughput and the shares lost.
+    pub(crate) flow: Method,
+    /// The chance of waiting, and of each state.
+    pub(crate) probability: Method,
+    pub(crate) mean: Method,
+    /// Quantiles and the service level.
+    pub(crate) tail: Method,
+}
+
+impl Methods {
+    /// The flows of a queue that loses nobody.
+    pub(crate) const FLOW_BALANCE: Method = Method::exact("flow balance");
+
+    pub(crate) fn all(method: Method) -> Self {
+        Self { flow: method, probability: method, mean: method, tail: method }
+    }
+}
+
+/// A model's distributions, over admitted jobs. `None` means that no formula gives it.
+pub(crate) trait Laws: Debug + Send + Sync {
+    /// P(wait > t), for finite t ≥ 0.
+    fn wait_tail(&self, _t: f64) -> Option<Result<f64>> {
+        None
+    }
+
+    /// P(response > t), for finite t ≥ 0.
+    fn response_tail(&self, _t: f64) -> Option<Result<f64>> {
+        None
+    }
+
+    fn state_probability(&self, _jobs: u64) -> Option<Result<f64>> {
+        None
+    }
+
+    /// A closed form, where there is one; otherwise the tail is inverted.
+    fn wait_quantile(&self, _split: Split) -> Option<Result<f64>> {
+        None
+    }
+
+    /// A closed form, where there is one; otherwise the tail is inverted.
+    fn response_quantile(&self, _split: Split) -> Option<Result<f64>> {
+        None
+    }
+
+    /// The same laws over the jobs that are served, where some give up.
+    fn served(&self) -> Option<&dyn Laws> {
+        None
+    }
+
+    /// The relative accuracy to which a quantile is worth finding.
+    fn precision(&self) -> f64 {
+        1e-14
+    }
+
+    /// The least tail that the method resolves.
+    fn least_risk(&self) -> f64 {
+        0.0
+    }
+}
+
+/// The long-run figures of a queue. [`Figure`] defines each.
+///
+/// A figure that no formula gives for the model is [`Error::NoFormula`]. One that is truly
+/// infinite is `f64::INFINITY`.
+///
+/// ```
+/// use lindley::{Dist, Queue, Workload};
+///
+/// let steady = Queue::new(Workload::poisson(0.8, Dist::exponential(1.0)?)?, 1)?.solve()?;
+/// assert!((steady.mean_wait()? - 4.0).abs() < 1e-14);
+/// assert!((steady.response_quantile(0.99)? - 5.0 * 100f64.ln()).abs() < 1e-12);
+/// assert!((steady.state_probability(0)? - 0.2).abs() < 1e-15);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct SteadyState {
+    pub(crate) means: Means,
+    pub(crate) methods: Methods,
+    pub(crate) laws: Arc<dyn Laws>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl SteadyState {
+    pub(crate) fn new(means: Means, methods: Methods, laws: impl Laws + 'static) -> Self {
+        Self { means, methods, laws: Arc::new(laws), warnings: Vec::new() }
+    }
+
+    pub(crate) fn with_warning(mut self, warning: impl Into<String>) -> Self {
+        self.warnings.push(warning.into());
+        self
+    }
+
+    /// Any figure, by name.
+    pub fn figure(&self, figure: Figure) -> Result<f64> {
+        let means = &self.means;
+        let served = means.abandonment.below;
+        let mean_response = means.mean_wait.map(|wait| wait + served * means.mean_service);
+        let served_mean_wait =
+            if self.nobody_gives_up() { means.mean_wait } else { means.served_mean_wait };
+        let value = match figure.checked()? {
+            Figure::Utilization => Some(means.utilization),
+            Figure::Throughput => Some(means.admitted_rate * served),
+            Figure::BlockingProbability => Some(means.blocking.above),
+            Figure::WaitProbability => means.wait_probability,
+            Figure::AbandonProbability => Some(means.abandonment.above),
+            Figure::MeanWait => means.mean_wait,
+            Figure::MeanResponse => mean_response,
+            Figure::MeanQueueLength => means.mean_wait.map(|wait| means.admitted_rate * wait),
+            Figure::MeanInSystem => mean_response.map(|response| means.admitted_rate * response),
+            Figure::ServedMeanWait => served_mean_wait,
+            Figure::ServedMeanResponse => served_mean_wait.map(|wait| wait + means.mean_service),
+            Figure::ServiceLevel(within) => {
+                Some(means.blocking.below * served * (1.0 - self.tail(figure, within)?))
+            }
+            Figure::StateProbability(jobs) => self.laws.state_probability(jobs).transpose()?,
+            Figure::WaitQuantile(p)
+            | Figure::ResponseQuantile(p)
+            | Figure::ServedWaitQuantile(p)
+            | Figure::ServedResponseQuantile(p) => Some(self.quantile(figure, Split::below(p))?),
+        };
+        match value {
+            Some(value) if value.is_nan() => Err(Error::no_convergence(self.method().name())),
+            Some(value) => Ok(value),
+            None => Err(self.absent(figure)),
+        }
+    }
+
+    /// Mean busy servers over servers.
+    pub fn utilization(&self) -> Result<f64> {
+        self.figure(Figure::Utilization)
+    }
+
+    /// Jobs served in a unit of time.
+    pub fn throughput(&self) -> Result<f64> {
+        self.figure(Figure::Throughput)
+    }
+
+    /// The share of arrivals turned away.
+    pub fn blocking_probability(&self) -> Result<f64> {
+        self.figure(Figure::BlockingProbability)
+    }
+
+    /// The share of admitted jobs that wait at all.
+    pub fn wait_probability(&self) -> Result<f64> {
+        self.figure(Figure::WaitProbability)
+    }
+
+    /// The share of admitted jobs that give up.
+    pub fn abandon_probability(&self) -> Result<f64> {
+        self.figure(Figure::AbandonProbability)
+    }
+
+    /// The mean time in the queue.
+    pub fn mean_wait(&self) -> Result<f64> {
+        self.figure(Figure::MeanWait)
+    }
+
+    /// The mean time in the system.
+    pub fn mean_response(&self) -> Result<f64> {
+        self.figure(Figure::MeanResponse)
+    }
+
+    /// The time average of the number of jobs waiting.
+    pub fn mean_queue_length(&self) -> Result<f64> {
+        self.figure(Figure::MeanQueueLength)
+    }
+
+    /// The time average of the number of jobs present.
+    pub fn mean_in_system(&self) -> Result<f64> {
+        self.figure(Figure::MeanInSystem)
+    }
+
+    /// The share of all arrivals that start service `within` this time.
+    pub fn service_level(&self, within: f64) -> Result<f64> {
+        self.figure(Figure::ServiceLevel(within))
+    }
+
+    /// The least t with P(wait ≤ t) ≥ `p`. It is 0 if that share of jobs does not wait.
+    pub fn wait_quantile(&self, p: f64) -> Result<f64> {
+        self.figure(Figure::WaitQuantile(p))
+    }
+
+    /// The least t with P(response ≤ t) ≥ `p`.
+    pub fn response_quantile(&self, p: f64) -> Result<f64> {
+        self.figure(Figure::ResponseQuantile(p))
+    }
+
+    /// The share of time with this many jobs present.
+    pub fn state_probability(&self, jobs: u64) -> Result<f64> {
+        self.figure(Figure::StateProbability(jobs))
+    }
+
+    /// P(wait > t).
+    pub fn wait_tail(&self, t: f64) -> Result<f64> {
+        self.tail(Figure::WaitQuantile(0.5), require::non_negative("time", t)?)
+    }
+
+    /// P(response > t).
+    pub fn response_tail(&self, t: f64) -> Result<f64> {
+        self.tail(Figure::ResponseQuantile(0.5), require::non_negative("time", t)?)
+    }
+
+    /// The weakest method behind any figure.
+    pub fn method(&self) -> Method {
+        let Methods { flow, probability, mean, tail } = self.methods;
+        [tail, probability, flow].into_iter().fold(mean, Method::weaker)
+    }
+
+    /// The method behind one figure.
+    pub fn method_of(&self, figure: Figure) -> Method {
+        match figure.over_all_jobs() {
+            Figure::Utilization
+            | Figure::Throughput
+            | Figure::BlockingProbability
+            | Figure::AbandonProbability => self.methods.flow,
+            Figure::WaitProbability | Figure::StateProbability(_) => self.methods.probability,
+            Figure::ServiceLevel(_) | Figure::WaitQuantile(_) | Figure::ResponseQuantile(_) => {
+                self.methods.tail
+            }
+            _ => self.methods.mean,
+        }
+    }
+
+    /// What a reader of the figures should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The tail at `t` of the time that a quantile figure or the service level is about.
+    pub(crate) fn tail(&self, figure: Figure, t: f64) -> Result<f64> {
+        let laws = self.laws_for(figure)?;
+        let tail = match figure.over_all_jobs() {
+            Figure::ResponseQuantile(_) => laws.response_tail(t),
+            _ => laws.wait_tail(t),
+        };
+        match tail.ok_or_else(|| self.absent("percentiles"))?? {
+            tail if tail.is_nan() => Err(Error::no_convergence(self.methods.tail.name())),
+            tail => Ok(tail.clamp(0.0, 1.0)),
+        }
+    }
+
+    /// The share of all arrivals that do not start service within the time.
+    pub(crate) fn late_share(&self, within: f64) -> Result<f64> {
+        let Means { blocking, abandonment, .. } = self.means;
+        let late = self.tail(Figure::ServiceLevel(within), within)?;
+        Ok(blocking.above + blocking.below * (abandonment.above + abandonment.below * late))
+    }
+
+    /// Refuses a tail that the method's own error would swamp.
+    pub(crate) fn require_resolved(&self, risk: f64) -> Result<()> {
+        let least = self.laws.least_risk();
+        if risk >= least {
+            return Ok(());
+        }
+        let limit = format!("{least:e} for {}", self.methods.tail.name());
+        Err(Error::past_limit("the tail beyond the quantile", format_args!("{risk:.1e}"), limit))
+    }
+
+    /// The values that the documented error of a figure's method allows the truth to have.
+    ///
+    /// A tail can be off in height and in time, and near its start a small error in the chance
+    /// of waiting is a large relative one in the quantile, so both are allowed.
+    pub(crate) fn allowed_range(&self, figure: Figure) -> Result<(f64, f64)> {
+        let (value, method) = (self.figure(figure)?, self.method_of(figure));
+        if method.kind() == MethodKind::Exact {
+            return Ok((value, value));
+        }
+        let (stretch, lift) =
+            (1.0 + method.tolerance(), 1.0 + self.methods.probability.tolerance());
+        match figure.over_all_jobs() {
+            Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => {
+                let at = |risk: f64| self.quantile(figure, Split::above(risk.min(0.5 * (2.0 - p))));
+                Ok((
+                    at((1.0 - p) * lift)? / stretch,
+                    at((1.0 - p) / lift).unwrap_or(value) * stretch,
+                ))
+            }
+            Figure::ServiceLevel(within) => {
+                let lift = lift.max(1.0 + self.methods.flow.tolerance());
+                let (most, least) = (
+                    self.late_share(within / stretch)?,
+                    self.late_share((within * stretch).min(f64::MAX))?,
+                );
+                Ok((1.0 - most * lift, 1.0 - least / lift))
+            }
+            _ => Ok(method.allowed_range(value)),
+        }
+    }
+
+    fn quantile(&self, figure: Figure, split: Split) -> Result<f64> {
+        let laws = self.laws_for(figure)?;
+        let means = &self.means;
+        let typical_wait = (means.mean_wait.zip(means.wait_probability))
+            .map(|(wait, probability)| wait / probability)
+            .filter(|wait| wait.is_normal());
+        let (closed, guess) = match figure.over_all_jobs() {
+            Figure::ResponseQuantile(_) => (
+                laws.response_quantile(split),
+                means.mean_service + means.mean_wait.filter(|wait| wait.is_finite()).unwrap_or(0.0),
+            ),
+            _ => (laws.wait_quantile(split), typical_wait.unwrap_or(means.mean_service)),
+        };
+        closed.unwrap_or_else(|| {
+            self.require_resolved(split.above)?;
+            roots::invert_tail(|t| self.tail(figure, t), split.above, 2.0 * guess, laws.precision())
+        })
+    }
+
+    fn laws_for(&self, figure: Figure) -> Result<&dyn Laws> {
+        let is_over_served = figure.is_over_served() || matches!(figure, Figure::ServiceLevel(_));
+        if !is_over_served || self.nobody_gives_up() {
+            return Ok(&*self.laws);
+        }
+        self.laws.served().ok_or_else(|| self.absent(figure))
+    }
+
+    fn nobody_gives_up(&self) -> bool {
+        self.means.abandonment.above == 0.0
+    }
+
+    fn absent(&self, figure: impl std::fmt::Display) -> Error {
+        Error::no_formula(
+            figure,
+            format_args!("this queue, solved by {}", self.methods.mean.name()),
+        )
+    }
+}

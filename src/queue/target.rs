@@ -1,0 +1,193 @@
+//! What a size must achieve.
+
+use std::fmt;
+
+use super::{Figure, Room, SteadyState, Workload};
+use crate::error::{Error, Number, Result};
+use crate::numeric::{Split, roots};
+use crate::require;
+
+/// A bound on one figure: a floor for the service level, a ceiling for the others.
+///
+/// Targets on waits and response times are about the jobs that are served. Losing jobs shortens
+/// those, so where jobs can be lost they need a target on the loss, or a service level, beside them.
+///
+/// ```
+/// use lindley::{Dist, Target, Workload};
+///
+/// let calls = Workload::poisson(100.0 / 1800.0, Dist::exponential(180.0)?)?;
+/// assert_eq!(calls.servers_for(&[Target::service_level(0.8, 20.0)?])?, 14);
+/// assert_eq!(calls.servers_for(&[Target::service_level(0.8, 20.0)?, Target::utilization(0.6)?])?, 17);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Target {
+    figure: Figure,
+    limit: f64,
+}
+
+impl Target {
+    /// A mean wait of at most `max`.
+    pub fn mean_wait(max: f64) -> Result<Self> {
+        Self::new(Figure::ServedMeanWait, require::non_negative("max wait", max)?)
+    }
+
+    /// The share `p` of jobs wait at most `max`.
+    pub fn wait_quantile(p: f64, max: f64) -> Result<Self> {
+        Self::new(Figure::ServedWaitQuantile(p), require::non_negative("max wait", max)?)
+    }
+
+    /// A mean response time of at most `max`.
+    pub fn mean_response(max: f64) -> Result<Self> {
+        Self::new(Figure::ServedMeanResponse, require::non_negative("max response", max)?)
+    }
+
+    /// The share `p` of jobs are done in at most `max`.
+    pub fn response_quantile(p: f64, max: f64) -> Result<Self> {
+        Self::new(Figure::ServedResponseQuantile(p), require::non_negative("max response", max)?)
+    }
+
+    /// At least this `share` of all arrivals start service `within` the time.
+    pub fn service_level(share: f64, within: f64) -> Result<Self> {
+        Self::new(Figure::ServiceLevel(within), require::share("service level", share)?)
+    }
+
+    /// At most the share `max` of admitted jobs wait at all.
+    pub fn wait_probability(max: f64) -> Result<Self> {
+        Self::new(Figure::WaitProbability, require::share("max wait probability", max)?)
+    }
+
+    /// At most the share `max` of arrivals are turned away.
+    pub fn blocking_probability(max: f64) -> Result<Self> {
+        Self::new(Figure::BlockingProbability, require::share("max blocking", max)?)
+    }
+
+    /// At most the share `max` of admitted jobs give up.
+    pub fn abandon_probability(max: f64) -> Result<Self> {
+        Self::new(Figure::AbandonProbability, require::share("max abandonment", max)?)
+    }
+
+    /// Servers are busy at most the share `max` of the time.
+    pub fn utilization(max: f64) -> Result<Self> {
+        Self::new(Figure::Utilization, require::share("max utilization", max)?)
+    }
+
+    /// The figure that is bounded.
+    pub fn figure(&self) -> Figure {
+        self.figure
+    }
+
+    /// The bound.
+    pub fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    /// Whether a solved queue meets this target.
+    pub fn is_met_by(&self, steady: &SteadyState) -> Result<bool> {
+        Ok(self.miss(steady)? <= 0.0)
+    }
+
+    /// The log of how far a solved queue is over the target: not positive if it is met.
+    pub(crate) fn miss(&self, steady: &SteadyState) -> Result<f64> {
+        match self.figure {
+            // One value of the tail tells as much as the quantile, which takes a search.
+            Figure::ServedWaitQuantile(p) | Figure::ServedResponseQuantile(p) => {
+                steady.require_resolved(1.0 - p)?;
+                Ok(roots::ln_excess(steady.tail(self.figure, self.limit)?, 1.0 - p))
+            }
+            Figure::ServiceLevel(_) if self.limit == 0.0 => Ok(f64::NEG_INFINITY),
+            Figure::ServiceLevel(within) => {
+                Ok(roots::ln_excess(steady.late_share(within)?, 1.0 - self.limit))
+            }
+            figure => Ok(self.miss_of(steady.figure(figure)?)),
+        }
+    }
+
+    /// The same for a value of the target's figure from elsewhere, such as a replay.
+    pub(crate) fn miss_of(&self, value: f64) -> f64 {
+        match self.figure {
+            Figure::ServiceLevel(_) => roots::ln_excess(1.0 - value, 1.0 - self.limit),
+            // A load of 0.1 × 70 on 10 servers is 70% busy, whatever the floats say.
+            Figure::Utilization => roots::ln_excess(value, self.limit * (1.0 + 4.0 * f64::EPSILON)),
+            _ => roots::ln_excess(value, self.limit),
+        }
+    }
+
+    /// Refuses a target that the service time alone rules out, or that only the limit of
+    /// endless servers meets. `can_queue` says whether jobs find the servers busy at any size.
+    pub(crate) fn require_reachable(&self, load: &Workload, can_queue: bool) -> Result<()> {
+        let can_wait = can_queue && matches!(load.room, Room::Unlimited | Room::Waiting(1..));
+        let service = &load.service;
+        let (floor, needs_no_queue) = match self.figure {
+            Figure::ServedMeanResponse => {
+                (service.mean(), can_wait && self.limit == service.mean())
+            }
+            Figure::ServedResponseQuantile(p) => (
+                service.quantile_at(Split::below(p))?,
+                can_wait && service.split(self.limit).above >= 1.0 - p,
+            ),
+            Figure::ServedMeanWait | Figure::WaitProbability => {
+                (0.0, can_wait && self.limit == 0.0)
+            }
+            Figure::ServiceLevel(_) => (0.0, can_queue && self.limit == 1.0),
+            Figure::BlockingProbability => {
+                (0.0, can_queue && load.can_block() && self.limit == 0.0)
+            }
+            Figure::AbandonProbability => {
+                (0.0, can_wait && load.patience.is_some() && self.limit == 0.0)
+            }
+            Figure::Utilization => (0.0, load.arrival_rate() > 0.0 && self.limit == 0.0),
+            _ => (0.0, false),
+        };
+        if self.limit < floor {
+            Err(Error::out_of_reach(
+                self,
+                format_args!("the service time alone gives {}", Number(floor)),
+            ))
+        } else if needs_no_queue {
+            Err(Error::out_of_reach(self, "only endless servers, or no traffic, would meet it"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn new(figure: Figure, limit: f64) -> Result<Self> {
+        Ok(Self { figure: figure.checked()?, limit })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let relation = if matches!(self.figure, Figure::ServiceLevel(_)) { "≥" } else { "≤" };
+        write!(f, "{} {relation} {}", self.figure.over_all_jobs(), Number(self.limit))
+    }
+}
+
+/// Refuses no targets at all, and a target on time that losing jobs would meet.
+pub(crate) fn require_complete(targets: &[Target], load: &Workload) -> Result<()> {
+    require::not_empty("targets", targets)?;
+    let bounds = |loss: Figure| {
+        targets
+            .iter()
+            .any(|target| target.figure == loss || matches!(target.figure, Figure::ServiceLevel(_)))
+    };
+    let unbounded = if load.can_block() && !bounds(Figure::BlockingProbability) {
+        "blocking"
+    } else if load.patience.is_some() && !bounds(Figure::AbandonProbability) {
+        "abandonment"
+    } else {
+        return Ok(());
+    };
+    let is_on_time = |target: &&Target| {
+        target.figure.is_over_served() || target.figure == Figure::WaitProbability
+    };
+    targets.iter().find(is_on_time).map_or(Ok(()), |target| {
+        let rule = format!("joined by a target on {unbounded} or by a service level, since losing jobs would meet it");
+        Err(Error::invalid("the target", target, rule))
+    })
+}
+
+/// The worst [`Target::miss`] of a solved queue.
+pub(crate) fn worst_miss(targets: &[Target], steady: &SteadyState) -> Result<f64> {
+    targets.iter().try_fold(f64::NEG_INFINITY, |worst, target| Ok(worst.max(target.miss(steady)?)))
+}

@@ -1,0 +1,64 @@
+//! The two-moment formulas: M/M/k with its waits stretched by the mean of the two scvs.
+
+use super::erlang_delay::{ErlangDelay, ExponentialWait};
+use super::{Arrivals, Laws, Means, Methods, SteadyState, Workload};
+use crate::dist::Dist;
+use crate::error::Result;
+use crate::method::Method;
+use crate::numeric::Split;
+
+const NAME: &str = "two-moment formula";
+
+pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
+    let mean_service = load.service.mean();
+    let base = ErlangDelay::new(servers, load.offered_load(), mean_service).wait;
+    let stretch = 0.5 * (load.interarrival_scv() + load.service.scv());
+    let wait = ExponentialWait { mean_if_waiting: base.mean_if_waiting * stretch, ..base };
+    let means = Means::lossless(load.arrival_rate(), mean_service, servers as f64)
+        .waiting(wait.probability, wait.mean());
+    let approximate = Method::approximate(NAME, 1.0);
+    let mut methods = Methods { flow: Methods::FLOW_BALANCE, ..Methods::all(approximate) };
+    let is_poisson_on_one = servers == 1 && matches!(load.arrivals, Arrivals::Poisson { .. });
+    if is_poisson_on_one {
+        methods.mean = Method::exact("Pollaczek-Khinchine formula");
+        methods.probability = methods.mean;
+    }
+    if stretch.is_finite() {
+        return SteadyState::new(means, methods, TwoMoment { wait, service: load.service.clone() });
+    }
+    // On several servers the true mean wait can be finite, so the formula's infinity is no answer.
+    let mean_wait = is_poisson_on_one.then_some(f64::INFINITY);
+    SteadyState::new(Means { mean_wait, ..means }, methods, NoLaws)
+        .with_warning("the two-moment formula needs a finite variance")
+}
+
+#[derive(Debug)]
+pub(crate) struct NoLaws;
+
+impl Laws for NoLaws {}
+
+#[derive(Debug)]
+struct TwoMoment {
+    wait: ExponentialWait,
+    service: Dist,
+}
+
+impl Laws for TwoMoment {
+    fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
+        Some(Ok(self.wait.tail(t)))
+    }
+
+    fn wait_quantile(&self, split: Split) -> Option<Result<f64>> {
+        Some(Ok(self.wait.quantile(split)))
+    }
+
+    fn response_tail(&self, t: f64) -> Option<Result<f64>> {
+        let scale = self.wait.mean_if_waiting;
+        let kinks = [t, t - scale, t - 6.0 * scale, t - 36.0 * scale].map(|kink| kink.max(0.0));
+        Some(self.service.expect(|x| if x > t { 1.0 } else { self.wait.tail(t - x) }, &kinks))
+    }
+
+    fn precision(&self) -> f64 {
+        1e-11
+    }
+}
