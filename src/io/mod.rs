@@ -1,1 +1,75 @@
-//! Files.
+//! Files as people save them: one reader for logs, interval tables and lists of questions.
+//!
+//! A [`Table`] is CSV with any usual separator and encoding, JSON Lines or an xlsx workbook; the
+//! content tells which. Open it, ask for its columns, then visit its rows. Where a file can be read
+//! in two ways, the error names the setting of [`ReadOptions`] that settles it, by its flag in the
+//! `lindley` command.
+//!
+//! ```
+//! use lindley::io::{ReadOptions, Table};
+//!
+//! let file = "Calls by hour\n\nSTART;Handle time\n24.03.2025 08:00;2,5\n24.03.2025 09:00;3\n";
+//! let names = ["start", "handle_time=1min"];
+//! let table = Table::from_reader("calls.csv", file.as_bytes(), &names, &ReadOptions::new())?;
+//! let (start, handle) = (table.instant_column(names[0])?, table.duration_column(names[1])?);
+//!
+//! let mut rows = Vec::new();
+//! table.for_each_row(|row| {
+//!     rows.push((row.instant(&start)? / 3600.0, row.duration(&handle)?));
+//!     Ok(())
+//! })?;
+//! assert_eq!(rows, [(8.0, 150.0), (9.0, 180.0)]);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+
+mod calendar;
+mod column;
+mod delimited;
+mod duration;
+mod filter;
+mod header;
+mod instant;
+mod json;
+mod law;
+mod number;
+mod options;
+mod record;
+mod row;
+mod source;
+mod table;
+mod workbook;
+
+pub use column::{Column, DurationColumn, InstantColumn};
+pub use law::parse_law;
+pub use options::{DateOrder, DecimalMark, ReadOptions};
+pub use row::Row;
+#[allow(unused_imports)]
+pub(crate) use source::read_text;
+pub use table::{ReadSummary, Table};
+
+use crate::error::Error;
+
+#[cold]
+fn file_error(path: &str, line: Option<u64>, problem: impl ToString) -> Error {
+    Error::File { path: path.to_owned(), line, column: None, problem: problem.to_string() }
+}
+
+/// Why a cell has no value. The text follows the cell's own in a message.
+#[derive(Debug, Clone, PartialEq)]
+enum Fault {
+    /// The cell is at fault, so its row may be skipped.
+    Bad(&'static str),
+    /// The cell has two readings. To skip it would drop good rows.
+    Ambiguous(&'static str),
+}
+
+/// A list of a user's words for a message, cut if it is long.
+fn listed<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    const MOST: usize = 40;
+    let mut words = words.into_iter();
+    let shown: Vec<_> = words.by_ref().take(MOST).map(|word| crate::units::quoted(word)).collect();
+    match words.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,264 @@
+//! From a cell to a point in time, exact to the nanosecond.
+
+use super::Fault;
+use super::calendar::{self, DAY, SECOND, Stamp, WrittenDate};
+use super::number::Marks;
+use super::options::DateOrder::{self, DayMonthYear, MonthDayYear, YearMonthDay};
+use super::record::Cell;
+
+const NOT_A_TIME: Fault = Fault::Bad(
+    "is not a time, such as 2025-03-04T08:30:00Z, 2025-03-04 08:30, 08:30 or a number of seconds",
+);
+const NO_SUCH_DATE: Fault = Fault::Bad("is not a date, in the order that the others have");
+const TWO_DATES: Fault = Fault::Ambiguous(
+    "is ambiguous, as the order of its day, month and year is not known; \
+     say which with --date-order dmy, mdy or ymd",
+);
+const MAYBE_DAYS: Fault = Fault::Ambiguous(
+    "is ambiguous, as it may count seconds or be a spreadsheet's serial date; \
+     say which with --time-unit 1s or --time-unit 1d",
+);
+const UNKNOWN_UNIT: Fault = Fault::Ambiguous(
+    "is ambiguous, as it is no time since 1970 in any usual unit; \
+     give the unit with --time-unit, such as 1ms or 1ns",
+);
+
+/// The years 1990 to 2099, in seconds since 1970.
+const EPOCH_SECONDS: std::ops::Range<f64> = 631_152_000.0..4_102_444_800.0;
+/// The years 1990 to 2049, in a spreadsheet's days.
+const SERIAL_DAYS: std::ops::Range<f64> = 32_874.0..54_789.0;
+const SERIAL_DAY_OF_1970: i64 = 25_569;
+
+/// What a time is counted from. Times of different kinds cannot be compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A date and time with an offset, or a number since 1970.
+    Universal,
+    Local,
+    TimeOfDay,
+    Elapsed,
+}
+
+impl Kind {
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Self::Universal => "a time with a known offset from UTC",
+            Self::Local => "a date without an offset from UTC",
+            Self::TimeOfDay => "a time of day without a date",
+            Self::Elapsed => "a plain number",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Instant {
+    pub(super) kind: Kind,
+    pub(super) nanoseconds: i128,
+    /// The start of its own day where it has a date, or else 0.
+    pub(super) midnight: i128,
+}
+
+/// The orders in which a column's dates may be written.
+#[derive(Debug, Clone)]
+pub(super) struct Orders {
+    possible: Vec<DateOrder>,
+    /// Day first was taken from the points between the parts alone.
+    pub(super) is_assumed: bool,
+}
+
+impl Orders {
+    /// The orders that make a date of most of these cells.
+    pub(super) fn of<'a>(cells: impl Iterator<Item = Cell<'a>>, given: Option<DateOrder>) -> Self {
+        if let Some(order) = given {
+            return Self { possible: vec![order], is_assumed: false };
+        }
+        let mut dates: Vec<_> = cells.filter_map(|cell| stamp(cell.text, true)?.date).collect();
+        dates.retain(|date| date.order.is_none());
+        dates.dedup();
+        let mut possible = vec![DayMonthYear, MonthDayYear, YearMonthDay];
+        dates.retain(|date| possible.iter().any(|&order| date.days(order).is_some()));
+        let all = possible.clone();
+        possible.retain(|&order| dates.iter().all(|date| date.days(order).is_some()));
+        let all_have = |separators: &[u8]| {
+            !dates.is_empty() && dates.iter().all(|date| separators.contains(&date.separator))
+        };
+        if possible.len() > 1 && all_have(b"/.") {
+            possible.retain(|&order| order != YearMonthDay);
+        }
+        let is_assumed = possible.len() > 1 && all_have(b".");
+        if is_assumed {
+            possible = vec![DayMonthYear];
+        }
+        Self { possible: if possible.is_empty() { all } else { possible }, is_assumed }
+    }
+
+    fn days(&self, date: WrittenDate) -> Result<i64, Fault> {
+        if let Some(order) = date.order {
+            return date.days(order).ok_or(Fault::Bad("is a date that does not exist"));
+        }
+        let mut readings = self.possible.iter().filter_map(|&order| date.days(order));
+        let first = readings.next().ok_or(NO_SUCH_DATE)?;
+        if readings.all(|other| other == first) { Ok(first) } else { Err(TWO_DATES) }
+    }
+
+    /// Days since 1970 of a cell in a column of dates.
+    pub(super) fn date(&self, text: &str) -> Result<i64, Fault> {
+        if let (5, Ok(serial)) = (text.len(), text.parse::<u32>())
+            && SERIAL_DAYS.contains(&f64::from(serial))
+        {
+            return Ok(i64::from(serial) - SERIAL_DAY_OF_1970);
+        }
+        match calendar::parse(text) {
+            Some(Stamp { date: Some(date), clock: None | Some(0), offset: None | Some(0) }) => {
+                self.days(date)
+            }
+            _ => Err(Fault::Bad("is not a date alone, such as 2025-03-04 or 250304")),
+        }
+    }
+}
+
+/// How the cells of one column are read.
+#[derive(Debug, Clone)]
+pub(super) struct Reading {
+    pub(super) orders: Orders,
+    marks: Marks,
+    numbers: Numbers,
+    /// The cells are like `2025-03-04 08:00-08:30`, which is not an offset from UTC.
+    has_ranges: bool,
+}
+
+/// What a plain number in the column is.
+#[derive(Debug, Clone, PartialEq)]
+enum Numbers {
+    /// A count of this many seconds, and of what kind.
+    Count(f64, Kind),
+    /// Like 20250304083000.
+    Compact,
+    Unsettled(Fault),
+}
+
+impl Reading {
+    /// `named_unit` is the one that the column's name suggests.
+    pub(super) fn of(
+        cells: &[Cell<'_>],
+        marks: Marks,
+        order: Option<DateOrder>,
+        given_unit: Option<f64>,
+        named_unit: Option<f64>,
+    ) -> Self {
+        let mut values: Vec<f64> = cells.iter().filter_map(|&it| marks.number(it).ok()).collect();
+        values.sort_by(f64::total_cmp);
+        let middle = values.get(values.len() / 2).copied().unwrap_or(0.0);
+        let least = values.first().copied().unwrap_or(0.0);
+        let is_epoch = |unit: &f64| EPOCH_SECONDS.contains(&(middle * unit));
+        let is_compact = |cell: &&Cell<'_>| {
+            let date = calendar::parse(cell.text).and_then(|stamp| stamp.date?.days(YearMonthDay));
+            matches!(cell.text.len(), 8 | 12 | 14)
+                && cell.text.bytes().all(|byte| byte.is_ascii_digit())
+                && date.is_some_and(|days| EPOCH_SECONDS.contains(&(days as f64 * 86_400.0)))
+        };
+        let counting = |unit| {
+            Numbers::Count(unit, if is_epoch(&unit) { Kind::Universal } else { Kind::Elapsed })
+        };
+        let epoch_unit = [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(is_epoch);
+        let numbers = match given_unit.or(epoch_unit) {
+            Some(unit) => counting(unit),
+            None if 10 * cells.iter().filter(is_compact).count() > 9 * values.len() => {
+                Numbers::Compact
+            }
+            None => match named_unit {
+                Some(unit) => counting(unit),
+                None if SERIAL_DAYS.contains(&least) && SERIAL_DAYS.contains(&middle) => {
+                    Numbers::Unsettled(MAYBE_DAYS)
+                }
+                None if middle >= 1e8 => Numbers::Unsettled(UNKNOWN_UNIT),
+                None => counting(1.0),
+            },
+        };
+        let written = || cells.iter().copied().filter(|&cell| marks.number(cell).is_err());
+        let ranges = written().filter(|cell| range_start(cell.text).is_some()).count();
+        let has_ranges = 10 * ranges > 9 * written().count();
+        let is_stray = 2 * values.len() < written().count();
+        let numbers = if is_stray { Numbers::Unsettled(NOT_A_TIME) } else { numbers };
+        Self { orders: Orders::of(written(), order), marks, numbers, has_ranges }
+    }
+
+    /// Whether plain numbers are taken as this unit, and not as times since 1970.
+    pub(super) fn counts_elapsed(&self, unit: f64) -> bool {
+        self.numbers == Numbers::Count(unit, Kind::Elapsed)
+    }
+
+    /// `day` is that of the row's date column.
+    pub(super) fn instant(&self, cell: Cell<'_>, day: Option<i64>) -> Result<Instant, Fault> {
+        let is_written = self.numbers == Numbers::Compact || cell.text.contains(':');
+        if !is_written {
+            match (self.marks.plain(cell), &self.numbers) {
+                (Ok(number), &Numbers::Count(unit, kind)) => {
+                    return counted(&number, unit, kind, day);
+                }
+                (Ok(_), Numbers::Unsettled(fault)) => return Err(fault.clone()),
+                (Err(fault @ Fault::Ambiguous(_)), _) => return Err(fault),
+                _ => {}
+            }
+        }
+        let stamp = stamp(cell.text, self.has_ranges).ok_or(NOT_A_TIME)?;
+        let day = stamp.date.map(|date| self.orders.days(date)).transpose()?.or(day);
+        let kind = match (day, stamp.offset) {
+            (None, None) => Kind::TimeOfDay,
+            (None, Some(_)) => return Err(Fault::Bad("has an offset from UTC, but no date")),
+            (Some(_), None) => Kind::Local,
+            (Some(_), Some(_)) => Kind::Universal,
+        };
+        let midnight =
+            i128::from(day.unwrap_or(0)) * i128::from(DAY) - i128::from(stamp.offset.unwrap_or(0));
+        Ok(Instant { kind, nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)), midnight })
+    }
+}
+
+fn stamp(text: &str, may_be_range: bool) -> Option<Stamp> {
+    may_be_range.then(|| range_start(text)).flatten().or_else(|| calendar::parse(text))
+}
+
+/// The start of an interval that is written like `08:00-08:30`, with or without a date.
+fn range_start(text: &str) -> Option<Stamp> {
+    let (start, end) = text.rsplit_once(['-', '–'])?;
+    let end = calendar::parse(end.trim()).filter(|end| end.date.is_none())?.clock?;
+    let start = calendar::parse(start.trim()).filter(|start| start.offset.is_none())?;
+    let length = (end - start.clock?).rem_euclid(DAY);
+    let is_round = start.clock? % (60 * SECOND) == 0 && !text.contains('T');
+    (start.date.is_none() || is_round && (1..=7200 * SECOND).contains(&length)).then_some(start)
+}
+
+/// The whole part is multiplied as an integer, since a float holds only 16 of an epoch's 19 digits.
+fn counted(number: &str, unit: f64, kind: Kind, day: Option<i64>) -> Result<Instant, Fault> {
+    let value: f64 = number.parse().map_err(|_| NOT_A_TIME)?;
+    if (value * unit).abs() > 1e12 {
+        return Err(Fault::Bad("is too far from 0 to be a time"));
+    }
+    if kind == Kind::Universal && !(1e8..1e10).contains(&(value * unit)) {
+        return Err(Fault::Bad("is not a time since 1970 in the unit that the others have"));
+    }
+    let step = unit * 1e9;
+    let is_exact = (step - step.round()).abs() <= 1e-15 * step && !number.contains(['e', 'E', '-']);
+    let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let mut nanoseconds = match whole.parse::<i128>() {
+        Ok(whole) if is_exact => {
+            let fraction = fraction.parse::<f64>().unwrap_or(0.0);
+            whole * step.round() as i128 + (fraction * step).round() as i128
+        }
+        _ => (value * step).round() as i128,
+    };
+    if unit == 86_400.0 {
+        // A serial date holds 08:00 as a hair less than a third.
+        nanoseconds = (nanoseconds + 500_000).div_euclid(1_000_000) * 1_000_000;
+    }
+    let start_of_day = nanoseconds - nanoseconds.rem_euclid(DAY.into());
+    Ok(match day {
+        Some(day) if kind == Kind::Elapsed => {
+            let midnight = i128::from(day) * i128::from(DAY);
+            Instant { kind: Kind::Local, nanoseconds: midnight + nanoseconds, midnight }
+        }
+        _ if (value * unit).abs() < 1e8 => Instant { kind, nanoseconds, midnight: 0 },
+        _ => Instant { kind, nanoseconds, midnight: start_of_day },
+    })
+}

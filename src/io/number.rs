@@ -1,0 +1,110 @@
+//! Numbers with either decimal mark, and with their thousands grouped.
+
+use std::borrow::Cow;
+
+use super::Fault;
+use super::options::DecimalMark;
+use super::record::Cell;
+
+const NOT_A_NUMBER: Fault = Fault::Bad("is not a number");
+const TWO_READINGS: Fault = Fault::Ambiguous(
+    "is ambiguous, as its mark may start a fraction or group thousands; \
+     say which with --decimal-mark point or --decimal-mark comma",
+);
+
+/// What is known of a column's decimal mark.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Marks {
+    /// The caller said so, and a number with the other mark is bad.
+    Given(DecimalMark),
+    /// Other cells show it. It settles only the numbers that have two readings.
+    Shown(DecimalMark),
+    /// Nothing shows it, but in this kind of file 1.234 is not a thousand.
+    PointUnlessComma,
+    Unknown,
+}
+
+impl Marks {
+    /// The mark that some of these cells have for certain, if none has the other.
+    pub(super) fn shown_by<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Option<Self> {
+        let (mut point, mut comma) = (false, false);
+        for cell in cells.filter(|cell| !cell.is_typed) {
+            let text = cell.text.trim_end_matches(|c: char| c.is_alphabetic() || c == ' ');
+            if text.contains(['.', ',']) {
+                let reads = |mark| with_point(text, mark).is_some();
+                let (as_point, as_comma) = (reads(DecimalMark::Point), reads(DecimalMark::Comma));
+                point |= as_point && !as_comma;
+                comma |= as_comma && !as_point;
+            }
+        }
+        match (point, comma) {
+            (true, true) => Some(Self::Unknown),
+            (true, false) => Some(Self::Shown(DecimalMark::Point)),
+            (false, true) => Some(Self::Shown(DecimalMark::Comma)),
+            (false, false) => None,
+        }
+    }
+
+    pub(super) fn number(self, cell: Cell<'_>) -> Result<f64, Fault> {
+        let value: f64 = self.plain(cell)?.parse().map_err(|_| NOT_A_NUMBER)?;
+        if value.is_finite() { Ok(value + 0.0) } else { Err(Fault::Bad("is too large a number")) }
+    }
+
+    /// The number as Rust writes it, with all its digits.
+    pub(super) fn plain<'a>(self, cell: Cell<'a>) -> Result<Cow<'a, str>, Fault> {
+        let read = |mark| with_point(cell.text, mark);
+        if cell.is_typed || cell.text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return read(DecimalMark::Point).ok_or(NOT_A_NUMBER);
+        }
+        match self {
+            Self::Given(mark) => read(mark).ok_or_else(|| match Self::Unknown.plain(cell) {
+                Ok(_) => Fault::Bad("is not a number with the decimal mark that was given"),
+                Err(_) => NOT_A_NUMBER,
+            }),
+            Self::Shown(mark) => read(mark).map_or_else(|| Self::Unknown.plain(cell), Ok),
+            Self::PointUnlessComma if !cell.text.contains(',') => {
+                Self::Shown(DecimalMark::Point).plain(cell)
+            }
+            _ => match (read(DecimalMark::Point), read(DecimalMark::Comma)) {
+                (Some(one), Some(other)) if one != other => Err(TWO_READINGS),
+                (one, other) => one.or(other).ok_or(NOT_A_NUMBER),
+            },
+        }
+    }
+}
+
+/// The text with a point for `mark` and without grouping, if it is a number under that mark.
+fn with_point(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
+    let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = text.strip_prefix(['-', '+', '−']).unwrap_or(text);
+    let (mantissa, exponent) =
+        unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
+    let has_exponent = !exponent.is_empty();
+    if whole.is_empty() && fraction.is_empty()
+        || !is_digits(fraction)
+        || has_exponent && exponent[1..].parse::<i32>().is_err()
+    {
+        return None;
+    }
+    if is_digits(whole) {
+        if text.is_ascii() && (mark == DecimalMark::Point || whole.len() == mantissa.len()) {
+            return Some(Cow::Borrowed(text));
+        }
+    } else {
+        let is_grouping = |c| c == other || " '’\u{a0}\u{202f}\u{2009}".contains(c);
+        let mut groups = whole.split(whole.chars().find(|&c| is_grouping(c))?);
+        let first = groups.next()?;
+        let starts_well =
+            (1..=3).contains(&first.len()) && is_digits(first) && !first.starts_with('0');
+        if has_exponent || !starts_well || !groups.all(|group| group.len() == 3 && is_digits(group))
+        {
+            return None;
+        }
+    }
+    let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
+    let whole: String = whole.chars().filter(char::is_ascii_digit).collect();
+    let point = if fraction.is_empty() { "" } else { "." };
+    Some(Cow::Owned(format!("{sign}{whole}{point}{fraction}{exponent}")))
+}
