@@ -1,0 +1,7 @@
+//! Callers who hang up, and devices that choose between an edge server and themselves.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod abandonment;
+mod estimates;
