@@ -158,7 +158,7 @@ impl OfferedWait {
         }
         let Some(waiting) = jobs.checked_sub(self.servers).map(|waiting| waiting as f64) else {
             let share = truncated_poisson(jobs, self.servers - 1, self.load.offered_load());
-            return Some(Ok(self.free * share));
+            return Some(Ok(if self.servers == 1 { self.free } else { self.free * share }));
         };
         let Some(run) = self.runs.iter().find(|run| waiting < run.to) else { return Some(Ok(0.0)) };
         let steps = waiting - run.from;
