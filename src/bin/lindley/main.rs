@@ -1,1 +1,130 @@
-fn main() {}
+//! The `lindley` command: arguments, tables, JSON and plots over the library. No mathematics.
+//!
+//! A command is a module with `Args` and `run(&Args) -> Outcome<Answer>`. This file adds `--json`
+//! and `--batch`, prints the answer, and sets the exit status.
+
+mod answer;
+mod batch;
+mod burst;
+mod defer;
+mod failure;
+mod figures;
+mod network;
+mod offload;
+mod output;
+mod plot;
+mod priority;
+mod queue;
+mod reward;
+mod size;
+mod staff;
+mod table;
+mod target_flags;
+mod trace;
+mod values;
+mod workload_flags;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use answer::Answer;
+use failure::{Failure, Outcome, Status};
+
+const VALUES: &str = "\
+Values:
+  TIME   250ms, 20s, 3min, 1.5h, 2d; a bare number is seconds
+  RATE   120/s, 600/h, 100/30min; a bare number is per second
+  SHARE  0.8 or 80%
+  LAW    A bare time is exponential with that mean. Others:
+         det:mean=T  erlang:mean=T,phases=N  gamma:mean=T,scv=X
+         lognormal:mean=T,scv=X  weibull:mean=T,shape=X  pareto:mean=T,shape=X
+         uniform:min=T,max=T  hyperexp:mean=T,scv=X
+         discrete:weights=0.9/0.1,values=1/10  samples:file=PATH
+         percentiles:p50=8ms,p95=32ms,p99=85ms
+
+Exit status: 0 an answer, 1 --check disagrees, 2 invalid input, 3 no answer";
+
+/// Queueing answers for capacity planners, each checked by simulation on request
+#[derive(Debug, Parser)]
+#[command(name = "lindley", version, after_help = VALUES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object, in seconds and at full precision
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Waits, percentiles and losses of one pool of servers
+    Queue(Box<queue::Args>),
+    /// The least servers, or the greatest arrival rate, that meet targets
+    Size(Box<size::Args>),
+    /// Replay a log of requests, and size a pool for it
+    Trace(Box<trace::Args>),
+    /// Smooth the capacity that jobs with deadlines draw
+    Defer(Box<defer::Args>),
+    /// The reward to offer for letting jobs be deferred
+    Reward(Box<reward::Args>),
+    /// Waits of priority classes that share servers
+    Priority(Box<priority::Args>),
+    /// Whether to wait at a shared server or compute locally
+    Offload(Box<offload::Args>),
+    /// How a backlog builds and drains as the arrival rate changes
+    Burst(Box<burst::Args>),
+    /// Servers for each interval of a day
+    Staff(Box<staff::Args>),
+    /// Pipelines, loops and closed systems of queues, from a TOML file
+    Network(Box<network::Args>),
+}
+
+impl Cli {
+    fn definition() -> clap::Command {
+        // Otherwise `--service -5ms` is refused as an unknown flag, not as a negative time.
+        let take_any_value = |flag: clap::Arg| {
+            let takes_value = flag.get_long().is_some() && flag.get_action().takes_values();
+            if takes_value { flag.allow_hyphen_values(true) } else { flag }
+        };
+        Self::command().mut_subcommands(|command| {
+            batch::add_flag(command).after_help(VALUES).mut_args(take_any_value)
+        })
+    }
+
+    fn read(definition: &mut clap::Command, words: &[OsString]) -> Outcome<Self> {
+        Ok(Self::from_arg_matches(&definition.try_get_matches_from_mut(words)?)?)
+    }
+
+    fn answer(&self) -> Outcome<Answer> {
+        match &self.command {
+            Command::Queue(args) => queue::run(args),
+            Command::Size(args) => size::run(args),
+            Command::Trace(args) => trace::run(args),
+            Command::Defer(args) => defer::run(args),
+            Command::Reward(args) => reward::run(args),
+            Command::Priority(args) => priority::run(args),
+            Command::Offload(args) => offload::run(args),
+            Command::Burst(args) => burst::run(args),
+            Command::Staff(args) => staff::run(args),
+            Command::Network(args) => network::run(args),
+        }
+    }
+}
+
+fn run(words: &[OsString]) -> Outcome<Status> {
+    let mut definition = Cli::definition();
+    if let Some(batch) = batch::Batch::find(&definition, words) {
+        return batch.run(&mut definition);
+    }
+    let cli = Cli::read(&mut definition, words)?;
+    let answer = cli.answer()?;
+    output::print(&if cli.json { format!("{:#}\n", answer.to_json()) } else { answer.to_text() })?;
+    Ok(answer.status())
+}
+
+fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    ExitCode::from(run(&words).unwrap_or_else(Failure::report) as u8)
+}

@@ -1,0 +1,87 @@
+//! Why a command gives no answer, and the exit status that says so.
+
+use std::error::Error as _;
+use std::fmt::{self, Display};
+
+use crate::output;
+
+pub type Outcome<T> = Result<T, Failure>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Answered = 0,
+    Disagrees = 1,
+    InvalidInput = 2,
+    NoAnswer = 3,
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    Library(lindley::Error),
+    /// The command line does not parse, or asks for help.
+    Arguments(clap::Error),
+    /// Flags that do not go together, or a file that cannot be written.
+    Usage(String),
+}
+
+impl Failure {
+    pub fn usage(message: impl Display) -> Self {
+        Self::Usage(message.to_string())
+    }
+
+    /// The library's error, also where it was met while a flag's value was read.
+    pub fn cause(&self) -> Option<&lindley::Error> {
+        match self {
+            Self::Library(error) => Some(error),
+            Self::Arguments(error) => error.source()?.downcast_ref(),
+            Self::Usage(_) => None,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match (self, self.cause()) {
+            (Self::Arguments(error), _) if !error.use_stderr() => Status::Answered,
+            (_, Some(cause)) if !cause.is_invalid_input() => Status::NoAnswer,
+            _ => Status::InvalidInput,
+        }
+    }
+
+    pub fn report(self) -> Status {
+        match &self {
+            // With nowhere to write, there is nowhere to complain.
+            Self::Arguments(error) => drop(error.print()),
+            _ => output::remark(&format!("error: {self}")),
+        }
+        self.status()
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Library(error @ lindley::Error::NoFormula { .. }) => {
+                f.write_str(&error.to_string().replace("`simulate`", "--check"))
+            }
+            Self::Library(error) => error.fmt(f),
+            Self::Usage(message) => f.write_str(message),
+            Self::Arguments(error) => {
+                let text = error.to_string();
+                let problem = text.trim_start_matches("error: ").split("\n\n").next();
+                f.write_str(&problem.unwrap_or("").split_whitespace().collect::<Vec<_>>().join(" "))
+            }
+        }
+    }
+}
+
+impl From<lindley::Error> for Failure {
+    fn from(error: lindley::Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Self::Arguments(error)
+    }
+}

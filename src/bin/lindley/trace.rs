@@ -1,0 +1,11 @@
+//! The command `trace`.
+
+use crate::answer::Answer;
+use crate::failure::{Failure, Outcome};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: &Args) -> Outcome<Answer> {
+    Err(Failure::usage("`trace` is not in this build"))
+}
