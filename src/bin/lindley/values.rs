@@ -7,7 +7,7 @@ use lindley::Dist;
 pub use lindley::units::{parse_rate as rate, parse_share as share, parse_time as time};
 
 pub fn law(text: &str) -> lindley::Result<Dist> {
-    text.parse()
+    lindley::io::parse_law(text)
 }
 
 /// A whole number, also as `1e6`, `1_000_000` or a spreadsheet's `12.0`.
