@@ -6,6 +6,7 @@ pub(crate) mod linear;
 pub(crate) mod matrix_exponential;
 pub(crate) mod normal;
 pub(crate) mod poisson;
+pub(crate) mod qbd;
 pub(crate) mod quadrature;
 pub(crate) mod roots;
 mod temme;
