@@ -1,1 +1,3 @@
 //! Priority classes, simulated.
+
+pub(super) mod queue;

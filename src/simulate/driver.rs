@@ -1,0 +1,223 @@
+//! Runs independent paths: warm-up, stopping, threads and progress.
+//!
+//! All paths advance in step, and every decision is taken on all of them in a fixed order, so
+//! the number of threads changes nothing.
+
+use super::options::Length;
+use super::sampler::{Stream, streams};
+use super::{Estimate, Options};
+use crate::error::Result;
+
+/// Enough for Student's interval to hold far out; a model whose paths are costly takes 16.
+pub(super) const PATHS: usize = 64;
+
+const BATCHES: usize = 8;
+/// Below this correlation between neighbours, a batch outlasts the path's memory about threefold.
+const FORGOTTEN: f64 = 0.25;
+/// Jobs between two reports of progress.
+const STRIDE: u64 = 1 << 24;
+
+/// One path of a system with a steady state, or several that run side by side.
+pub(super) trait Paths: Send {
+    /// Runs each path for this many more jobs.
+    fn advance(&mut self, jobs: u64) -> Result<()>;
+
+    /// Clears the statistics and keeps the state.
+    fn forget(&mut self);
+
+    /// For each path, the total since [`Self::forget`] of what is slowest to settle: the waits, say.
+    fn signal(&self) -> Vec<f64>;
+}
+
+/// What the driver needs to know of a model.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Plan {
+    /// Jobs that a path takes just to fill up, during which the signal can look flat.
+    pub(super) least_warm_up: f64,
+    /// Jobs in all, unless the caller says otherwise: some seconds' worth.
+    pub(super) default_budget: u64,
+}
+
+/// How long a run was.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Run {
+    pub(super) jobs: u64,
+    pub(super) warm_up_jobs: u64,
+    /// False if the paths had not forgotten their start when measuring had to begin.
+    pub(super) is_settled: bool,
+}
+
+/// Warms the paths up, then measures until `main(paths, jobs measured)` is precise or the budget
+/// is spent. The paths then hold the statistics of the measured part.
+pub(super) fn run_steady<P: Paths>(
+    groups: &mut [P],
+    plan: Plan,
+    options: &Options,
+    main: impl Fn(&[P], u64) -> Estimate,
+) -> Result<Run> {
+    let paths = groups.iter().map(|group| group.signal().len() as u64).sum::<u64>().max(1);
+    let budget = options.most_jobs(plan.default_budget).div_ceil(paths);
+    let mut clock =
+        Clock { workers: Workers::new(options), options, paths, done: 0, expected: budget };
+    let mut round = plan.least_warm_up.clamp(256.0, 1e15) as u64 / BATCHES as u64 * BATCHES as u64;
+    let mut is_settled = false;
+    while !is_settled && clock.done + round <= budget / 2 {
+        let mut batches = Vec::new();
+        for _ in 0..BATCHES {
+            clock.advance(groups, round / BATCHES as u64)?;
+            batches.push(groups.iter().flat_map(Paths::signal).collect());
+            groups.iter_mut().for_each(Paths::forget);
+        }
+        is_settled = neighbour_correlation(&batches) < FORGOTTEN;
+        round *= 2;
+    }
+    if !is_settled {
+        clock.advance(groups, budget / 2 - clock.done)?;
+        groups.iter_mut().for_each(Paths::forget);
+    }
+    let warm_up = clock.done;
+    let left = budget - warm_up;
+    let mut wanted = if is_settled && !matches!(options.length, Length::Exactly(_)) {
+        round.min(left)
+    } else {
+        left
+    };
+    while clock.done - warm_up < wanted {
+        clock.expected = warm_up + wanted;
+        clock.advance(groups, clock.expected - clock.done)?;
+        wanted = next_length(wanted, left, main(groups, wanted * paths).relative_error(), options);
+    }
+    Ok(Run { jobs: clock.done * paths, warm_up_jobs: warm_up * paths, is_settled })
+}
+
+/// Repeats an experiment that has an end, such as one day, on independent streams: at least 16
+/// times, and until `main(results)` is precise or the budget is spent. One costs about
+/// `jobs_each`; no more than `most_kept` results are made.
+pub(super) fn run_repeated<T: Send>(
+    (jobs_each, default_budget, most_kept): (u64, u64, u64),
+    options: &Options,
+    experiment: impl Fn(&mut Stream) -> Result<T> + Sync,
+    main: impl Fn(&[T]) -> Estimate,
+) -> Result<(Vec<T>, Run)> {
+    let jobs_each = jobs_each.max(1);
+    let most = options.most_jobs(default_budget).div_ceil(jobs_each).min(most_kept).max(16);
+    let mut wanted =
+        if matches!(options.length, Length::Exactly(_)) { most } else { most.min(PATHS as u64) };
+    let (workers, mut streams, mut results) =
+        (Workers::new(options), streams(options.seed), Vec::new());
+    while (results.len() as u64) < wanted {
+        let count = (wanted - results.len() as u64).min((STRIDE / jobs_each).clamp(4, 4096));
+        let mut slots: Vec<(Stream, Option<T>)> =
+            streams.by_ref().take(count as usize).map(|stream| (stream, None)).collect();
+        workers.for_each(&mut slots, |(stream, slot)| {
+            experiment(stream).map(|result| *slot = Some(result))
+        })?;
+        results.extend(slots.into_iter().filter_map(|slot| slot.1));
+        options.report_progress(
+            (results.len() as u64).saturating_mul(jobs_each),
+            wanted.saturating_mul(jobs_each),
+        );
+        if results.len() as u64 == wanted {
+            wanted = next_length(wanted, most, main(&results).relative_error(), options);
+        }
+    }
+    Ok((results, Run { jobs: wanted.saturating_mul(jobs_each), warm_up_jobs: 0, is_settled: true }))
+}
+
+/// The length to run to next; the same one to stop.
+fn next_length(length: u64, most: u64, error: f64, options: &Options) -> u64 {
+    // An error that is not known yet is at least the 25% at which it would be.
+    let growth = (error.min(0.25) / options.precision).powi(2);
+    let is_hopeless = growth * length as f64 > 8.0 * most as f64 && length >= most / 64;
+    if error <= options.precision || is_hopeless {
+        length
+    } else {
+        ((length as f64 * (1.15 * growth).clamp(1.3, 8.0)).ceil() as u64).min(most)
+    }
+}
+
+/// The correlation of successive batches about the mean of all paths. A drift, a path that keeps
+/// its own level, and a long memory all raise it.
+fn neighbour_correlation(batches: &[Vec<f64>]) -> f64 {
+    // The root keeps one huge batch from hiding the pattern in the rest.
+    let tamed = |value: &f64| value.abs().sqrt().copysign(*value);
+    let values: Vec<f64> = batches.iter().flatten().map(tamed).collect();
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let variance =
+        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64;
+    let later = &values[batches[0].len()..];
+    let covariance = values.iter().zip(later).map(|(a, b)| (a - mean) * (b - mean)).sum::<f64>()
+        / later.len() as f64;
+    if variance > 1e-18 * mean * mean { covariance / variance } else { 0.0 }
+}
+
+/// Counts in jobs a path.
+struct Clock<'a> {
+    workers: Workers,
+    options: &'a Options,
+    paths: u64,
+    done: u64,
+    expected: u64,
+}
+
+impl Clock<'_> {
+    fn advance<P: Paths>(&mut self, groups: &mut [P], jobs: u64) -> Result<()> {
+        let end = self.done + jobs;
+        while self.done < end {
+            let step = (end - self.done).min((STRIDE / self.paths).max(1));
+            if step * self.paths < 8192 {
+                // Waking the threads would take longer than the work.
+                groups.iter_mut().try_for_each(|group| group.advance(step))?;
+            } else {
+                self.workers.for_each(groups, |group| group.advance(step))?;
+            }
+            self.done += step;
+            self.options.report_progress(self.done * self.paths, self.expected * self.paths);
+        }
+        Ok(())
+    }
+}
+
+/// The threads that a run may use.
+pub(super) enum Workers {
+    One,
+    #[cfg(feature = "parallel")]
+    AllCores,
+    #[cfg(feature = "parallel")]
+    Pool(rayon::ThreadPool),
+}
+
+impl Workers {
+    pub(super) fn new(options: &Options) -> Self {
+        match options.threads {
+            #[cfg(feature = "parallel")]
+            None => Self::AllCores,
+            #[cfg(feature = "parallel")]
+            Some(threads @ 2..) => rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .map_or(Self::One, Self::Pool),
+            _ => Self::One,
+        }
+    }
+
+    /// Works on every item. The error is that of the first item to fail, in their own order.
+    pub(super) fn for_each<T: Send>(
+        &self,
+        items: &mut [T],
+        work: impl Fn(&mut T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        #[cfg(feature = "parallel")]
+        let in_parallel = |items: &mut [T]| {
+            use rayon::prelude::*;
+            items.par_iter_mut().map(&work).collect::<Vec<_>>().into_iter().collect()
+        };
+        match self {
+            Self::One => items.iter_mut().try_for_each(&work),
+            #[cfg(feature = "parallel")]
+            Self::AllCores => in_parallel(items),
+            #[cfg(feature = "parallel")]
+            Self::Pool(pool) => pool.install(|| in_parallel(items)),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Quantiles in fixed memory: one histogram a path, with buckets cut from a float's own bits.
+
+use super::Estimate;
+use super::estimate::Share;
+
+/// 128 buckets to each doubling, so none is wider than 0.8%.
+const SHIFT: u32 = 52 - 7;
+/// From 2⁻²⁸ to 2²⁰ times the scale.
+const OCTAVES: (i32, i32) = (-28, 20);
+const BUCKETS: usize = ((OCTAVES.1 - OCTAVES.0) as usize) << (52 - SHIFT);
+
+/// Where the buckets lie. The first holds all that is negligible beside the scale, zero
+/// included, and the last all that is beyond the range.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Buckets {
+    least: f64,
+    most: f64,
+    first: u64,
+}
+
+impl Buckets {
+    /// For times of about `scale`, which lies between 1e-250 and 1e250.
+    pub(super) fn around(scale: f64) -> Self {
+        let first = (scale * f64::from(OCTAVES.0).exp2()).to_bits() >> SHIFT;
+        let edge = |index: u64| f64::from_bits((first + index) << SHIFT);
+        Self { least: edge(0), most: edge(BUCKETS as u64 - 1), first }
+    }
+
+    #[inline(always)]
+    pub(super) fn index(&self, time: f64) -> u64 {
+        let time = if time > self.least { time } else { self.least };
+        let time = if time < self.most { time } else { self.most };
+        (time.to_bits() >> SHIFT) - self.first
+    }
+
+    fn upper_edge(&self, index: usize) -> f64 {
+        f64::from_bits((self.first + index as u64 + 1) << SHIFT)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Histogram {
+    pub(super) buckets: Buckets,
+    pub(super) counts: Box<[u32]>,
+}
+
+impl Histogram {
+    pub(super) fn around(scale: f64) -> Self {
+        Self { buckets: Buckets::around(scale), counts: vec![0; BUCKETS].into() }
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, time: f64) {
+        let count = &mut self.counts[self.buckets.index(time) as usize];
+        *count = count.saturating_add(1);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.counts.fill(0);
+    }
+
+    /// The `p` quantile over all paths, whose histograms have one scale. The interval ends on
+    /// bucket edges, so it holds for a law with atoms too.
+    pub(super) fn quantile<'a>(paths: impl IntoIterator<Item = &'a Self>, p: f64) -> Estimate {
+        let paths: Vec<&Self> = paths.into_iter().collect();
+        let total = |path: &&Self| path.counts.iter().map(|&count| f64::from(count)).sum::<f64>();
+        let mut beyond: Vec<(f64, f64)> =
+            paths.iter().map(total).map(|jobs| (jobs, jobs)).collect();
+        let (risk, jobs) = (1.0 - p, beyond.iter().map(|path| path.1).sum::<f64>());
+        let (mut value, mut tails, mut left) = (0.0, Vec::new(), jobs);
+        for index in 0..BUCKETS {
+            let here: f64 = paths.iter().map(|path| f64::from(path.counts[index])).sum();
+            if here == 0.0 {
+                continue;
+            }
+            let buckets = paths[0].buckets;
+            let (from, to) = (
+                if index == 0 { 0.0 } else { buckets.upper_edge(index - 1) },
+                buckets.upper_edge(index),
+            );
+            if left > risk * jobs && index > 0 {
+                value = from + (to - from) * ((left - risk * jobs) / here).clamp(1e-6, 1.0);
+            }
+            // Far from the quantile the tail decides nothing, and an edge left out only widens.
+            let is_near = left - here < 8.0 * risk * jobs && left > 0.03 * risk * jobs;
+            if is_near && index > 0 && tails.last().is_none_or(|last: &(f64, Share)| last.0 < from)
+            {
+                tails.push((from, Share::of(&beyond)));
+            }
+            for (count, path) in beyond.iter_mut().zip(&paths) {
+                count.0 -= f64::from(path.counts[index]);
+            }
+            left -= here;
+            if is_near && index + 1 < BUCKETS {
+                tails.push((if index == 0 { 0.0 } else { to }, Share::of(&beyond)));
+            }
+        }
+        Estimate::quantile(value, risk, tails, paths.len())
+    }
+}

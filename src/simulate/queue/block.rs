@@ -1,0 +1,107 @@
+//! A block of sampled jobs for the engines of a plain queue, and its statistics, in lanes.
+
+use multiversion::multiversion;
+
+use crate::queue::Workload;
+use crate::simulate::lanes::{LANES, LaneStreams, Row};
+use crate::simulate::sampler::{Sampler, Stream};
+use crate::simulate::tally::{Tally, is_wait};
+
+/// The three buffers fit the first-level cache together.
+pub(super) const ROWS: usize = 32;
+
+#[derive(Debug, Clone)]
+pub(super) struct Source {
+    gaps: Sampler,
+    service: Sampler,
+    streams: LaneStreams,
+}
+
+impl Source {
+    pub(super) fn new(gaps: &Sampler, load: &Workload, stream: Stream) -> Self {
+        Self {
+            gaps: gaps.clone(),
+            service: Sampler::new(&load.service),
+            streams: LaneStreams::new(stream),
+        }
+    }
+
+    pub(super) fn draw(&mut self, block: &mut Block, rows: usize) {
+        block.rows = rows;
+        self.streams.fill(&self.gaps, &mut block.gaps[..rows]);
+        self.streams.fill(&self.service, &mut block.services[..rows]);
+    }
+}
+
+#[derive(Debug)]
+#[repr(align(64))]
+pub(super) struct Block {
+    pub(super) gaps: [Row; ROWS],
+    pub(super) services: [Row; ROWS],
+    pub(super) waits: [Row; ROWS],
+    pub(super) rows: usize,
+}
+
+impl Block {
+    pub(super) fn new() -> Self {
+        let empty = [[0.0; LANES]; ROWS];
+        Self { gaps: empty, services: empty, waits: empty, rows: 0 }
+    }
+
+    /// Adds each lane's jobs to its own tally, or all of them to one.
+    pub(super) fn record(&self, tallies: &mut [Tally]) {
+        record(self, tallies);
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+fn record(block: &Block, tallies: &mut [Tally]) {
+    let (waits, services) = (&block.waits[..block.rows], &block.services[..block.rows]);
+    let last = tallies.len() - 1;
+    let elapsed = sum_rows(&block.gaps[..block.rows], |gap| gap);
+    let service = sum_rows(services, |service| service);
+    let wait = sum_rows(waits, |wait| wait);
+    let waited = sum_rows(waits, |wait| if wait > 0.0 { 1.0 } else { 0.0 });
+    for lane in 0..LANES {
+        let totals = &mut tallies[lane.min(last)].totals;
+        totals.served += block.rows as f64;
+        totals.elapsed += elapsed[lane];
+        totals.service += service[lane];
+        totals.served_wait += wait[lane];
+        totals.waited += waited[lane];
+    }
+    for level in 0..tallies[0].in_time.len() {
+        let within = tallies[0].in_time[level].0;
+        let in_time = sum_rows(waits, |wait| if wait <= within { 1.0 } else { 0.0 });
+        for lane in 0..LANES {
+            tallies[lane.min(last)].in_time[level].1 += in_time[lane];
+        }
+    }
+    for slot in 0..tallies[0].histograms.len() {
+        let (kind, buckets) =
+            (tallies[0].histograms[slot].0, tallies[0].histograms[slot].1.buckets);
+        let with_service = if is_wait(kind) { 0.0 } else { 1.0 };
+        let mut indices = [[0_u64; LANES]; ROWS];
+        let times = waits.as_flattened().iter().zip(services.as_flattened());
+        for (index, (wait, service)) in indices.as_flattened_mut().iter_mut().zip(times) {
+            *index = buckets.index(wait + with_service * service);
+        }
+        for lane in 0..LANES {
+            let counts = &mut *tallies[lane.min(last)].histograms[slot].1.counts;
+            for row in &indices[..block.rows] {
+                counts[row[lane] as usize] += 1;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn sum_rows(rows: &[Row], f: impl Fn(f64) -> f64) -> Row {
+    let mut sums = [0.0; LANES];
+    for row in rows {
+        for lane in 0..LANES {
+            sums[lane] += f(row[lane]);
+        }
+    }
+    sums
+}

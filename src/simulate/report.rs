@@ -1,0 +1,285 @@
+//! A run's estimates, and their comparison with the formulas.
+
+use std::fmt::{self, Display};
+
+use super::driver::Run;
+use super::{Estimate, Options, Verdict};
+use crate::error::{Error, Result};
+use crate::method::Method;
+use crate::queue::{Figure, SteadyState};
+use crate::units::quoted;
+
+/// An estimate under its name.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub(super) struct Named {
+    pub(super) name: String,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) figure: Option<Figure>,
+    pub(super) estimate: Estimate,
+}
+
+impl Named {
+    pub(super) fn new(name: impl Display, estimate: Estimate) -> Self {
+        Self { name: name.to_string(), figure: None, estimate }
+    }
+
+    /// A queue's figure, after a `prefix` such as `classes.0.` or none.
+    pub(super) fn figure(prefix: &str, figure: Figure, estimate: Estimate) -> Self {
+        Self { name: format!("{prefix}{figure}"), figure: Some(figure), estimate }
+    }
+}
+
+/// What a formula says of a figure.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Claim {
+    pub(super) value: f64,
+    pub(super) method: Method,
+    /// Where the truth may lie, by the method's documented error.
+    pub(super) allowed: (f64, f64),
+}
+
+impl Claim {
+    pub(super) fn new(value: f64, method: Method) -> Self {
+        Self { value, method, allowed: method.allowed_range(value) }
+    }
+
+    /// A solved queue's claim, if it has a formula for the figure.
+    pub(super) fn of(steady: &SteadyState, figure: Figure) -> Result<Option<Self>> {
+        match steady.figure(figure) {
+            Ok(value) => Ok(Some(Self {
+                value,
+                method: steady.method_of(figure),
+                allowed: steady.allowed_range(figure)?,
+            })),
+            Err(Error::NoFormula { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// The estimates of one run, by name. A [`Figure`] is its own name.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Estimates {
+    figures: Vec<Named>,
+    /// The figure whose precision decides the verdict.
+    main: String,
+    jobs: u64,
+    warm_up_jobs: u64,
+    warnings: Vec<String>,
+}
+
+impl Estimates {
+    pub(super) fn new(mut figures: Vec<Named>, main: impl Display, run: Run) -> Self {
+        let mut warnings = Vec::new();
+        if !run.is_settled {
+            figures
+                .iter_mut()
+                .for_each(|named| named.estimate = named.estimate.clone().unsettled());
+            warnings.push("the run was too short to reach a steady state, so its estimates lean toward an empty system; simulate more jobs".to_owned());
+        }
+        Self {
+            figures,
+            main: main.to_string(),
+            jobs: run.jobs,
+            warm_up_jobs: run.warm_up_jobs,
+            warnings,
+        }
+    }
+
+    pub(super) fn with_warning(mut self, warning: impl Into<String>) -> Self {
+        self.warnings.push(warning.into());
+        self
+    }
+
+    /// The estimate of a figure. One that was not estimated is an error that lists those that were.
+    pub fn get(&self, name: impl Display) -> Result<&Estimate> {
+        let name = name.to_string();
+        self.iter().find(|entry| entry.0 == name).map(|entry| entry.1).ok_or_else(|| {
+            let known: Vec<&str> = self.iter().map(|entry| entry.0).take(40).collect();
+            Error::invalid(
+                "the figure",
+                quoted(&name),
+                format_args!("one that was estimated: {}", known.join(", ")),
+            )
+        })
+    }
+
+    /// Every estimate, with its name.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Estimate)> {
+        self.figures.iter().map(|named| (named.name.as_str(), &named.estimate))
+    }
+
+    /// The jobs simulated, warm-up included.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// The jobs that were simulated before measuring began.
+    pub fn warm_up_jobs(&self) -> u64 {
+        self.warm_up_jobs
+    }
+
+    /// What a reader of the estimates should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Sets each estimate beside its formula's claim, where there is one.
+    pub(super) fn compare(
+        self,
+        options: &Options,
+        claim: impl FnMut(&Named) -> Result<Option<Claim>>,
+    ) -> Result<Report> {
+        let claims: Vec<Option<Claim>> = self.figures.iter().map(claim).collect::<Result<_>>()?;
+        // Bonferroni's split of the false-alarm rate.
+        let rate = options.false_alarm_rate / claims.iter().flatten().count().max(1) as f64;
+        let comparisons: Vec<Comparison> = (self.figures.into_iter().zip(claims))
+            .map(|(named, claim)| Comparison {
+                formula: claim.map(|claim| claim.value),
+                method: claim.map(|claim| claim.method),
+                verdict: claim.map_or(Verdict::Inconclusive, |claim| {
+                    named.estimate.judge(claim.allowed, rate, options)
+                }),
+                named,
+            })
+            .collect();
+        let main = comparisons.iter().find(|comparison| comparison.name() == self.main);
+        let verdict =
+            if comparisons.iter().any(|comparison| comparison.verdict == Verdict::Disagrees) {
+                Verdict::Disagrees
+            } else {
+                main.map_or(Verdict::Inconclusive, Comparison::verdict)
+            };
+        let mut warnings = self.warnings;
+        if let Some(main) = main.filter(|_| verdict == Verdict::Inconclusive && warnings.is_empty())
+        {
+            warnings.push(match main.formula {
+                Some(_) => format!(
+                    "the run was too short to know {} to ±{}%",
+                    self.main,
+                    100.0 * options.precision
+                ),
+                None => format!(
+                    "no formula gives {}, so there is nothing to check it against",
+                    self.main
+                ),
+            });
+        }
+        Ok(Report {
+            verdict,
+            jobs: self.jobs,
+            warm_up_jobs: self.warm_up_jobs,
+            comparisons,
+            warnings,
+        })
+    }
+}
+
+/// One figure by formula and by simulation.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Comparison {
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    named: Named,
+    formula: Option<f64>,
+    method: Option<Method>,
+    verdict: Verdict,
+}
+
+impl Comparison {
+    /// The figure's name.
+    pub fn name(&self) -> &str {
+        &self.named.name
+    }
+
+    /// The figure, if it is one of a queue, a class or a station.
+    pub fn figure(&self) -> Option<Figure> {
+        self.named.figure
+    }
+
+    /// The formula's value, if there is a formula.
+    pub fn formula(&self) -> Option<f64> {
+        self.formula
+    }
+
+    /// The formula's method.
+    pub fn method(&self) -> Option<Method> {
+        self.method
+    }
+
+    /// The simulated value and its interval.
+    pub fn estimate(&self) -> &Estimate {
+        &self.named.estimate
+    }
+
+    /// The verdict on this figure alone; inconclusive without a formula.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+}
+
+/// The result of a cross-check. It prints as a table.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Report {
+    verdict: Verdict,
+    jobs: u64,
+    warm_up_jobs: u64,
+    comparisons: Vec<Comparison>,
+    warnings: Vec<String>,
+}
+
+impl Report {
+    /// Disagrees if any figure does. Otherwise it is the verdict on the main figure: for a queue
+    /// the mean wait, or the blocking where nobody waits.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// The jobs simulated, warm-up included.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// The jobs that were simulated before measuring began.
+    pub fn warm_up_jobs(&self) -> u64 {
+        self.warm_up_jobs
+    }
+
+    /// Every figure.
+    pub fn comparisons(&self) -> &[Comparison] {
+        &self.comparisons
+    }
+
+    /// One figure by name. A [`Figure`] is its own name.
+    pub fn get(&self, name: impl Display) -> Option<&Comparison> {
+        let name = name.to_string();
+        self.comparisons.iter().find(|comparison| comparison.name() == name)
+    }
+
+    /// Why the verdict is inconclusive, and anything else that a reader should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} after {} jobs", self.verdict, self.jobs)?;
+        let width =
+            self.comparisons.iter().map(|comparison| comparison.name().len()).max().unwrap_or(0);
+        for row in &self.comparisons {
+            let formula = row.formula.map_or("none".to_owned(), |value| format!("{value:.4e}"));
+            let (value, (low, high)) = (row.estimate().value(), row.estimate().interval());
+            writeln!(
+                f,
+                "{:width$}  {formula:>10}  {value:>10.4e} in [{low:.4e}, {high:.4e}]  {}",
+                row.name(),
+                row.verdict
+            )?;
+        }
+        self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
+    }
+}

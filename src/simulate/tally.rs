@@ -1,0 +1,227 @@
+//! The totals of one path's jobs, and the figures of a queue from the totals of many.
+
+use super::Estimate;
+use super::histogram::Histogram;
+use crate::dist::Dist;
+use crate::numeric::Split;
+use crate::queue::Figure;
+
+/// What became of a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was served.
+    Served,
+    /// It found no room, or balked.
+    Blocked,
+    /// It gave up waiting.
+    Abandoned,
+}
+
+/// One job of a sampled path.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct SampledJob {
+    pub(super) gap: f64,
+    pub(super) service: f64,
+    pub(super) wait: f64,
+    pub(super) outcome: Outcome,
+}
+
+impl SampledJob {
+    /// The time since the arrival before it.
+    pub fn gap(&self) -> f64 {
+        self.gap
+    }
+
+    /// Its time in service, or the time that it would have needed.
+    pub fn service(&self) -> f64 {
+        self.service
+    }
+
+    /// Its time in the queue, until it was served or gave up.
+    pub fn wait(&self) -> f64 {
+        self.wait
+    }
+
+    /// Its time in the system.
+    pub fn response(&self) -> f64 {
+        if self.outcome == Outcome::Served { self.wait + self.service } else { self.wait }
+    }
+
+    /// What became of it.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+}
+
+/// Counts are floats, which are exact far past any run's length.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Totals {
+    /// The time that the jobs' gaps add up to.
+    pub(super) elapsed: f64,
+    pub(super) served: f64,
+    pub(super) blocked: f64,
+    pub(super) abandoned: f64,
+    /// Served jobs that waited.
+    pub(super) waited: f64,
+    pub(super) served_wait: f64,
+    pub(super) abandoned_wait: f64,
+    pub(super) service: f64,
+}
+
+/// All that one path gathers, for one queue, class or station.
+#[derive(Debug, Clone)]
+pub(super) struct Tally {
+    pub(super) totals: Totals,
+    /// Each service level's time, and the jobs that started service within it.
+    pub(super) in_time: Vec<(f64, f64)>,
+    /// Each watched number of jobs present, and the time spent there.
+    pub(super) states: Vec<(u64, f64)>,
+    /// A histogram for each kind of quantile, under that figure at the median.
+    pub(super) histograms: Vec<(Figure, Histogram)>,
+}
+
+impl Tally {
+    /// Gathers the basic figures and `figures`, for times of about `scale`.
+    pub(super) fn new(figures: &[Figure], scale: f64) -> Self {
+        let mut tally = Self {
+            totals: Totals::default(),
+            in_time: Vec::new(),
+            states: Vec::new(),
+            histograms: Vec::new(),
+        };
+        for &figure in figures {
+            match (figure, at_median(figure)) {
+                (Figure::ServiceLevel(within), _) => tally.in_time.push((within, 0.0)),
+                (Figure::StateProbability(jobs), _) => tally.states.push((jobs, 0.0)),
+                (_, Some((kind, _))) if tally.histogram(kind).is_none() => {
+                    tally.histograms.push((kind, Histogram::around(scale)))
+                }
+                _ => {}
+            }
+        }
+        tally
+    }
+
+    /// Adds a job, and its gap to the elapsed time. An engine that keeps its own clock passes a
+    /// gap of 0 and adds to `totals.elapsed` itself.
+    #[inline]
+    pub(super) fn record(&mut self, job: &SampledJob) {
+        let totals = &mut self.totals;
+        totals.elapsed += job.gap;
+        match job.outcome {
+            Outcome::Blocked => return totals.blocked += 1.0,
+            Outcome::Abandoned => {
+                totals.abandoned += 1.0;
+                totals.abandoned_wait += job.wait;
+            }
+            Outcome::Served => {
+                totals.served += 1.0;
+                totals.waited += f64::from(job.wait > 0.0);
+                totals.served_wait += job.wait;
+                totals.service += job.service;
+                self.in_time
+                    .iter_mut()
+                    .for_each(|(within, jobs)| *jobs += f64::from(job.wait <= *within));
+            }
+        }
+        for (kind, histogram) in &mut self.histograms {
+            if job.outcome == Outcome::Served || !kind.is_over_served() {
+                histogram.record(if is_wait(*kind) { job.wait } else { job.response() });
+            }
+        }
+    }
+
+    /// Adds time spent with `present` jobs, for the state probabilities.
+    #[inline]
+    pub(super) fn dwell(&mut self, present: u64, time: f64) {
+        self.states.iter_mut().filter(|state| state.0 == present).for_each(|state| state.1 += time);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.totals = Totals::default();
+        self.in_time.iter_mut().for_each(|level| level.1 = 0.0);
+        self.states.iter_mut().for_each(|state| state.1 = 0.0);
+        self.histograms.iter_mut().for_each(|(_, histogram)| histogram.clear());
+    }
+
+    /// What settles last: waits in units of `scale`, and jobs lost.
+    pub(super) fn signal(&self, scale: f64) -> f64 {
+        (self.totals.served_wait + self.totals.abandoned_wait) / scale
+            + self.totals.blocked
+            + self.totals.abandoned
+    }
+
+    /// A figure from the tallies of all paths, which must have gathered it. A time average is
+    /// the jobs' total time over the time elapsed.
+    pub(super) fn estimate(paths: &[&Self], figure: Figure, servers: f64) -> Estimate {
+        let each = |part: &dyn Fn(&Totals) -> (f64, f64)| {
+            paths.iter().map(|path| part(&path.totals)).collect::<Vec<_>>()
+        };
+        let admitted = |t: &Totals| t.served + t.abandoned;
+        let wait = |t: &Totals| t.served_wait + t.abandoned_wait;
+        match figure {
+            Figure::Utilization if servers.is_infinite() => Estimate::certain(0.0),
+            Figure::Utilization => Estimate::ratio(each(&|t| (t.service / servers, t.elapsed))),
+            Figure::Throughput => Estimate::ratio(each(&|t| (t.served, t.elapsed))),
+            Figure::BlockingProbability => {
+                Estimate::share(each(&|t| (t.blocked, t.blocked + admitted(t))))
+            }
+            Figure::WaitProbability => {
+                Estimate::share(each(&|t| (t.waited + t.abandoned, admitted(t))))
+            }
+            Figure::AbandonProbability => Estimate::share(each(&|t| (t.abandoned, admitted(t)))),
+            Figure::MeanWait => Estimate::ratio(each(&|t| (wait(t), admitted(t)))),
+            Figure::MeanResponse => Estimate::ratio(each(&|t| (wait(t) + t.service, admitted(t)))),
+            Figure::MeanQueueLength => Estimate::ratio(each(&|t| (wait(t), t.elapsed))),
+            Figure::MeanInSystem => Estimate::ratio(each(&|t| (wait(t) + t.service, t.elapsed))),
+            Figure::ServedMeanWait => Estimate::ratio(each(&|t| (t.served_wait, t.served))),
+            Figure::ServedMeanResponse => {
+                Estimate::ratio(each(&|t| (t.served_wait + t.service, t.served)))
+            }
+            Figure::ServiceLevel(within) => Estimate::share(paths.iter().filter_map(|path| {
+                let level = path.in_time.iter().find(|level| level.0 == within)?;
+                Some((level.1, path.totals.blocked + admitted(&path.totals)))
+            })),
+            Figure::StateProbability(jobs) => Estimate::share(paths.iter().filter_map(|path| {
+                Some((path.states.iter().find(|state| state.0 == jobs)?.1, path.totals.elapsed))
+            })),
+            _ => {
+                let (kind, p) = at_median(figure).unwrap_or((figure, 0.5));
+                Histogram::quantile(paths.iter().filter_map(|path| path.histogram(kind)), p)
+            }
+        }
+    }
+
+    fn histogram(&self, kind: Figure) -> Option<&Histogram> {
+        self.histograms.iter().find(|entry| entry.0 == kind).map(|entry| &entry.1)
+    }
+}
+
+pub(super) fn is_wait(kind: Figure) -> bool {
+    matches!(kind, Figure::WaitQuantile(_) | Figure::ServedWaitQuantile(_))
+}
+
+/// The share of a law's moment that comes from values too rare to show in `draws` draws. A mean
+/// wait follows the second moment of service, so a run cannot see that share of it.
+pub(super) fn unseen_share(law: &Dist, order: u32, draws: u64) -> f64 {
+    let beyond = law.quantile_at(Split::above((3.0 / draws as f64).min(0.5))).unwrap_or(0.0);
+    match law.moment_above(order, -1.0) {
+        0.0 => 0.0,
+        f64::INFINITY => 1.0,
+        whole => law.moment_above(order, beyond) / whole,
+    }
+}
+
+/// A quantile figure moved to the median, with the probability that it had.
+fn at_median(figure: Figure) -> Option<(Figure, f64)> {
+    match figure {
+        Figure::WaitQuantile(p) => Some((Figure::WaitQuantile(0.5), p)),
+        Figure::ResponseQuantile(p) => Some((Figure::ResponseQuantile(0.5), p)),
+        Figure::ServedWaitQuantile(p) => Some((Figure::ServedWaitQuantile(0.5), p)),
+        Figure::ServedResponseQuantile(p) => Some((Figure::ServedResponseQuantile(0.5), p)),
+        _ => None,
+    }
+}
