@@ -31,6 +31,7 @@ mod header;
 mod instant;
 mod json;
 mod law;
+mod log;
 mod number;
 mod options;
 mod record;
@@ -41,6 +42,7 @@ mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
 pub use law::parse_law;
+pub use log::LogColumns;
 pub use options::{DateOrder, DecimalMark, ReadOptions};
 pub use row::Row;
 #[allow(unused_imports)]

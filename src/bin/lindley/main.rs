@@ -9,6 +9,7 @@ mod burst;
 mod defer;
 mod failure;
 mod figures;
+mod file_flags;
 mod network;
 mod offload;
 mod output;

@@ -1,0 +1,65 @@
+//! Reading a log of requests.
+
+use std::path::Path;
+
+use super::{ReadOptions, ReadSummary, Table};
+use crate::error::Result;
+use crate::require;
+use crate::trace::Log;
+
+/// The columns of a log of requests. Each name may be `NAME=TIME`, for the time that 1 stands for.
+///
+/// ```
+/// use lindley::io::{LogColumns, ReadOptions, Table};
+///
+/// let file = "time,tokens,setup\n2025-03-04T08:00:00Z,100,1\n2025-03-04T08:00:01Z,50,0\n";
+/// let columns = LogColumns::new("time", &["tokens=20ms", "setup"])?;
+/// let table = Table::from_reader("log.csv", file.as_bytes(), &columns.names(), &ReadOptions::new())?;
+/// let (log, _) = columns.read_table(table)?;
+/// assert_eq!(log.replay(1)?.waits(), [0.0, 2.0]);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LogColumns {
+    arrival: String,
+    services: Vec<String>,
+}
+
+impl LogColumns {
+    /// A job's service time is the sum of its `services`.
+    pub fn new(arrival: &str, services: &[&str]) -> Result<Self> {
+        require::not_empty("service columns", services)?;
+        Ok(Self {
+            arrival: arrival.to_owned(),
+            services: services.iter().map(|&name| name.to_owned()).collect(),
+        })
+    }
+
+    /// The names, for opening a [`Table`].
+    pub fn names(&self) -> Vec<&str> {
+        std::iter::once(&self.arrival).chain(&self.services).map(String::as_str).collect()
+    }
+
+    /// The log in a file, or in standard input for `-`, with its times in seconds.
+    pub fn read(
+        &self,
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<(Log, ReadSummary)> {
+        self.read_table(Table::open(path, &self.names(), options)?)
+    }
+
+    /// The log in a table that is open.
+    pub fn read_table(&self, table: Table<'_>) -> Result<(Log, ReadSummary)> {
+        let arrival = table.instant_column(&self.arrival)?;
+        let services = self.services.iter().map(|name| table.duration_column(name));
+        let services = services.collect::<Result<Vec<_>>>()?;
+        let mut jobs = Vec::new();
+        let summary = table.for_each_row(|row| {
+            let service = services.iter().map(|column| row.duration(column));
+            jobs.push((row.instant(&arrival)?, service.sum::<Result<f64>>()?));
+            Ok(())
+        })?;
+        Ok((Log::from_vec(jobs)?, summary))
+    }
+}
