@@ -1,1 +1,56 @@
-//! Service deferral.
+//! Service deferral: how much flatter the capacity in use gets when jobs may be served slowly,
+//! and at what cost in missed deadlines.
+//!
+//! Every job starts on arrival, at some *level*: a share of the full power that one job can take.
+//! Its *service time* σ is how long it takes at full power, and its *laxity* ℓ the rest of the
+//! time to its deadline. The *capacity* is the power of all jobs together.
+//!
+//! | To | Use |
+//! |---|---|
+//! | compare the [`Policy`]s in a steady state, for any laws | [`Demand`] |
+//! | get one number for exponential laws | [`closed_form`] |
+//! | run a policy, or a [`Scheduler`] of your own, on a log | [`Site`] |
+//! | price laxity | [`Incentive`], and [`Learner`] where the customers are unknown |
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::deferral::{Demand, Policy};
+//!
+//! // 50 cars an hour need 1 h at 6.6 kW each, and stay 2 h longer than that.
+//! let cars = Demand::new(50.0, Dist::exponential(1.0)?, Dist::exponential(2.0)?)?.with_power(6.6)?;
+//! let contract = |policy| cars.solve(policy)?.capacity_quantile(0.999);
+//! assert_eq!(contract(Policy::Immediate)?.round(), 482.0);
+//! assert_eq!(contract(Policy::ExactScheduling)?.round(), 443.0);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! The source is Ferragut, Paganini and Wierman, "Controlling the variability of capacity
+//! allocations using service deferrals" (2017). Equation numbers are theirs.
+
+mod capacity;
+pub mod closed_form;
+mod compound;
+mod curve;
+mod demand;
+mod engine;
+mod incentive;
+mod job;
+mod learner;
+mod mix;
+mod policy;
+mod scheduler;
+mod site;
+mod steadiness;
+
+pub use capacity::{Capacity, Figure};
+pub use curve::CapacityCurve;
+pub use demand::Demand;
+pub(crate) use demand::miss_target;
+pub(crate) use engine::{Departure, Engine, Observer, Span};
+pub use incentive::{Incentive, Pricing, Utility};
+pub use job::Job;
+pub use learner::{Algorithm, Learner, Offer};
+pub(crate) use mix::Mix;
+pub use policy::Policy;
+pub use scheduler::{PresentJob, RandomSubset, Scheduler};
+pub use site::{Schedule, Site};

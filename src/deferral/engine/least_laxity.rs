@@ -1,0 +1,311 @@
+//! Least Laxity First in continuous time, at a logarithmic cost a job.
+//!
+//! A job in service keeps its laxity and a waiting one loses it, so the two meet at the frontier.
+//! Switching between them would take endless events; instead, jobs that tie form a *group*, which
+//! shares its power evenly and never parts. A group has one laxity, so each member's work left is
+//! its deadline less the time less that laxity, and members finish in order of deadline.
+//!
+//! At most one group, the marginal one, is served in part. Each event ends a job or joins two
+//! groups, so there are at most three events a job.
+
+use std::collections::BTreeSet;
+
+use super::{Departure, Key, Observer, Span};
+use crate::deferral::Job;
+
+/// How many jobs get full power.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Supply {
+    Share(f64),
+    Cap(f64),
+}
+
+/// Indices of groups or of members, in the order of a time.
+type Order = BTreeSet<(Key, usize)>;
+
+#[derive(Debug, Clone, Copy)]
+enum State {
+    Served {
+        laxity: f64,
+    },
+    Marginal,
+    /// The time at which its laxity will be 0.
+    Waiting {
+        expiry: f64,
+    },
+}
+
+#[derive(Debug, Clone)]
+struct Group {
+    by_deadline: Order,
+    state: State,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Member {
+    index: usize,
+    job: Job,
+    group: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Event {
+    Finish { group: usize },
+    Leave { member: usize },
+    Tie { group: usize },
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct LeastLaxity {
+    supply: Supply,
+    now: f64,
+    members: Vec<Member>,
+    free_members: Vec<usize>,
+    groups: Vec<Group>,
+    free_groups: Vec<usize>,
+    served_by_laxity: Order,
+    served_by_finish: Order,
+    served_jobs: usize,
+    /// The marginal group and its laxity. Without one, nothing waits.
+    marginal: Option<(usize, f64)>,
+    waiting: Order,
+    leaving: Order,
+}
+
+impl LeastLaxity {
+    pub(super) fn new(supply: Supply) -> Self {
+        Self {
+            supply,
+            now: 0.0,
+            members: Vec::new(),
+            free_members: Vec::new(),
+            groups: Vec::new(),
+            free_groups: Vec::new(),
+            served_by_laxity: Order::new(),
+            served_by_finish: Order::new(),
+            served_jobs: 0,
+            marginal: None,
+            waiting: Order::new(),
+            leaving: Order::new(),
+        }
+    }
+
+    pub(super) fn admit(&mut self, index: usize, job: &Job) {
+        let group = self.free_groups.pop().unwrap_or_else(|| {
+            self.groups.push(Group { by_deadline: Order::new(), state: State::Marginal });
+            self.groups.len() - 1
+        });
+        let new = Member { index, job: *job, group };
+        let member = self.free_members.pop().unwrap_or_else(|| {
+            self.members.push(new);
+            self.members.len() - 1
+        });
+        self.members[member] = new;
+        self.groups[group].by_deadline.insert((Key(job.due), member));
+        if job.leave.is_finite() {
+            self.leaving.insert((Key(job.leave), member));
+        }
+        match self.marginal {
+            Some((_, frontier)) if job.laxity() >= frontier => self.hold(group, job.laxity()),
+            _ => self.serve(group, job.laxity()),
+        }
+        self.rebalance();
+    }
+
+    pub(super) fn advance(&mut self, time: f64, observer: &mut impl Observer) {
+        while let Some((next, event)) = self.next_event().filter(|event| event.0 <= time) {
+            self.pass(next, observer);
+            match event {
+                Event::Finish { group } => {
+                    if let Some(&(_, member)) = self.groups[group].by_deadline.first() {
+                        let Member { index, job, .. } = self.members[member];
+                        // The laxity says how late the job is, without the clock's rounding.
+                        let laxity = self.remove(member);
+                        let departure = Departure::new(index, &job, self.now, 0.0);
+                        observer
+                            .depart(Departure { is_miss: laxity < -job.rounding(), ..departure });
+                    }
+                }
+                Event::Leave { member } => {
+                    let Member { index, job, .. } = self.members[member];
+                    let undone = job.due - self.now - self.remove(member);
+                    observer.depart(Departure::new(index, &job, self.now, undone));
+                }
+                Event::Tie { group } => self.join_marginal(group),
+            }
+            self.rebalance();
+        }
+        if time.is_finite() {
+            self.pass(time, observer);
+        }
+    }
+
+    pub(super) fn frontier(&self) -> Option<f64> {
+        match self.marginal {
+            Some((_, laxity)) if self.marginal_level() > 0.0 => Some(laxity),
+            _ => self.served_by_laxity.last().map(|top| top.0.0),
+        }
+    }
+
+    fn jobs(&self) -> usize {
+        self.members.len() - self.free_members.len()
+    }
+
+    fn capacity(&self) -> f64 {
+        match self.supply {
+            Supply::Share(level) => level * self.jobs() as f64,
+            Supply::Cap(cap) => cap.min(self.jobs() as f64),
+        }
+    }
+
+    fn size(&self, group: usize) -> usize {
+        self.groups[group].by_deadline.len()
+    }
+
+    fn first_deadline(&self, group: usize) -> f64 {
+        self.groups[group].by_deadline.first().map_or(f64::INFINITY, |first| first.0.0)
+    }
+
+    fn marginal_level(&self) -> f64 {
+        let spare = self.capacity() - self.served_jobs as f64;
+        self.marginal.map_or(0.0, |(group, _)| spare / self.size(group) as f64)
+    }
+
+    fn next_event(&self) -> Option<(f64, Event)> {
+        let mut next: Option<(f64, Event)> = None;
+        let mut consider = |time: f64, event| {
+            if next.is_none_or(|(soonest, _)| time < soonest) {
+                next = Some((time.max(self.now), event));
+            }
+        };
+        if let Some(&(Key(time), group)) = self.served_by_finish.first() {
+            consider(time, Event::Finish { group });
+        }
+        if let Some((marginal, laxity)) = self.marginal {
+            let level = self.marginal_level();
+            if level > 0.0 {
+                let work = self.first_deadline(marginal) - self.now - laxity;
+                consider(self.now + work / level, Event::Finish { group: marginal });
+                if let Some(&(Key(expiry), group)) = self.waiting.first() {
+                    consider(self.now + (expiry - self.now - laxity) / level, Event::Tie { group });
+                }
+            }
+            if let Some(&(Key(below), group)) = self.served_by_laxity.last()
+                && level < 1.0
+            {
+                consider(self.now + (laxity - below) / (1.0 - level), Event::Tie { group });
+            }
+        }
+        if let Some(&(Key(time), member)) = self.leaving.first() {
+            consider(time, Event::Leave { member });
+        }
+        next
+    }
+
+    fn pass(&mut self, to: f64, observer: &mut impl Observer) {
+        if to <= self.now {
+            return;
+        }
+        let (before, level) = (self.frontier(), self.marginal_level());
+        if let Some((_, laxity)) = &mut self.marginal {
+            *laxity -= (1.0 - level) * (to - self.now);
+        }
+        let frontier = before.zip(self.frontier()).map(|(before, after)| 0.5 * (before + after));
+        let (capacity, jobs) = (self.capacity(), self.jobs());
+        observer.span(Span { from: self.now, to, capacity, jobs, frontier });
+        self.now = to;
+    }
+
+    /// Moves groups across the margin until it lies where the capacity runs out.
+    fn rebalance(&mut self) {
+        let capacity = self.capacity();
+        while capacity < self.served_jobs as f64
+            && let Some(&(_, top)) = self.served_by_laxity.last()
+        {
+            if let Some((group, laxity)) = self.marginal {
+                self.hold(group, laxity);
+            }
+            self.make_marginal(top);
+        }
+        loop {
+            match (self.marginal, self.waiting.first()) {
+                (Some((group, laxity)), _) => {
+                    if capacity < (self.served_jobs + self.size(group)) as f64 {
+                        return;
+                    }
+                    self.marginal = None;
+                    self.serve(group, laxity);
+                }
+                (None, Some(&(_, group))) => self.make_marginal(group),
+                (None, None) => return,
+            }
+        }
+    }
+
+    fn serve(&mut self, group: usize, laxity: f64) {
+        self.groups[group].state = State::Served { laxity };
+        self.served_by_laxity.insert((Key(laxity), group));
+        self.served_by_finish.insert((Key(self.first_deadline(group) - laxity), group));
+        self.served_jobs += self.size(group);
+    }
+
+    fn hold(&mut self, group: usize, laxity: f64) {
+        let expiry = self.now + laxity;
+        self.groups[group].state = State::Waiting { expiry };
+        self.waiting.insert((Key(expiry), group));
+    }
+
+    fn make_marginal(&mut self, group: usize) {
+        self.marginal = Some((group, self.detach(group)));
+    }
+
+    /// Takes a group out of the served or the waiting ones, and returns its laxity.
+    fn detach(&mut self, group: usize) -> f64 {
+        match std::mem::replace(&mut self.groups[group].state, State::Marginal) {
+            State::Served { laxity } => {
+                self.served_by_laxity.remove(&(Key(laxity), group));
+                self.served_by_finish.remove(&(Key(self.first_deadline(group) - laxity), group));
+                self.served_jobs -= self.size(group);
+                laxity
+            }
+            State::Waiting { expiry } => {
+                self.waiting.remove(&(Key(expiry), group));
+                expiry - self.now
+            }
+            State::Marginal => self.marginal.take().map_or(0.0, |(_, laxity)| laxity),
+        }
+    }
+
+    fn join_marginal(&mut self, other: usize) {
+        let Some((marginal, _)) = self.marginal else { return };
+        let laxity = self.detach(other);
+        let (small, large) = if self.size(other) <= self.size(marginal) {
+            (other, marginal)
+        } else {
+            (marginal, other)
+        };
+        while let Some(entry) = self.groups[small].by_deadline.pop_first() {
+            self.members[entry.1].group = large;
+            self.groups[large].by_deadline.insert(entry);
+        }
+        self.free_groups.push(small);
+        self.marginal = Some((large, laxity));
+    }
+
+    /// Takes a job out of the system, and returns its laxity.
+    fn remove(&mut self, member: usize) -> f64 {
+        let Member { job, group, .. } = self.members[member];
+        let state = self.groups[group].state;
+        let laxity = self.detach(group);
+        self.groups[group].by_deadline.remove(&(Key(job.due), member));
+        self.leaving.remove(&(Key(job.leave), member));
+        self.free_members.push(member);
+        match state {
+            _ if self.size(group) == 0 => self.free_groups.push(group),
+            State::Served { .. } => self.serve(group, laxity),
+            State::Waiting { .. } => self.hold(group, laxity),
+            State::Marginal => self.marginal = Some((group, laxity)),
+        }
+        laxity
+    }
+}

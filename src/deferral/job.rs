@@ -1,0 +1,87 @@
+//! One job of a log.
+
+use crate::error::{Number, Result};
+use crate::require;
+
+/// A job with its arrival, its service time at full power, and its deadline.
+///
+/// ```
+/// // A car that needs 2 h declares that it stays until 17:00, but leaves at 15:30.
+/// let car = lindley::deferral::Job::new(9.0, 2.0, 17.0)?.with_leave(15.5)?;
+/// assert_eq!(car.laxity(), 6.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Job {
+    pub(crate) arrival: f64,
+    pub(crate) service: f64,
+    /// Negative if the work does not fit before the declared deadline.
+    slack: f64,
+    /// Never before the work can be done.
+    pub(super) due: f64,
+    /// Infinite for a job that stays until it is done.
+    pub(super) leave: f64,
+}
+
+impl Job {
+    /// A job that stays until it is done, even past its deadline.
+    ///
+    /// The deadline is a time on the same clock as the arrival, and not before it. If the work
+    /// does not fit between the two, the laxity is 0: the job is due as soon as it can be done.
+    pub fn new(arrival: f64, service: f64, deadline: f64) -> Result<Self> {
+        let arrival = require::within("the arrival", arrival, -1e100..=1e100)?;
+        let service = require::scale_or_zero("the service time", service)?;
+        let deadline = not_before("the deadline", deadline, arrival)?;
+        let (slack, due) = ((deadline - arrival) - service, deadline.max(arrival + service));
+        Ok(Self { arrival, service, slack, due, leave: f64::INFINITY })
+    }
+
+    /// Sets when the job really leaves, done or not. No policy knows this time beforehand.
+    pub fn with_leave(self, leave: f64) -> Result<Self> {
+        Ok(Self { leave: not_before("the leaving time", leave, self.arrival)?, ..self })
+    }
+
+    /// When it arrives.
+    pub fn arrival(&self) -> f64 {
+        self.arrival
+    }
+
+    /// How long it takes at full power.
+    pub fn service(&self) -> f64 {
+        self.service
+    }
+
+    /// The time that it has to spare on arrival.
+    pub fn laxity(&self) -> f64 {
+        self.slack.max(0.0)
+    }
+
+    pub(crate) fn sampled(arrival: f64, service: f64, laxity: f64) -> Self {
+        let due = arrival + service + laxity;
+        Self { arrival, service, slack: laxity, due, leave: f64::INFINITY }
+    }
+
+    /// The same job on a clock that starts at `origin`.
+    pub(super) fn since(self, origin: f64) -> Self {
+        let arrival = self.arrival - origin;
+        let due = if self.slack > 0.0 { self.due - origin } else { arrival + self.service };
+        Self { arrival, due, leave: self.leave - origin, ..self }
+    }
+
+    pub(super) fn is_overfull(&self) -> bool {
+        self.slack < -self.rounding()
+    }
+
+    /// How much lateness, or work left, is only rounding.
+    pub(super) fn rounding(&self) -> f64 {
+        1e-10 * self.service + 64.0 * f64::EPSILON * self.due.abs().max(self.arrival.abs())
+    }
+}
+
+fn not_before(parameter: &str, time: f64, arrival: f64) -> Result<f64> {
+    if time < arrival {
+        let rule = format!("at or after the arrival, {}", Number(arrival));
+        return require::that(false, parameter, time, &rule);
+    }
+    require::within(parameter, time, -1e100..=1e100)
+}
