@@ -39,7 +39,14 @@ impl Workload {
             Some(servers) => (servers, 0.1 * (servers as f64 - load)),
             None => ((load + load.sqrt()) as u64, 0.5 * load.sqrt()),
         };
-        let miss = |servers: u64| worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?);
+        // A figure that underflows to zero has not reached zero.
+        let must_never_fill = targets.iter().any(|target| target.require_reachable(self, true).is_err());
+        let miss = |servers: u64| {
+            if must_never_fill && !no_wait::never_fills(self, servers) {
+                return Ok(f64::INFINITY);
+            }
+            worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?)
+        };
         roots::least_integer(miss, least..=most, guess, step as u64)?.ok_or_else(|| {
             let limit = if most < MOST_SERVERS { "capacity" } else { "limit" };
             Error::out_of_reach(

@@ -14,6 +14,9 @@ pub(super) const PATHS: usize = 64;
 const BATCHES: usize = 8;
 /// Below this correlation between neighbours, a batch outlasts the path's memory about threefold.
 const FORGOTTEN: f64 = 0.25;
+/// A run aims at this share of the precision asked for. At just ±2%, a formula that is 5% off
+/// would pass every other time; at ±1.2%, once in a thousand.
+const AIM: f64 = 0.6;
 /// Jobs between two reports of progress.
 const STRIDE: u64 = 1 << 24;
 
@@ -77,8 +80,10 @@ pub(super) fn run_steady<P: Paths>(
     }
     let warm_up = clock.done;
     let left = budget - warm_up;
+    // Milliseconds of work, without which an easy main figure would leave the quantiles unknown.
+    let least_measured = plan.default_budget / 1000 / paths;
     let mut wanted = if is_settled && !matches!(options.length, Length::Exactly(_)) {
-        round.min(left)
+        round.max(least_measured).min(left)
     } else {
         left
     };
@@ -127,12 +132,13 @@ pub(super) fn run_repeated<T: Send>(
 /// The length to run to next; the same one to stop.
 fn next_length(length: u64, most: u64, error: f64, options: &Options) -> u64 {
     // An error that is not known yet is at least the 25% at which it would be.
-    let growth = (error.min(0.25) / options.precision).powi(2);
-    let is_hopeless = growth * length as f64 > 8.0 * most as f64 && length >= most / 64;
-    if error <= options.precision || is_hopeless {
+    let growth_to = |goal: f64| (error.min(0.25) / goal).powi(2);
+    let is_hopeless = growth_to(options.precision) * length as f64 > 8.0 * most as f64 && length >= most / 64;
+    let goal = AIM * options.precision;
+    if error <= goal || is_hopeless {
         length
     } else {
-        ((length as f64 * (1.15 * growth).clamp(1.3, 8.0)).ceil() as u64).min(most)
+        ((length as f64 * (1.15 * growth_to(goal)).clamp(1.3, 8.0)).ceil() as u64).min(most)
     }
 }
 
