@@ -1,1 +1,48 @@
-//! Load that varies.
+//! Load and servers that change over time: bursts, outages, and staffing by interval.
+//!
+//! A [`Schedule`] is a run of [`Stage`]s, and solves to a [`Transient`]: the exact figures at any
+//! time. A [`Forecast`] is a table of [`Interval`]s; it sizes a [`Roster`], which solves to a
+//! [`Score`].
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::varying::{Schedule, Stage};
+//!
+//! // A minute at 15 jobs a second on 12 servers, then back to 2 a second.
+//! let stages = [Stage::new(15.0, 60.0)?, Stage::new(2.0, 120.0)?];
+//! let burst = Schedule::new(&stages, Dist::exponential(1.0)?, 12)?.solve()?;
+//! assert!((burst.peak().mean_in_system() - 189.805_117).abs() < 1e-6);
+//! assert!((burst.mean_drain_time() - 17.78).abs() < 0.01);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # When servers leave
+//!
+//! The earliest jobs present hold the servers. If fewer servers remain than there are jobs in
+//! service, the latest of those jobs go back to the head of the queue, and later resume where they
+//! stopped. There they count in the queue's length, and may give up like any other. So no work is
+//! done by servers that the schedule does not show. A job's **wait** ends when it first starts
+//! service, or gives up before that.
+
+mod averages;
+mod carry_over;
+mod chain;
+mod forecast;
+mod law;
+mod roster;
+mod schedule;
+mod snapshot;
+mod stationary;
+mod transient;
+mod uniformization;
+mod waits;
+
+pub use forecast::{Forecast, Interval, Staffing};
+pub use roster::{IntervalScore, Roster, Score};
+pub(crate) use schedule::Piece;
+pub use schedule::{Schedule, Stage};
+pub use snapshot::Snapshot;
+pub use transient::Transient;
+
+/// The most servers, and the largest backlog.
+const MOST_JOBS: u64 = 10_000_000;

@@ -1,0 +1,299 @@
+//! The description of a day: intervals with their expected arrivals.
+
+use std::ops::Range;
+
+use super::{MOST_JOBS, Roster, carry_over, stationary};
+use crate::error::{Error, Number, Result};
+use crate::numeric::normal;
+use crate::queue::{Arrivals, Target, Workload, require_complete};
+use crate::require;
+
+const MOST_INTERVALS: u64 = 1_000_000;
+/// Intervals of this many service times are as good as in steady state.
+pub(super) const LONG_INTERVAL: f64 = 1000.0;
+/// An interval without arrivals closes if fewer jobs than this would outlast it.
+const FEW_JOBS: f64 = 0.1;
+
+/// A stretch of time, and the number of jobs expected to arrive in it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Interval {
+    start: f64,
+    duration: f64,
+    arrivals: f64,
+    mean_service: Option<f64>,
+}
+
+impl Interval {
+    /// `arrivals` need not be whole, and may be 0.
+    pub fn new(start: f64, duration: f64, arrivals: f64) -> Result<Self> {
+        let start = require::finite("an interval's start", start)?;
+        let name = "an interval's duration";
+        let is_resolved = require::scale(name, duration)? >= 1e-11 * start.abs();
+        require::that(is_resolved, name, duration, "at least 1e-11 of its start")?;
+        let arrivals = require::scale_or_zero("an interval's arrivals", arrivals)?;
+        require::scale_or_zero("arrival rate", arrivals / duration)?;
+        Ok(Self { start, duration, arrivals, mean_service: None })
+    }
+
+    /// Its own mean service time. It sets the pace of every job in service during the interval,
+    /// whenever that job arrived.
+    pub fn with_mean_service(self, mean_service: f64) -> Result<Self> {
+        Ok(Self { mean_service: Some(require::scale("mean service time", mean_service)?), ..self })
+    }
+
+    /// When it starts.
+    pub fn start(&self) -> f64 {
+        self.start
+    }
+
+    /// How long it lasts.
+    pub fn duration(&self) -> f64 {
+        self.duration
+    }
+
+    /// The expected number of arrivals.
+    pub fn arrivals(&self) -> f64 {
+        self.arrivals
+    }
+
+    /// Its own mean service time, if it has one.
+    pub fn mean_service(&self) -> Option<f64> {
+        self.mean_service
+    }
+
+    pub(crate) fn arrival_rate(&self) -> f64 {
+        self.arrivals / self.duration
+    }
+
+    /// The time from this one's end to the start of `next`, if it is more than rounding.
+    fn gap_to(&self, next: &Self) -> f64 {
+        let gap = next.start - self.start - self.duration;
+        let rounding = 1e-6 * self.duration + 4.0 * f64::EPSILON * next.start.abs();
+        if gap.abs() <= rounding { 0.0 } else { gap }
+    }
+}
+
+/// How the intervals of a [`Forecast`] bear on each other.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Staffing {
+    /// Each interval inherits the jobs of the one before, by the exact transient solution. It
+    /// needs exponential service and patience and an unlimited queue.
+    #[default]
+    CarryOver,
+    /// Each interval alone, as if it lasted for ever: the classical answer, for any workload.
+    Stationary,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Uncertainty {
+    Relative(f64),
+    Dispersion(f64),
+}
+
+/// Intervals to be staffed.
+///
+/// A gap between intervals means closed, and so does an interval with neither arrivals nor
+/// servers. At closing time the servers stay until every job is done, and the system reopens empty.
+///
+/// ```
+/// use lindley::varying::{Forecast, Staffing};
+/// use lindley::{Dist, Target, Workload};
+///
+/// // Half-hour chats: the work of the busy hour spills into the quiet one after it.
+/// let chats = Workload::poisson(0.0, Dist::exponential(1800.0)?)?;
+/// let day = Forecast::from_counts(chats, 1800.0, &[40.0, 60.0, 60.0, 20.0])?;
+/// let target = [Target::service_level(0.8, 60.0)?];
+/// let allowing = day.roster_for(&target)?;
+/// let classical = day.with_staffing(Staffing::Stationary).roster_for(&target)?;
+/// assert!(allowing.servers()[3] > classical.servers()[3] + 15);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Forecast {
+    pub(crate) workload: Workload,
+    intervals: Vec<Interval>,
+    staffing: Staffing,
+    uncertainty: Uncertainty,
+}
+
+impl Forecast {
+    /// Up to a million intervals, in order of time and without overlap. The workload gives the
+    /// laws of service and patience; its arrivals must be Poisson, and their rate plays no part.
+    pub fn new(workload: Workload, intervals: &[Interval]) -> Result<Self> {
+        require::not_empty("intervals", intervals)?;
+        require::limit("the number of intervals", intervals.len() as u64, MOST_INTERVALS)?;
+        require::scale("mean service time", workload.service.mean())?;
+        if !matches!(workload.arrivals, Arrivals::Poisson { .. }) {
+            return Err(Error::invalid("the stream of arrivals", "not Poisson", "Poisson"));
+        }
+        if let Some(pair) = intervals.windows(2).find(|pair| pair[0].gap_to(&pair[1]) < 0.0) {
+            let end = Number(pair[0].start + pair[0].duration);
+            let rule = format!("no earlier than the end of the one before, {end}");
+            return Err(Error::invalid("an interval's start", Number(pair[1].start), rule));
+        }
+        let (intervals, uncertainty) = (intervals.to_vec(), Uncertainty::Relative(0.0));
+        let forecast = Self { workload, intervals, staffing: Staffing::default(), uncertainty };
+        for index in 0..forecast.intervals.len() {
+            let load = forecast.offered_load(index);
+            if load > MOST_JOBS as f64 {
+                return Err(Error::past_limit(
+                    "an interval's offered load",
+                    Number(load),
+                    MOST_JOBS,
+                ));
+            }
+        }
+        Ok(forecast)
+    }
+
+    /// Intervals of one `duration`, one after another from time 0.
+    pub fn from_counts(workload: Workload, duration: f64, arrivals: &[f64]) -> Result<Self> {
+        require::scale("an interval's duration", duration)?;
+        let interval = |(index, &count)| Interval::new(index as f64 * duration, duration, count);
+        Self::new(workload, &arrivals.iter().enumerate().map(interval).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Chooses the classical method, or the default again.
+    pub fn with_staffing(self, staffing: Staffing) -> Self {
+        Self { staffing, ..self }
+    }
+
+    /// The true rate is the forecast times a lognormal factor of mean 1, with this standard
+    /// deviation: at most 0.5. A day that runs high does so from opening to closing. Figures and
+    /// targets are then over the jobs of many such days.
+    pub fn with_error(self, relative: f64) -> Result<Self> {
+        let relative = require::within("forecast error", relative, 0.0..=0.5)?;
+        Ok(Self { uncertainty: Uncertainty::Relative(relative), ..self })
+    }
+
+    /// The same, given as the variance of an interval's count over its mean, which is 1 for
+    /// Poisson. An interval of n arrivals gets a relative error of √((`ratio` - 1) / n), or 1 if
+    /// that is less. It replaces [`with_error`](Self::with_error).
+    pub fn with_dispersion(self, ratio: f64) -> Result<Self> {
+        let ratio = require::within("dispersion", ratio, 1.0..=1e6)?;
+        Ok(Self { uncertainty: Uncertainty::Dispersion(ratio), ..self })
+    }
+
+    /// The intervals.
+    pub fn intervals(&self) -> &[Interval] {
+        &self.intervals
+    }
+
+    /// Servers with which the jobs that arrive in each interval meet every target.
+    ///
+    /// With [`Staffing::CarryOver`], intervals are taken in order. Each gets the fewest servers
+    /// that would do if they stayed on, and more if a drop in the next interval makes its last
+    /// jobs late. An interval without arrivals is closed, unless 0.1 jobs or more would outlast
+    /// it; then it is staffed as if a job might come. Targets on the response time need
+    /// [`Staffing::Stationary`] and a forecast without error.
+    pub fn roster_for(&self, targets: &[Target]) -> Result<Roster> {
+        let busy = self.workload.clone().with_arrival_rate(1.0 / self.workload.service.mean())?;
+        require_complete(targets, &busy)?;
+        for target in targets.iter().filter(|_| self.is_uncertain() || !self.is_stationary()) {
+            target.require_reachable(&busy, true)?;
+        }
+        let sizes = if self.is_stationary() {
+            stationary::size(self, targets)?
+        } else {
+            carry_over::size(self, targets)?
+        };
+        Roster::sized(self.clone(), &sizes, targets)
+    }
+
+    pub(crate) fn mean_service(&self, index: usize) -> f64 {
+        self.intervals[index].mean_service.unwrap_or(self.workload.service.mean())
+    }
+
+    pub(super) fn offered_load(&self, index: usize) -> f64 {
+        self.intervals[index].arrival_rate() * self.mean_service(index)
+    }
+
+    pub(super) fn is_stationary(&self) -> bool {
+        self.staffing == Staffing::Stationary || self.outlasts_carry_over()
+    }
+
+    /// Whether carry-over was asked for, but every interval is too long for it to matter.
+    pub(super) fn outlasts_carry_over(&self) -> bool {
+        let is_long = |i: usize| self.intervals[i].duration >= LONG_INTERVAL * self.mean_service(i);
+        self.staffing == Staffing::CarryOver && (0..self.intervals.len()).all(is_long)
+    }
+
+    pub(super) fn is_uncertain(&self) -> bool {
+        !matches!(self.uncertainty, Uncertainty::Relative(0.0) | Uncertainty::Dispersion(1.0))
+    }
+
+    /// The standard deviation of the log of an interval's rate.
+    pub(crate) fn log_spread(&self, index: usize) -> f64 {
+        let variance = match self.uncertainty {
+            Uncertainty::Relative(error) => error * error,
+            Uncertainty::Dispersion(ratio) => {
+                ((ratio - 1.0) / self.intervals[index].arrivals.max(1e-100)).min(1.0)
+            }
+        };
+        variance.ln_1p().sqrt()
+    }
+
+    /// Whether each interval needs servers, by the load that endless servers would carry into it.
+    pub(super) fn needs_servers(&self) -> Vec<bool> {
+        let mut carried = 0.0;
+        let needs = self.intervals.iter().enumerate().map(|(index, interval)| {
+            if index > 0 && self.intervals[index - 1].gap_to(interval) > 0.0 {
+                carried = 0.0;
+            }
+            let lasting = (-interval.duration / self.mean_service(index)).exp();
+            carried = carried * lasting + self.offered_load(index) * (1.0 - lasting);
+            interval.arrivals > 0.0 || carried >= FEW_JOBS
+        });
+        needs.collect()
+    }
+
+    /// The runs of intervals from an opening to a closing.
+    pub(crate) fn open_runs(&self, is_open: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for index in (0..self.intervals.len()).filter(|&index| is_open(index)) {
+            match runs.last_mut() {
+                Some(run)
+                    if run.end == index
+                        && self.intervals[index - 1].gap_to(&self.intervals[index]) == 0.0 =>
+                {
+                    run.end += 1;
+                }
+                _ => runs.push(index..index + 1),
+            }
+        }
+        runs
+    }
+
+    /// Normal scores that stand for the forecast's error over a run of intervals, by the
+    /// trapezoid rule. Service falls off over about √load servers, which sets the step.
+    pub(super) fn scenarios(&self, run: Range<usize>, refinement: f64) -> Scenarios {
+        if !self.is_uncertain() {
+            return Scenarios(vec![0.0]);
+        }
+        let steepness = |i: usize| self.log_spread(i) * (1.0 + self.offered_load(i)).sqrt();
+        let step =
+            (0.5 / run.clone().map(steepness).fold(0.0, f64::max)).clamp(0.1, 0.8) / refinement;
+        let highest = 4.0 + run.map(|index| self.log_spread(index)).fold(0.0, f64::max);
+        let scores = (0..).map(|count| f64::from(count) * step - 4.0);
+        Scenarios(scores.take_while(|&score| score < highest + 0.5 * step).collect())
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Scenarios(Vec<f64>);
+
+impl Scenarios {
+    pub(super) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// For each: the factor on the rate, its share of the time and its share of the arrivals.
+    pub(super) fn levels(&self, log_spread: f64) -> impl Iterator<Item = (f64, (f64, f64))> {
+        let total: f64 = self.0.iter().map(|&score| normal::density(score)).sum();
+        let raw = move |&score: &f64| ((log_spread * score).exp(), normal::density(score) / total);
+        let mean: f64 = self.0.iter().map(raw).map(|(factor, weight)| factor * weight).sum();
+        let scaled = move |(factor, weight)| (factor / mean, (weight, weight * factor / mean));
+        self.0.iter().map(raw).map(scaled)
+    }
+}

@@ -1,0 +1,278 @@
+//! Servers for each interval of a forecast, and how they fare.
+
+use super::averages::Averages;
+use super::forecast::LONG_INTERVAL;
+use super::{Forecast, MOST_JOBS, carry_over, stationary};
+use crate::error::{Error, Result};
+use crate::method::Method;
+use crate::numeric::roots;
+use crate::queue::{Figure, Target};
+use crate::require;
+
+/// A [`Forecast`] with a number of servers in each interval.
+///
+/// ```
+/// use lindley::varying::{Forecast, Roster};
+/// use lindley::{Dist, Target, Workload};
+///
+/// let calls = Workload::poisson(0.0, Dist::exponential(180.0)?)?;
+/// let morning = Forecast::from_counts(calls, 1800.0, &[100.0, 150.0, 100.0])?;
+/// let flat = Roster::new(morning, &[14, 14, 14])?;
+/// let score = flat.with_targets(&[Target::service_level(0.8, 20.0)?]).solve()?;
+/// // The third interval would do well alone, but it inherits the queue of the second.
+/// let met: Vec<bool> = score.intervals().iter().map(|row| row.meets_targets()).collect();
+/// assert_eq!(met, [true, false, false]);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Roster {
+    forecast: Forecast,
+    servers: Vec<u64>,
+    fractional_servers: Vec<f64>,
+    pub(super) targets: Vec<Target>,
+    withins: Vec<f64>,
+}
+
+impl Roster {
+    /// One number of servers for each interval, from 0 to 10 million.
+    pub fn new(forecast: Forecast, servers: &[u64]) -> Result<Self> {
+        require::same_length("servers", servers.len(), "intervals", forecast.intervals().len())?;
+        require::limit("servers", servers.iter().copied().max().unwrap_or(0), MOST_JOBS)?;
+        let fractional_servers = servers.iter().map(|&count| count as f64).collect();
+        let servers = servers.to_vec();
+        Ok(Self { forecast, servers, fractional_servers, targets: Vec::new(), withins: Vec::new() })
+    }
+
+    pub(super) fn sized(forecast: Forecast, sizes: &[Size], targets: &[Target]) -> Result<Self> {
+        let servers: Vec<u64> = sizes.iter().map(|size| size.whole).collect();
+        let fractional_servers = sizes.iter().map(|size| size.fractional).collect();
+        Ok(Self { fractional_servers, ..Self::new(forecast, &servers)?.with_targets(targets) })
+    }
+
+    /// Judges each interval by these targets, and reports the service level at each time that
+    /// they name. A roster from [`Forecast::roster_for`] has its targets already.
+    pub fn with_targets(self, targets: &[Target]) -> Self {
+        Self { targets: targets.to_vec(), ..self }
+    }
+
+    /// Also reports the share of jobs that start service `within` this time.
+    pub fn with_service_level(mut self, within: f64) -> Result<Self> {
+        self.withins.push(require::non_negative("within", within)?);
+        Ok(self)
+    }
+
+    /// The forecast.
+    pub fn forecast(&self) -> &Forecast {
+        &self.forecast
+    }
+
+    /// The servers in each interval.
+    pub fn servers(&self) -> &[u64] {
+        &self.servers
+    }
+
+    /// What each interval needs before rounding up: the point between one server fewer and
+    /// [`servers`](Self::servers) at which the tightest target is just met, by interpolation. For
+    /// a roster that was given, the servers themselves.
+    pub fn fractional_servers(&self) -> &[f64] {
+        &self.fractional_servers
+    }
+
+    /// The figures of each interval, by the forecast's [`Staffing`](super::Staffing).
+    pub fn solve(&self) -> Result<Score> {
+        let forecast = &self.forecast;
+        let (intervals, method) = if forecast.is_stationary() {
+            stationary::score(self)?
+        } else {
+            carry_over::score(self)?
+        };
+        let mut warnings = Vec::new();
+        if forecast.outlasts_carry_over() {
+            warnings.push(format!(
+                "every interval lasts {LONG_INTERVAL} service times or more, so each is taken alone, in steady state"
+            ));
+        }
+        let is_endless = |row: &&IntervalScore| row.figure(Figure::MeanWait) == Ok(f64::INFINITY);
+        match intervals.iter().filter(is_endless).count() {
+            0 => {}
+            count if forecast.is_stationary() => warnings.push(format!(
+                "the load can reach the servers in {count} of the intervals, where the steady-state wait is infinite"
+            )),
+            _ => warnings.push("jobs can be left at closing time with no server to take them".into()),
+        }
+        let weights = forecast.intervals().iter().zip(&self.servers);
+        let weights =
+            weights.map(|(row, &servers)| (row.arrivals(), row.duration(), servers)).collect();
+        Ok(Score { intervals, weights, method, warnings })
+    }
+
+    pub(crate) fn is_open(&self, index: usize) -> bool {
+        self.servers[index] > 0 || self.forecast.intervals()[index].arrivals() > 0.0
+    }
+
+    /// The times at which the service level is reported.
+    pub(crate) fn withins(&self) -> Vec<f64> {
+        withins(&self.targets, &self.withins)
+    }
+}
+
+pub(super) fn withins(targets: &[Target], more: &[f64]) -> Vec<f64> {
+    let named = targets.iter().filter_map(|target| match target.figure() {
+        Figure::ServiceLevel(within) => Some(within),
+        Figure::ServedWaitQuantile(_) => Some(target.limit()),
+        _ => None,
+    });
+    let mut times: Vec<f64> = named.chain(more.iter().copied()).collect();
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    times
+}
+
+/// The servers that one interval needs.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Size {
+    pub(super) whole: u64,
+    pub(super) fractional: f64,
+}
+
+impl Size {
+    /// The fewest servers, from `least` on, whose `miss` is not positive.
+    pub(super) fn search(
+        mut miss: impl FnMut(u64) -> Result<f64>,
+        least: u64,
+        guess: u64,
+    ) -> Result<Self> {
+        let mut seen = Vec::new();
+        let noted = |servers| miss(servers).inspect(|&value| seen.push((servers, value)));
+        let step = (0.1 * (guess as f64).sqrt()) as u64;
+        let whole = roots::least_integer(noted, least..=MOST_JOBS, guess, step)?
+            .ok_or_else(|| Error::past_limit("the servers needed", "greater", MOST_JOBS))?;
+        let at = |wanted: u64| seen.iter().find(|pair| pair.0 == wanted).map(|pair| pair.1);
+        Ok(Self::between(whole, at(whole - 1), at(whole)))
+    }
+
+    /// From the misses of one server fewer and of `whole`.
+    pub(super) fn between(whole: u64, fewer: Option<f64>, enough: Option<f64>) -> Self {
+        let spare = fewer.zip(enough).map(|(fewer, enough)| enough / (enough - fewer));
+        let spare = spare.filter(|spare| (0.0..1.0).contains(spare)).unwrap_or(0.0);
+        Self { whole, fractional: whole as f64 - spare }
+    }
+}
+
+/// Runs `work` on each item, on all cores under the feature `parallel`. An error is that of the
+/// earliest item.
+pub(super) fn map_each<T: Sync, U: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<U> + Sync + Send,
+) -> Result<Vec<U>> {
+    #[cfg(feature = "parallel")]
+    {
+        use rayon::prelude::*;
+        let mut done = Vec::with_capacity(items.len());
+        for batch in items.chunks(16 * rayon::current_num_threads()) {
+            for outcome in batch.par_iter().map(&work).collect::<Vec<_>>() {
+                done.push(outcome?);
+            }
+        }
+        Ok(done)
+    }
+    #[cfg(not(feature = "parallel"))]
+    items.iter().map(work).collect()
+}
+
+/// How one interval fares. Waits, abandonment and service levels are over the jobs that arrive in
+/// it, whenever they are served; the other figures are averages over its time.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct IntervalScore {
+    pub(super) figures: Vec<(Figure, f64)>,
+    pub(super) misses: bool,
+}
+
+impl IntervalScore {
+    pub(super) fn new(averages: &Averages, targets: &[Target]) -> Result<Self> {
+        Ok(Self { figures: averages.figures(), misses: averages.miss(targets)? > 0.0 })
+    }
+
+    /// Every figure that was worked out: none if the interval is closed.
+    pub fn figures(&self) -> &[(Figure, f64)] {
+        &self.figures
+    }
+
+    /// One of the [`figures`](Self::figures), or [`Error::NoAnswer`].
+    pub fn figure(&self, figure: Figure) -> Result<f64> {
+        let figure = figure.checked()?;
+        let found = self.figures.iter().find(|pair| pair.0 == figure);
+        found.map(|pair| pair.1).ok_or_else(|| {
+            let reason = match figure {
+                _ if self.figures.is_empty() => "the interval is closed",
+                Figure::ServiceLevel(_) => "ask the roster for it with `with_service_level`",
+                _ => "it is not among the figures of an interval",
+            };
+            Error::no_answer(figure, reason)
+        })
+    }
+
+    /// Whether every target of the roster is met. A closed interval meets them all.
+    pub fn meets_targets(&self) -> bool {
+        !self.misses
+    }
+}
+
+/// A solved [`Roster`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Score {
+    intervals: Vec<IntervalScore>,
+    /// The arrivals, duration and servers of each.
+    weights: Vec<(f64, f64, u64)>,
+    method: Method,
+    warnings: Vec<String>,
+}
+
+impl Score {
+    /// Each interval, in the forecast's order.
+    pub fn intervals(&self) -> &[IntervalScore] {
+        &self.intervals
+    }
+
+    /// A figure over all open intervals: over their jobs, their time or their servers' time, as
+    /// suits it. Quantiles do not add up, and are [`Error::NoAnswer`].
+    pub fn overall(&self, figure: Figure) -> Result<f64> {
+        let (mut sum, mut total) = (0.0, 0.0);
+        for (row, &(arrivals, duration, servers)) in self.intervals.iter().zip(&self.weights) {
+            let admitted = 1.0
+                - row
+                    .figures
+                    .iter()
+                    .find(|pair| pair.0 == Figure::BlockingProbability)
+                    .map_or(0.0, |pair| pair.1);
+            let weight = match figure.checked()? {
+                Figure::Utilization => duration * servers as f64,
+                Figure::MeanQueueLength | Figure::MeanInSystem | Figure::Throughput => duration,
+                Figure::ServiceLevel(_) | Figure::BlockingProbability => arrivals,
+                Figure::WaitProbability
+                | Figure::AbandonProbability
+                | Figure::MeanWait
+                | Figure::MeanResponse => arrivals * admitted,
+                _ => return Err(Error::no_answer(figure, "it does not add up over intervals")),
+            };
+            if weight > 0.0 && !row.figures.is_empty() {
+                (sum, total) = (sum + weight * row.figure(figure)?, total + weight);
+            }
+        }
+        if total > 0.0 {
+            Ok(sum / total)
+        } else {
+            Err(Error::no_answer(figure, "there is nothing to average"))
+        }
+    }
+
+    /// The method behind every figure.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// What a reader of the figures should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}

@@ -1,0 +1,203 @@
+//! The description of a burst: stages of load and servers, one after another.
+
+use std::collections::VecDeque;
+
+use super::{MOST_JOBS, Transient};
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::require;
+
+const MOST_STAGES: u64 = 10_000;
+
+/// A stretch of time with Poisson arrivals at one rate.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stage {
+    arrival_rate: f64,
+    duration: f64,
+    servers: Option<u64>,
+}
+
+impl Stage {
+    /// The rate may be 0, or more than the servers can take.
+    pub fn new(arrival_rate: f64, duration: f64) -> Result<Self> {
+        Ok(Self {
+            arrival_rate: require::scale_or_zero("arrival rate", arrival_rate)?,
+            duration: require::scale("a stage's duration", duration)?,
+            servers: None,
+        })
+    }
+
+    /// This many servers, from 0 to 10 million, in place of the schedule's.
+    pub fn with_servers(self, servers: u64) -> Result<Self> {
+        Ok(Self { servers: Some(require::limit("servers", servers, MOST_JOBS)?), ..self })
+    }
+
+    /// The arrival rate.
+    pub fn arrival_rate(&self) -> f64 {
+        self.arrival_rate
+    }
+
+    /// How long the stage lasts.
+    pub fn duration(&self) -> f64 {
+        self.duration
+    }
+
+    /// The stage's own number of servers, if it has one.
+    pub fn servers(&self) -> Option<u64> {
+        self.servers
+    }
+}
+
+/// A stretch of time in which nothing changes. It starts where the one before ends.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Piece {
+    pub(crate) end: f64,
+    pub(crate) arrival_rate: f64,
+    pub(crate) servers: u64,
+    pub(crate) mean_service: f64,
+}
+
+impl Piece {
+    fn is_overloaded(&self) -> bool {
+        self.arrival_rate * self.mean_service >= self.servers as f64 * (1.0 - 4.0 * f64::EPSILON)
+    }
+}
+
+/// One queue, first come first served, through a run of stages: M(t)/M/k(t), with patience if
+/// wanted. The last stage's servers stay on for the jobs that are left.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::varying::{Schedule, Stage};
+///
+/// // Traffic triples and the pool is told to triple, but new servers take 30 s to start.
+/// let stages = [Stage::new(8.0, 60.0)?, Stage::new(24.0, 120.0)?.with_servers(30)?];
+/// let pool = Schedule::new(&stages, Dist::exponential(1.0)?, 10)?.with_startup_delay(30.0)?;
+/// let worst = pool.solve()?.peak_queue().clone();
+/// assert_eq!((worst.time(), worst.mean_queue_length().round()), (90.0, 420.0));
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Schedule {
+    stages: Vec<Stage>,
+    pub(crate) service: Dist,
+    servers: u64,
+    pub(crate) patience: Option<Dist>,
+    pub(crate) backlog: u64,
+    startup_delay: f64,
+}
+
+impl Schedule {
+    /// Up to 10,000 stages, from an empty system. `servers` are there at the start, and in every
+    /// stage that names no number of its own.
+    pub fn new(stages: &[Stage], service: Dist, servers: u64) -> Result<Self> {
+        require::not_empty("stages", stages)?;
+        require::limit("the number of stages", stages.len() as u64, MOST_STAGES)?;
+        require::scale("mean service time", service.mean())?;
+        require::limit("servers", servers, MOST_JOBS)?;
+        let mut start = 0.0;
+        for &Stage { duration, .. } in stages {
+            let rule = "at least a billionth of the time before it";
+            start += require::that(duration >= 1e-9 * start, "a stage's duration", duration, rule)?;
+        }
+        let stages = stages.to_vec();
+        Ok(Self { stages, service, servers, patience: None, backlog: 0, startup_delay: 0.0 })
+    }
+
+    /// Starts with this many jobs present, those in service included: at most 10 million.
+    pub fn with_backlog(self, jobs: u64) -> Result<Self> {
+        Ok(Self { backlog: require::limit("backlog", jobs, MOST_JOBS)?, ..self })
+    }
+
+    /// A job gives up when its time in the queue passes a draw from this law.
+    pub fn with_patience(self, patience: Dist) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// Servers that a stage adds start work this much later, if they are still wanted then.
+    /// Servers that it removes go at once.
+    pub fn with_startup_delay(self, delay: f64) -> Result<Self> {
+        Ok(Self { startup_delay: require::scale_or_zero("start-up delay", delay)?, ..self })
+    }
+
+    /// The stages.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The time from the start to the end of the last stage.
+    pub fn duration(&self) -> f64 {
+        self.stages.iter().map(Stage::duration).sum()
+    }
+
+    /// The exact figures at every time. Service and patience must be exponential; for other laws
+    /// this is [`Error::NoFormula`], and the simulator gives estimates.
+    pub fn solve(&self) -> Result<Transient> {
+        Transient::new(self, patience_rate(&self.service, self.patience.as_ref())?)
+    }
+
+    pub(crate) fn stage_ends(&self) -> Vec<f64> {
+        let ends = self.stages.iter().scan(0.0, |time, stage| {
+            *time += stage.duration;
+            Some(*time)
+        });
+        ends.collect()
+    }
+
+    /// The stages cut wherever servers come on line, and then the time after them, without end.
+    /// The last stage's arrivals go on through that time, unless they would overload it.
+    pub(crate) fn pieces(&self) -> Vec<Piece> {
+        let (ends, delay) = (self.stage_ends(), self.startup_delay);
+        let mut cuts = ends.clone();
+        // A server that starts as a stage ends must not leave a sliver of time to rounding.
+        let is_apart = |time: &f64| {
+            let next = ends.partition_point(|end| *end < time * (1.0 - 1e-12));
+            *time > 0.0 && ends.get(next).is_none_or(|end| *end > time * (1.0 + 1e-12))
+        };
+        let starts = std::iter::once(&0.0).chain(&ends[..ends.len() - 1]);
+        cuts.extend(starts.map(|start| start + delay).filter(is_apart));
+        cuts.push(f64::INFINITY);
+        cuts.sort_by(f64::total_cmp);
+        cuts.dedup();
+
+        // The servers at work are the fewest that were asked for over the last `delay`. The
+        // candidates, each with the time until which it was asked for, rise from front to back.
+        let mut fewest = VecDeque::from([(0.0, self.servers)]);
+        let (mut pieces, mut start) = (Vec::new(), 0.0);
+        for end in cuts {
+            let index = ends.partition_point(|&end| end <= start).min(ends.len() - 1);
+            let Stage { arrival_rate, servers, .. } = self.stages[index];
+            let wanted = servers.unwrap_or(self.servers);
+            while fewest.back().is_some_and(|&(_, servers)| servers >= wanted) {
+                fewest.pop_back();
+            }
+            fewest.push_back((end, wanted));
+            while fewest.len() > 1 && fewest[0].0 + delay <= start * (1.0 + 2e-12) {
+                fewest.pop_front();
+            }
+            let (servers, mean_service) = (fewest[0].1, self.service.mean());
+            pieces.push(Piece { end, arrival_rate, servers, mean_service });
+            start = end;
+        }
+        if pieces.last().is_some_and(Piece::is_overloaded) {
+            let after = pieces.iter_mut().filter(|piece| piece.end > ends[ends.len() - 1]);
+            after.for_each(|piece| piece.arrival_rate = 0.0);
+        }
+        pieces
+    }
+
+    /// How many of the [`pieces`](Self::pieces) pass before the overload is over.
+    pub(crate) fn pieces_before_drain(pieces: &[Piece]) -> usize {
+        let finite = &pieces[..pieces.len() - 1];
+        finite.iter().rposition(Piece::is_overloaded).map_or(0, |index| index + 1)
+    }
+}
+
+/// The rate of giving up, if the laws are those that the transient solution needs.
+pub(super) fn patience_rate(service: &Dist, patience: Option<&Dist>) -> Result<f64> {
+    if !service.is_exponential() || patience.is_some_and(|law| !law.is_exponential()) {
+        let model = "service or patience that is not exponential";
+        return Err(Error::no_formula("the figures over time", model));
+    }
+    patience.map_or(Ok(0.0), |law| Ok(1.0 / require::scale("mean patience", law.mean())?))
+}

@@ -1,0 +1,167 @@
+//! The figures of a schedule at one instant.
+
+use std::sync::Arc;
+
+use super::Piece;
+use super::law::{Budget, Law};
+use super::waits::Future;
+use crate::error::{Error, Number, Result};
+use crate::numeric::roots;
+use crate::queue::Figure;
+use crate::require;
+
+/// The least tail that a quantile is found for: probabilities are good to about 1e-10.
+const LEAST_RISK: f64 = 1e-8;
+
+/// The system at one time, and the prospects of a job that arrives just then, under the servers
+/// that the schedule has in store. Where the servers change at that very time, it is the instant
+/// before.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::varying::{Schedule, Stage};
+///
+/// // Ten jobs at one server and no more to come: the next would wait for all ten.
+/// let idle = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::exponential(2.0)?, 1)?;
+/// let start = idle.with_backlog(10)?.solve()?.at(0.0)?;
+/// assert_eq!((start.mean_queue_length(), start.mean_wait()?), (9.0, 20.0));
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub(super) time: f64,
+    pub(super) piece: Piece,
+    pub(super) law: Arc<Law>,
+    /// The schedule by its changes of servers alone.
+    pub(super) supply: Arc<[Piece]>,
+    pub(super) patience_rate: f64,
+}
+
+impl Snapshot {
+    /// The time since the start.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The arrival rate.
+    pub fn arrival_rate(&self) -> f64 {
+        self.piece.arrival_rate
+    }
+
+    /// The servers at work, without those that are starting up.
+    pub fn servers(&self) -> u64 {
+        self.piece.servers
+    }
+
+    /// The mean number of jobs present.
+    pub fn mean_in_system(&self) -> f64 {
+        self.mean_above(0)
+    }
+
+    /// The mean number of jobs without a server.
+    pub fn mean_queue_length(&self) -> f64 {
+        self.mean_above(self.servers())
+    }
+
+    /// Mean busy servers over servers; 0 without servers.
+    pub fn utilization(&self) -> f64 {
+        let servers = self.servers();
+        (self.law.expect(|jobs| jobs.min(servers) as f64) / servers.max(1) as f64).min(1.0)
+    }
+
+    /// The chance that no server is free.
+    pub fn wait_probability(&self) -> f64 {
+        self.law.expect(|jobs| f64::from(jobs >= self.servers())).min(1.0)
+    }
+
+    /// The chance of exactly this many jobs present.
+    pub fn state_probability(&self, jobs: u64) -> f64 {
+        self.law.expect(|present| f64::from(present == jobs))
+    }
+
+    /// The least n with P(jobs present ≤ n) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
+    pub fn in_system_quantile(&self, p: f64) -> Result<u64> {
+        let mut missing = resolved(p)?;
+        let reached = self.law.iter().find(|(_, mass)| {
+            missing -= mass;
+            missing <= 0.0
+        });
+        Ok(reached.map_or(self.law.end() - 1, |(jobs, _)| jobs))
+    }
+
+    /// The mean wait of a job that arrives now. It is infinite if the job may be left for good
+    /// without a server.
+    pub fn mean_wait(&self) -> Result<f64> {
+        let last = self.supply[self.supply.len() - 1];
+        if last.servers == 0 && self.patience_rate == 0.0 && self.wait_probability() > 0.0 {
+            return Ok(f64::INFINITY);
+        }
+        Ok(self.future().fate(&self.law, &mut Budget::new())?.wait)
+    }
+
+    /// The chance that a job that arrives now gives up before it starts.
+    pub fn abandon_probability(&self) -> Result<f64> {
+        match self.patience_rate {
+            0.0 => Ok(0.0),
+            rate => Ok((rate * self.mean_wait()?).min(1.0)),
+        }
+    }
+
+    /// The chance that a job that arrives now starts service `within` this time.
+    pub fn service_level(&self, within: f64) -> Result<f64> {
+        let within = require::non_negative("within", within)?;
+        Ok(self.future().served_within(&self.law, within, &mut Budget::new())?.clamp(0.0, 1.0))
+    }
+
+    /// P(wait > t) for a job that arrives now.
+    pub fn wait_tail(&self, t: f64) -> Result<f64> {
+        let t = require::non_negative("time", t)?;
+        Ok(self.future().waiting_after(&self.law, t, &mut Budget::new())?.min(1.0))
+    }
+
+    /// The least t with P(wait ≤ t) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
+    pub fn wait_quantile(&self, p: f64) -> Result<f64> {
+        let (risk, budget) = (1.0 - resolved(p)?, &mut Budget::new());
+        let places = self.mean_queue_length() + 1.0;
+        let guess = places * self.piece.mean_service / self.servers().max(1) as f64;
+        roots::invert_tail(
+            |t| self.future().waiting_after(&self.law, t, budget),
+            risk,
+            guess,
+            1e-11,
+        )
+    }
+
+    /// Any of these figures, by name. The others are [`Error::NoFormula`].
+    pub fn figure(&self, figure: Figure) -> Result<f64> {
+        match figure {
+            Figure::Utilization => Ok(self.utilization()),
+            Figure::WaitProbability => Ok(self.wait_probability()),
+            Figure::AbandonProbability => self.abandon_probability(),
+            Figure::MeanWait => self.mean_wait(),
+            Figure::MeanQueueLength => Ok(self.mean_queue_length()),
+            Figure::MeanInSystem => Ok(self.mean_in_system()),
+            Figure::ServiceLevel(within) => self.service_level(within),
+            Figure::WaitQuantile(p) => self.wait_quantile(p),
+            Figure::StateProbability(jobs) => Ok(self.state_probability(jobs)),
+            _ => Err(Error::no_formula(figure.checked()?, "one instant of a schedule")),
+        }
+    }
+
+    pub(super) fn mean_above(&self, level: u64) -> f64 {
+        self.law.expect(|jobs| jobs.saturating_sub(level) as f64)
+    }
+
+    fn future(&self) -> Future<'_> {
+        let passed = self.supply.partition_point(|piece| piece.end < self.piece.end);
+        Future { now: self.time, pieces: &self.supply[passed..], patience_rate: self.patience_rate }
+    }
+}
+
+fn resolved(p: f64) -> Result<f64> {
+    let risk = require::probability("quantile", p)?.min(1.0 - p);
+    if risk < 0.99 * LEAST_RISK {
+        return Err(Error::past_limit("the tail beyond the quantile", Number(risk), "1e-8"));
+    }
+    Ok(p)
+}
