@@ -39,6 +39,11 @@ impl Dist {
         }
     }
 
+    /// E[e⁻ˢˣ] and 1 less that, for Re(s) > 0, if the law has a closed form for them.
+    pub(crate) fn closed_transform(&self, s: Complex) -> Option<(Complex, Complex)> {
+        self.family.law().closed_transform(s)
+    }
+
     /// The transform at each point of a line with a positive real part.
     pub(crate) fn transform_along(&self, line: Line) -> Result<Vec<Transform>> {
         let from_tail = |s: Complex, tail: Complex, mean_less_tail: Complex| Transform {
@@ -68,7 +73,7 @@ impl Dist {
     }
 
     /// A quadrature rule for ∫ g(x) P(X > x) dx up to `end`, where g is smooth over `half_width`.
-    fn tail_nodes(&self, end: f64, half_width: f64) -> Result<Vec<(f64, f64)>> {
+    pub(crate) fn tail_nodes(&self, end: f64, half_width: f64) -> Result<Vec<(f64, f64)>> {
         let mut knots = self.kinks();
         for small in [1e-17, 1e-12, 1e-8, 1e-5, 1e-3, 0.02, 0.15, 0.5] {
             knots.extend([

@@ -1,0 +1,127 @@
+//! The size of a pool that holds its targets as the arrival rate changes.
+
+use std::collections::VecDeque;
+
+use super::{Class, PriorityWorkload, total_rate};
+use crate::error::{Error, Result};
+use crate::queue::Target;
+use crate::require;
+
+/// Rates are rounded up to a grid of this ratio, so that each size is worked out once.
+const GRID: f64 = 1.002;
+
+/// Advises a pool's size from the arrivals that it sees: observations in, machines out.
+///
+/// It follows the arrival rate and its trend by Holt's smoothing, looks ahead to when a new
+/// machine would be ready, adds one standard error and the rate that would clear the queue, and
+/// sizes for that with [`PriorityWorkload::servers_for`]. The classes keep their shares. It grows
+/// at once, and shrinks only to the greatest size advised within the last `memory`.
+///
+/// ```
+/// use lindley::priority::{Autoscaler, Preemption, PriorityWorkload};
+/// use lindley::{Dist, Target};
+///
+/// let load = PriorityWorkload::new(&[(1.0, Dist::exponential(10.0)?)], Preemption::Never)?;
+/// let mut scaler = Autoscaler::new(load, &[&[Target::mean_wait(1.0)?]], 300.0)?.with_lookahead(120.0)?;
+/// assert_eq!(scaler.observe(60.0, 60, 0)?, 14);
+/// assert!(scaler.observe(60.0, 180, 25)? > 18);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Autoscaler {
+    workload: PriorityWorkload,
+    targets: Vec<Vec<Target>>,
+    memory: f64,
+    lookahead: f64,
+    limits: (u64, u64),
+    rate: f64,
+    trend: f64,
+    clock: f64,
+    /// The times and sizes of recent advice, with the sizes falling.
+    advised: VecDeque<(f64, u64)>,
+    /// The sizes found so far, by their step on the grid.
+    sizes: std::collections::BTreeMap<i32, u64>,
+}
+
+impl Autoscaler {
+    /// For a `workload` at its present rates, with a list of `targets` for each class. `memory`
+    /// is the time over which arrivals are averaged: longer is steadier, and slower to react.
+    pub fn new(workload: PriorityWorkload, targets: &[&[Target]], memory: f64) -> Result<Self> {
+        let rate = require::positive("the total arrival rate", total_rate(&workload.classes))?;
+        let memory = require::scale("memory", memory)?;
+        let sizes = [(0, workload.servers_for(targets)?)].into();
+        let targets = targets.iter().map(|targets| targets.to_vec()).collect();
+        Ok(Self {
+            workload,
+            targets,
+            memory,
+            lookahead: 0.0,
+            limits: (1, u64::MAX),
+            rate,
+            trend: 0.0,
+            clock: 0.0,
+            advised: VecDeque::new(),
+            sizes,
+        })
+    }
+
+    /// Sizes for the rate this far ahead, if it is rising: the start-up delay of a machine.
+    pub fn with_lookahead(self, lookahead: f64) -> Result<Self> {
+        Ok(Self { lookahead: require::scale_or_zero("lookahead", lookahead)?, ..self })
+    }
+
+    /// Keeps the advice from `least` to `most` machines. There is always one.
+    pub fn with_limits(self, least: u64, most: u64) -> Result<Self> {
+        let least = require::at_least("the least machines", least, 1)?;
+        Ok(Self { limits: (least, require::at_least("the most machines", most, least)?), ..self })
+    }
+
+    /// Takes the `arrivals` of all classes, rejected ones too, in the time `elapsed` since the
+    /// last call, and the tasks `waiting` now. Returns the machines that the pool should have.
+    /// An error leaves the estimates as they were.
+    pub fn observe(&mut self, elapsed: f64, arrivals: u64, waiting: u64) -> Result<u64> {
+        let elapsed = require::scale("elapsed time", elapsed)?;
+        let gain = -(-elapsed / self.memory).exp_m1();
+        let expected = (self.rate + self.trend * elapsed).max(0.0);
+        let rate = expected + gain * (arrivals as f64 / elapsed - expected);
+        // A quarter of the gain damps the trend critically, so that a step does not ring.
+        let trend = self.trend + 0.25 * gain * ((rate - self.rate) / elapsed - self.trend);
+        let error = (rate * gain / ((2.0 - gain) * elapsed)).sqrt();
+        let rise = trend.max(0.0) * (self.lookahead + elapsed);
+        let size =
+            self.size_for(rate + rise + error + waiting as f64 / self.memory.max(elapsed))?;
+
+        (self.rate, self.trend, self.clock) = (rate, trend, self.clock + elapsed);
+        self.advised.retain(|&(time, other)| other > size && self.clock - time < self.memory);
+        self.advised.push_back((self.clock, size));
+        Ok(self.advised[0].1.clamp(self.limits.0, self.limits.1))
+    }
+
+    /// The present estimate of the total arrival rate.
+    pub fn arrival_rate(&self) -> f64 {
+        self.rate
+    }
+
+    fn size_for(&mut self, rate: f64) -> Result<u64> {
+        let step =
+            ((rate / total_rate(&self.workload.classes)).max(1e-9).ln() / GRID.ln()).ceil() as i32;
+        if let Some(&size) = self.sizes.get(&step) {
+            return Ok(size);
+        }
+        let scaled = self
+            .workload
+            .classes
+            .iter()
+            .map(|Class { rate, service }| (rate * GRID.powi(step), service.clone()));
+        let scaled = PriorityWorkload::new(&scaled.collect::<Vec<_>>(), self.workload.preemption)?;
+        let targets: Vec<&[Target]> = self.targets.iter().map(Vec::as_slice).collect();
+        let size = match (PriorityWorkload { room: self.workload.room, ..scaled })
+            .servers_for(&targets)
+        {
+            Err(Error::OutOfReach { .. }) if self.limits.1 < u64::MAX => return Ok(self.limits.1),
+            size => size?,
+        };
+        self.sizes.insert(step, size);
+        Ok(size)
+    }
+}

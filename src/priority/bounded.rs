@@ -1,0 +1,153 @@
+//! Classes that share a finite room. All are turned away alike, when it is full.
+
+use super::censoring::{Averages, Chain};
+use super::{
+    Class, MeansOnly, Preemption, PriorityQueue, is_common_rate, mixture, total_load, total_rate,
+    truncated,
+};
+use crate::dist::Dist;
+use crate::error::Result;
+use crate::method::Method;
+use crate::numeric::Split;
+use crate::queue::{Laws, Means, Methods, Room, SteadyState};
+
+const CHAIN: Method = Method::exact("Markov chain of the class counts");
+/// The share of all arrivals that stands in for a class with fewer, whose wait is a quotient.
+const RAREST: f64 = 1e-12;
+
+/// What a finite room does to each class.
+pub(super) struct Outcome {
+    pub(super) blocking: Split,
+    /// The share of admitted jobs that find every server busy.
+    pub(super) all_busy: f64,
+    pub(super) waits: Vec<f64>,
+}
+
+pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<Vec<SteadyState>> {
+    let (classes, servers) = (&queue.workload.classes, queue.servers);
+    let load = total_load(classes);
+    let exponential =
+        mixture::in_order(&Dist::exponential(1.0)?, load, servers, Room::Capacity(capacity))?;
+    let means = |class: &Class, blocking| {
+        Means::with_blocking(class.rate, class.service.mean(), servers as f64, blocking)
+    };
+    if capacity == servers || load == 0.0 {
+        let methods = Methods::all(Method::exact("Erlang B"));
+        let lost = |class: &Class| {
+            SteadyState::new(
+                means(class, exponential.means.blocking),
+                methods,
+                NoWait(class.service.clone()),
+            )
+        };
+        return Ok(classes.iter().map(lost).collect());
+    }
+    let (places, utilization) = ((capacity - servers) as f64, load / servers as f64);
+    if is_common_rate(classes)
+        && utilization < 1.0
+        && places * utilization.powf(places) < 1e-17 * (1.0 - utilization)
+    {
+        // The room is never full, to rounding, so the tails of the unlimited one hold.
+        let mut solved = queue.solve_unlimited()?;
+        solved.iter_mut().for_each(|steady| steady.means.blocking = exponential.means.blocking);
+        return Ok(solved);
+    }
+    let exact = match classes.iter().all(|class| class.service.is_exponential()) {
+        true if is_common_rate(classes) => common_rate(queue, capacity, &exponential)?,
+        true => by_chain(queue, capacity),
+        false => None,
+    };
+    let (outcome, mut methods) = match exact {
+        Some(outcome) => (outcome, Methods::all(CHAIN)),
+        None => truncated::solve(queue, capacity)?,
+    };
+    if is_common_rate(classes) {
+        (methods.flow, methods.probability) = (exponential.methods.flow, exponential.methods.flow);
+    }
+    let wait_probability =
+        (queue.workload.preemption == Preemption::Never).then_some(outcome.all_busy);
+    let solved = classes.iter().zip(outcome.waits).map(|(class, wait)| {
+        let means =
+            Means { wait_probability, mean_wait: Some(wait), ..means(class, outcome.blocking) };
+        SteadyState::new(means, methods, MeansOnly)
+    });
+    Ok(solved.collect())
+}
+
+/// For exponential classes; `None` if their chain is too large.
+pub(super) fn by_chain(queue: &PriorityQueue, capacity: u64) -> Option<Outcome> {
+    let least = RAREST * total_rate(&queue.workload.classes);
+    let rare = |class: &Class| least.min(RAREST / class.service.mean());
+    let classes: Vec<_> = (queue.workload.classes.iter())
+        .map(|class| (class.rate.max(rare(class)), class.service.mean()))
+        .collect();
+    let preemption = queue.workload.preemption;
+    let Averages { full, open, open_and_busy, waiting } =
+        Chain { classes: &classes, servers: queue.servers, capacity, preemption }.solve()?;
+    let waits = waiting.iter().zip(&classes).map(|(waiting, class)| waiting / open / class.0);
+    Some(Outcome {
+        blocking: Split { below: open, above: full },
+        all_busy: (open_and_busy / open).min(1.0),
+        waits: waits.collect(),
+    })
+}
+
+/// With one law, the classes on each side of a cut count as one, so chains of two classes give
+/// any number of them.
+fn common_rate(
+    queue: &PriorityQueue,
+    capacity: u64,
+    whole: &SteadyState,
+) -> Result<Option<Outcome>> {
+    let (classes, servers) = (&queue.workload.classes, queue.servers);
+    let load = total_load(classes);
+    // A middle class is the difference of two cuts, which keeps its digits only if it has weight.
+    let rarest = if classes.len() > 2 { 1e-8 } else { RAREST };
+    let loads: Vec<f64> = classes.iter().map(|class| class.load().max(rarest * load)).collect();
+    let (blocking, all_busy) = (whole.means.blocking, whole.wait_probability()?);
+    let waiting_at = |cut: usize| {
+        let sides = [&loads[..cut], &loads[cut..]].map(|side| side.iter().sum::<f64>());
+        let preemption = Preemption::Resume;
+        if queue.workload.preemption == preemption {
+            let classes = &sides.map(|rate| (rate, 1.0));
+            return Some(Chain { classes, servers, capacity, preemption }.solve()?.waiting);
+        }
+        // While all servers are busy, the waiting jobs move as the jobs present at one fast server.
+        let classes = &sides.map(|rate| (rate, 1.0 / servers as f64));
+        let alone =
+            Chain { classes, servers: 1, capacity: capacity - servers, preemption }.solve()?;
+        let busy_time = blocking.above + blocking.below * all_busy;
+        let present = |side: usize| alone.waiting[side] + alone.open * sides[side] / servers as f64;
+        Some(vec![busy_time * present(0), busy_time * present(1)])
+    };
+    let Some(cuts) = (1..classes.len()).map(waiting_at).collect::<Option<Vec<_>>>() else {
+        return Ok(None);
+    };
+    let waiting = |index: usize| match (index.checked_sub(1).map(|cut| &cuts[cut]), cuts.get(index))
+    {
+        (Some(before), Some(after)) if after[0] < before[1] => after[0] - before[0],
+        (Some(before), after) => before[1] - after.map_or(0.0, |after| after[1]),
+        (None, _) => cuts[0][0],
+    };
+    let mean = classes[0].service.mean();
+    let waits = (0..classes.len())
+        .map(|index| mean * waiting(index).max(0.0) / blocking.below / loads[index]);
+    Ok(Some(Outcome { blocking, all_busy, waits: waits.collect() }))
+}
+
+#[derive(Debug)]
+struct NoWait(Dist);
+
+impl Laws for NoWait {
+    fn wait_tail(&self, _t: f64) -> Option<Result<f64>> {
+        Some(Ok(0.0))
+    }
+
+    fn response_tail(&self, t: f64) -> Option<Result<f64>> {
+        Some(self.0.tail(t))
+    }
+
+    fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
+        Some(self.0.quantile_at(split))
+    }
+}

@@ -1,0 +1,182 @@
+//! One server and any laws: Cobham's means, and tails from the transforms of Kesten and
+//! Runnenburg (without preemption) and of Miller (with it).
+
+use super::transform::{self, TailTransform, fixed_point};
+use super::{Class, Preemption, total_load, total_rate};
+use crate::dist::{Dist, Family};
+use crate::error::Result;
+use crate::method::Method;
+use crate::numeric::inversion::{Complex, Line};
+use crate::numeric::roots;
+use crate::queue::{Laws, Methods, SteadyState};
+
+/// Each value of a discrete law is one term of its transform, at every step of every point.
+const MOST_VALUES: usize = 20_000;
+
+/// For a stable class, with all classes at the rates at which they are served.
+pub(super) fn solve(classes: &[Class], index: usize, preemption: Preemption) -> SteadyState {
+    let laws = SingleServer::new(classes, index, preemption);
+    let (class, higher) = (&classes[index], total_load(&classes[..index]));
+    let present = laws.classes.iter().filter(|class| class.rate > 0.0);
+    let residual =
+        present.fold(0.0, |sum, class| sum + 0.5 * class.rate * class.service.second_moment());
+    let mut wait = residual / ((1.0 - higher) * (1.0 - total_load(&classes[..=index])));
+    if preemption == Preemption::Resume {
+        wait += class.service.mean() * higher / (1.0 - higher);
+    }
+    let means = class.means(1, laws.wait_probability().ok(), Some(wait));
+    SteadyState::new(means, Methods::all(Method::exact("Cobham's formulas")), laws)
+}
+
+#[derive(Debug)]
+struct SingleServer {
+    /// The classes that this one can wait for.
+    classes: Vec<Class>,
+    index: usize,
+    preemption: Preemption,
+}
+
+/// At one point s, the transforms of the time until a job first starts, and of the time from
+/// then until it is done, with and without its own service.
+struct Parts {
+    start: Complex,
+    completion: Complex,
+    interruptions: Complex,
+}
+
+impl SingleServer {
+    fn new(classes: &[Class], index: usize, preemption: Preemption) -> Self {
+        let felt = if preemption == Preemption::Resume { &classes[..=index] } else { classes };
+        Self { classes: felt.to_vec(), index, preemption }
+    }
+
+    fn own(&self) -> &Dist {
+        &self.classes[self.index].service
+    }
+
+    fn idle(&self) -> f64 {
+        (1.0 - total_load(&self.classes)).max(0.0)
+    }
+
+    fn interruption_rate(&self) -> f64 {
+        if self.preemption == Preemption::Resume {
+            total_rate(&self.classes[..self.index])
+        } else {
+            0.0
+        }
+    }
+
+    fn wait_probability(&self) -> Result<f64> {
+        let interrupted = self.own().transform(self.interruption_rate())?.1;
+        Ok((total_load(&self.classes) + self.idle() * interrupted).min(1.0))
+    }
+
+    /// Interruptions of fixed lengths put atoms in the wait, which a Fourier series cannot follow.
+    fn can_invert(&self) -> bool {
+        self.classes.iter().enumerate().all(|(index, class)| match class.service.family() {
+            Family::Discrete(law) => {
+                law.values.len() <= MOST_VALUES
+                    && (index >= self.index || self.preemption == Preemption::Never)
+            }
+            _ => true,
+        })
+    }
+
+    /// Higher arrivals stretch any delay, which turns its transform's argument s into the η with
+    /// η = s + Σ rate · (1 - E[exp(-η · service)]) over the higher classes.
+    fn parts(&self, line: Line) -> Result<Vec<Parts>> {
+        let (higher, real) = (&self.classes[..self.index], line.real);
+        let excess = |added: f64| {
+            let gaps = higher
+                .iter()
+                .map(|class| Ok(class.rate * class.service.transform(real + added)?.1));
+            Ok(roots::ln_excess(gaps.sum::<Result<f64>>()?, added))
+        };
+        let added =
+            if total_rate(higher) > 0.0 { roots::crossing(excess, real, 1e-6)? } else { 0.0 };
+        // Along the line, η keeps right of its first value, and climbs no faster than η / s there.
+        let corner = Complex::new(real, line.step * line.count as f64);
+        let tails = self
+            .classes
+            .iter()
+            .map(|class| TailTransform::new(&class.service, corner * (1.0 + added / real)));
+        let tails = tails.collect::<Result<Vec<_>>>()?;
+        let rates = |range: std::ops::Range<usize>, at: Complex| -> Complex {
+            range.map(|index| self.classes[index].rate * tails[index].at(at)).sum()
+        };
+        let is_interrupted = self.interruption_rate() > 0.0 && added > 0.0;
+        let own = TailTransform::new(
+            self.own(),
+            if is_interrupted { corner * (added / real) } else { corner },
+        )?;
+
+        let mut shift = Complex::from(added);
+        let parts = line.points().map(|s| {
+            let eta = fixed_point(|eta| s + eta * rates(0..self.index, eta), s + shift, real)?;
+            let (above, at_eta) = (rates(0..self.index, eta), tails[self.index].at(eta));
+            shift = eta * above;
+            let ahead = above + self.classes[self.index].rate * at_eta;
+            let start =
+                (self.idle() + rates(self.index + 1..self.classes.len(), eta)).fdiv(1.0 - ahead);
+            Ok(match is_interrupted {
+                true => Parts {
+                    start,
+                    completion: 1.0 - eta * at_eta,
+                    interruptions: 1.0 - shift * own.at(shift),
+                },
+                false => {
+                    Parts { start, completion: 1.0 - s * own.at(s), interruptions: Complex::ONE }
+                }
+            })
+        });
+        parts.collect()
+    }
+
+    /// Below this, a time is nothing beside the service times, and its transform overflows.
+    fn is_negligible(&self, t: f64) -> bool {
+        self.classes.iter().all(|class| t <= 1e-30 * class.service.mean())
+    }
+
+    fn tail_of_wait(&self, t: f64) -> Result<f64> {
+        let waits = self.wait_probability()?;
+        if self.is_negligible(t) || waits == 0.0 {
+            return Ok(waits);
+        }
+        let transform =
+            |line| Ok(self.parts(line)?.iter().map(|at| at.start * at.interruptions).collect());
+        Ok(transform::tail(1.0, t, transform)?.min(waits))
+    }
+
+    fn tail_of_response(&self, t: f64) -> Result<f64> {
+        if self.is_negligible(t) {
+            return Ok(1.0 - self.idle() * self.own().split(t).below);
+        }
+        // Jobs that never wait carry the jumps and kinks of the service law, and are added apart.
+        let (rate, idle) = (self.interruption_rate(), self.idle());
+        let untouched = self.own().expect(|x| if x > t { (-rate * x).exp() } else { 0.0 }, &[t])?;
+        let transform = |line: Line| {
+            let alone = self.own().transform_along(Line { real: line.real + rate, ..line })?;
+            let parts = self.parts(line)?.into_iter().zip(alone);
+            Ok(parts.map(|(at, alone)| at.start * at.completion - idle * alone.value).collect())
+        };
+        Ok(idle * untouched + transform::tail(self.wait_probability()?, t, transform)?)
+    }
+}
+
+impl Laws for SingleServer {
+    fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
+        self.can_invert().then(|| self.tail_of_wait(t))
+    }
+
+    fn response_tail(&self, t: f64) -> Option<Result<f64>> {
+        self.can_invert().then(|| self.tail_of_response(t))
+    }
+
+    fn precision(&self) -> f64 {
+        transform::PRECISION
+    }
+
+    fn least_risk(&self) -> f64 {
+        transform::LEAST_RISK
+    }
+}
