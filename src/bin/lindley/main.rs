@@ -6,6 +6,7 @@
 mod answer;
 mod batch;
 mod burst;
+mod check;
 mod defer;
 mod failure;
 mod figures;

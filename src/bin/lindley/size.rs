@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     };
     answer.number("arrival_rate", Unit::Rate, rate);
     add_tail_guesses(&mut answer, pool, &service, &targets, sought)?;
-    pool.describe(&queue, &targets, &mut answer)?;
+    pool.describe(&queue, &targets, &[], &mut answer)?;
     if let Some(path) = &pool.plot.plot {
         let charts = targets.iter().map(|target| chart(pool, &queue, target, sought));
         plot::save(path, &charts.collect::<Vec<_>>())?;
