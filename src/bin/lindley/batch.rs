@@ -1,17 +1,19 @@
 //! `--batch`: one question a row. A row's cells become flags, in place of the command line's own.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 use lindley::Error;
+use lindley::io::{Column, DurationColumn, ReadOptions, Row, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::{Cli, output};
 
 const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
+const MOST_ROWS: usize = 100_000;
 /// Flags that belong to the whole run. No cell may name a file to write.
 const NOT_FOR_ROWS: [&str; 5] = ["batch", "json", "plot", "output", "help"];
 
@@ -19,10 +21,27 @@ pub fn add_flag(command: Command) -> Command {
     if !COMMANDS.contains(&command.get_name()) {
         return command;
     }
-    let help = "Answer each row of a CSV file whose columns are named like the flags; \
+    let help = "Answer each row of a table whose columns are named like the flags; \
                 writes CSV, or JSON Lines with --json";
-    command
-        .arg(Arg::new("batch").long("batch").value_name("FILE").help(help).help_heading("Output"))
+    let flags = [
+        ("batch", "FILE", help),
+        ("decimal-mark", "MARK", "The mark before a number's fraction there: point or comma"),
+        ("separator", "MARK", "What stands between its cells: a punctuation mark or tab"),
+        ("sheet", "SHEET", "The sheet, if it is a workbook"),
+    ];
+    flags.into_iter().fold(command, |command, (long, value, help)| {
+        if command.get_arguments().any(|flag| flag.get_long() == Some(long)) {
+            return command;
+        }
+        command.arg(Arg::new(long).long(long).value_name(value).help(help).help_heading("Batch"))
+    })
+}
+
+struct Question {
+    line: u64,
+    cells: Map<String, Value>,
+    /// The whole command line that the row stands for.
+    words: Outcome<Vec<OsString>>,
 }
 
 pub struct Batch {
@@ -63,18 +82,11 @@ impl Batch {
         if self.has("plot") {
             return Err(Failure::usage("--plot draws one answer, so it cannot go with --batch"));
         }
-        let (header, rows) = read(&self.path)?;
-        let columns = self.columns(&header)?;
+        let questions = self.read()?;
+        let count = questions.len();
         let (mut status, mut unanswered, mut results) = (Status::Answered, 0, Vec::new());
-        for (line, cells) in &rows {
-            let mut result = Map::new();
-            for (name, cell) in header.iter().zip(cells).filter(|(name, _)| !name.is_empty()) {
-                let joined =
-                    result.get(name).and_then(Value::as_str).map(|old| format!("{old} {cell}"));
-                result.insert(name.clone(), joined.unwrap_or_else(|| cell.clone()).into());
-            }
-            let answer = settings(&columns, cells)
-                .and_then(|settings| Cli::read(definition, &self.words(&settings))?.answer());
+        for Question { line, cells: mut result, words } in questions {
+            let answer = words.and_then(|words| Cli::read(definition, &words)?.answer());
             match answer {
                 Ok(answer) => {
                     status = status.max(answer.status());
@@ -89,7 +101,11 @@ impl Batch {
                         status = Status::InvalidInput;
                     }
                     result.insert("status".into(), status_word(&failure).into());
-                    result.insert("error".into(), format!("line {line}: {failure}").into());
+                    let error = match failure {
+                        Failure::Library(Error::File { .. }) => failure.to_string(),
+                        _ => format!("line {line}: {failure}"),
+                    };
+                    result.insert("error".into(), error.into());
                 }
             }
             if self.has("json") {
@@ -102,12 +118,63 @@ impl Batch {
             output::print(&to_csv(&results).map_err(Failure::usage)?)?;
         }
         if unanswered > 0 {
-            let count = rows.len();
             output::remark(&format!(
                 "no answer for {unanswered} of {count} rows: see status and error"
             ));
         }
         Ok(status)
+    }
+
+    fn read(&self) -> Outcome<Vec<Question>> {
+        let mut options = ReadOptions::new();
+        if let Some(mark) = self.value_of("decimal-mark") {
+            options = options.with_decimal_mark(mark.parse()?);
+        }
+        if let Some(separator) = self.value_of("separator") {
+            options = options.with_separator(separator)?;
+        }
+        if let Some(sheet) = self.value_of("sheet") {
+            options = options.with_sheet(sheet);
+        }
+        let table = Table::open(&self.path, &[], &options)?;
+        let columns = table.columns();
+        let flags =
+            self.columns(&columns.iter().map(|column| column.name().into()).collect::<Vec<_>>())?;
+        let times: Vec<_> =
+            columns.iter().map(|column| table.duration_column(column.name()).ok()).collect();
+        let mut questions = Vec::new();
+        let summary = table.for_each_row(|row| {
+            if questions.len() == MOST_ROWS {
+                return Err(row.error(format_args!("a batch has at most {MOST_ROWS} rows")));
+            }
+            let (mut cells, mut settings, mut fault) = (Map::new(), Vec::new(), None);
+            for ((column, flag), as_time) in columns.iter().zip(&flags).zip(&times) {
+                let (name, cell) = (column.name(), row.text(column));
+                let joined =
+                    cells.get(name).and_then(Value::as_str).map(|old| format!("{old};{cell}"));
+                if !name.is_empty() {
+                    cells.insert(name.into(), joined.unwrap_or_else(|| cell.into()).into());
+                }
+                if let Some(flag) = flag.filter(|_| !cell.is_empty()) {
+                    match value(&row, column, as_time.as_ref(), flag) {
+                        Ok(value) => set(&mut settings, flag, &value),
+                        Err(failure) => fault = Some(failure),
+                    }
+                }
+            }
+            let words = fault.map_or_else(|| Ok(self.words(&settings)), Err);
+            questions.push(Question { line: row.line(), cells, words });
+            Ok(())
+        })?;
+        summary.warnings().iter().for_each(|warning| output::remark(warning));
+        Ok(questions)
+    }
+
+    fn value_of(&self, flag: &str) -> Option<&str> {
+        match &self.given.iter().find(|(name, _)| name.as_deref() == Some(flag))?.1[..] {
+            [_, value] => value.to_str(),
+            words => Some(words.first()?.to_str()?.split_once('=')?.1),
+        }
     }
 
     fn has(&self, flag: &str) -> bool {
@@ -161,32 +228,18 @@ impl Batch {
     }
 }
 
-/// Each flag that a row sets, with its word. A switch that is off has none.
-fn settings<'a>(
-    columns: &[Option<&'a Arg>],
-    cells: &[String],
-) -> Outcome<Vec<(&'a str, Option<String>)>> {
-    if cells.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
-        return Err(Failure::usage(
-            "more cells than columns: put quotes round a value with a comma",
-        ));
-    }
-    let mut settings = Vec::new();
-    for (flag, cell) in columns.iter().zip(cells).filter(|(_, cell)| !cell.is_empty()) {
-        let Some((flag, long)) = flag.and_then(|flag| Some((flag, flag.get_long()?))) else {
-            continue;
-        };
-        let word = |value: &str| (long, Some(format!("--{long}={value}")));
-        match (flag.get_action(), cell.to_lowercase().as_str()) {
-            (ArgAction::SetTrue, "true" | "yes" | "1") => {
-                settings.push((long, Some(format!("--{long}"))))
-            }
-            (ArgAction::SetTrue, "false" | "no" | "0") => settings.push((long, None)),
-            (ArgAction::Append, _) => settings.extend(cell.split(';').map(word)),
-            _ => settings.push(word(cell)),
+/// Adds the words that a cell stands for. A switch that is off has none, but is still set.
+fn set<'a>(settings: &mut Vec<(&'a str, Option<String>)>, flag: &'a Arg, cell: &str) {
+    let long = flag.get_long().unwrap_or_default();
+    let word = |value: &str| (long, Some(format!("--{long}={value}")));
+    match (flag.get_action(), cell.to_lowercase().as_str()) {
+        (ArgAction::SetTrue, "true" | "yes" | "1") => {
+            settings.push((long, Some(format!("--{long}"))))
         }
+        (ArgAction::SetTrue, "false" | "no" | "0") => settings.push((long, None)),
+        (ArgAction::Append, _) => settings.extend(cell.split(';').map(word)),
+        _ => settings.push(word(cell)),
     }
-    Ok(settings)
 }
 
 /// Whether a name is a flag with a unit or another word added, or with a slip in it.
@@ -211,27 +264,21 @@ fn status_word(failure: &Failure) -> &'static str {
     }
 }
 
-type Rows = Vec<(u64, Vec<String>)>;
-
-fn read(path: &Path) -> Outcome<(Vec<String>, Rows)> {
-    let refuse =
-        |problem: &dyn std::fmt::Display| Failure::usage(format!("{}: {problem}", path.display()));
-    let mut reader = csv::ReaderBuilder::new()
-        .flexible(true)
-        .trim(csv::Trim::All)
-        .from_path(path)
-        .map_err(|error| refuse(&error))?;
-    let header =
-        reader.headers().map_err(|error| refuse(&error))?.iter().map(String::from).collect();
-    let mut rows = Vec::new();
-    for record in reader.records() {
-        let record = record.map_err(|error| refuse(&error))?;
-        rows.push((
-            record.position().map_or(0, csv::Position::line),
-            record.iter().map(String::from).collect(),
-        ));
-    }
-    Ok((header, rows))
+/// A cell as a flag's value. The reader settles numbers such as 2,5 or 1 200, and 0:03:00.
+fn value(
+    row: &Row,
+    column: &Column,
+    as_time: Option<&DurationColumn>,
+    flag: &Arg,
+) -> Outcome<String> {
+    let text = row.text(column);
+    let holds_only = |marks: &str| text.chars().all(|c| c.is_ascii_digit() || marks.contains(c));
+    Ok(match as_time {
+        _ if flag.get_value_delimiter().is_some() || holds_only("") => text.into(),
+        _ if holds_only(",. '\u{2019}\u{a0}\u{202f}") => row.number(column)?.to_string(),
+        Some(column) if holds_only(":.,") => row.duration(column)?.to_string(),
+        _ => text.into(),
+    })
 }
 
 fn to_csv(rows: &[Map<String, Value>]) -> Result<String, Box<dyn std::error::Error>> {
