@@ -1,1 +1,283 @@
+use lindley::Result;
+use lindley::control::{
+    Application, Arima, Arx, Budget, CapController, Gate, MeanEstimator, Measurement, Outlook,
+    QosClass, Recording, Request, sensitivity, utilization_bound,
+};
+use lindley::simulate::control::{
+    Anova, CapPolicy, Cluster, Dataflow, FiveNumbers, JobType, Scheduling, Workflows,
+};
 
+use crate::sweep::{Hostile, sweep};
+
+fn size(h: &mut Hostile, ordinary: u64) -> usize {
+    h.count(ordinary) as usize
+}
+
+/// For calls with so many arguments that hardly any case would pass if each could be hostile.
+fn seldom(h: &mut Hostile, ordinary: f64) -> f64 {
+    if h.pick(&[true, false, false]) { h.float(ordinary) } else { ordinary }
+}
+
+fn class(h: &mut Hostile) -> Result<QosClass> {
+    QosClass::new(h.float(0.5), h.float(0.9))?.with_weight(h.float(2.0))
+}
+
+fn budget(h: &mut Hostile) -> Result<Budget> {
+    let budget = Budget::new(&h.floats(&[2.0, 1.0]))?;
+    if h.pick(&[true, false]) { budget.with_grid(h.float(0.01)) } else { Ok(budget) }
+}
+
+fn recording(h: &mut Hostile, length: u32) -> Result<Recording> {
+    let (mut run, unit) = (Recording::new(2, 1)?, h.float(1.0));
+    for k in 0..length {
+        let outputs = [f64::from(k * 5 % 11), unit * f64::from(k * k % 13)];
+        run.push(&h.floats(&outputs), &[seldom(h, f64::from(k * k % 7))]).ok();
+    }
+    Ok(run)
+}
+
+fn model(h: &mut Hostile) -> Result<Arx> {
+    let a = [[seldom(h, 0.5), 0.1], [0.0, seldom(h, 0.9)]];
+    Arx::new(1, &[seldom(h, 1.0), 0.0], &a, &[[seldom(h, 1.0), 0.2], [-0.5, seldom(h, 0.0)]])
+}
+
+#[test]
+fn forecaster() {
+    sweep(1500, |h| {
+        let mut model =
+            Arima::new(size(h, 2), size(h, 1), size(h, 2))?.with_forgetting(h.float(0.98))?;
+        let mut seen = Vec::new();
+        for k in 0..30 {
+            model.observe(h.float(f64::from(k * k % 7))).ok();
+            assert!(model.forecast().is_finite() && model.rmse().is_finite());
+            seen.push(model.forecast());
+        }
+        let coefficients = [model.ar_coefficients(), model.ma_coefficients()].concat();
+        Ok((seen, coefficients, model.forecasts(size(h, 5)).ok(), model))
+    });
+}
+
+#[test]
+fn mean_estimator() {
+    sweep(1000, |h| {
+        let estimator = MeanEstimator::new(h.float(3.0), h.float(0.9), h.float(0.9))?;
+        let mut estimator = estimator.with_sample_limit(h.count(500))?;
+        let samples = [h.float(3.0), h.float(2.0)];
+        let outcomes = samples.iter().cycle().take(600).filter(|&&x| estimator.observe(x).is_ok());
+        Ok((
+            outcomes.count(),
+            estimator.estimate(),
+            estimator.running_mean(),
+            estimator.samples(),
+            estimator,
+        ))
+    });
+}
+
+#[test]
+fn demand() {
+    sweep(4000, |h| {
+        let outlook = Outlook::new(h.float(1.0), h.float(20.0), h.float(0.01))?
+            .with_loop(seldom(h, 0.01), seldom(h, 2.0))?
+            .with_backlog(h.float(5.0))?
+            .with_forecast_error(h.float(4.0))?
+            .with_work_scv(h.float(0.5))?;
+        let class = class(h)?;
+        assert!(outlook.least_cap(&class).is_finite());
+        Ok((
+            class.delay_target(),
+            class.compliance(),
+            class.weight(),
+            outlook.worst_delay(&class, h.float(1.0)).ok(),
+        ))
+    });
+}
+
+#[test]
+fn allocation() {
+    sweep(3000, |h| {
+        let budget = budget(h)?;
+        let mut requests = vec![Request::new(1.5, 1.0)?];
+        for _ in 0..4 {
+            let request = Request::new(h.float(0.7), h.float(2.0));
+            let request = request.and_then(|request| request.with_max_cap(h.float(1.0)));
+            requests.extend(request);
+        }
+        requests.push(Request::new(h.float(0.5), 1.0)?.with_host(size(h, 1)));
+        let allocation = budget.allocate(&requests)?;
+        assert!(allocation.caps().iter().all(|cap| (0.0..f64::INFINITY).contains(cap)));
+        let baselines =
+            (budget.equal_shares(&requests)?, budget.equal_shares_among_busy(&requests)?);
+        Ok((
+            allocation.demands().to_vec(),
+            allocation.granted().to_vec(),
+            allocation.reward(),
+            allocation.method(),
+            baselines,
+        ))
+    });
+}
+
+#[test]
+fn cap_controller() {
+    sweep(3000, |h| {
+        let application = Application::new(class(h)?, seldom(h, 0.01))?
+            .with_loop(seldom(h, 0.01), h.count(3))?
+            .with_work_scv(seldom(h, 0.5))?
+            .with_max_cap(seldom(h, 4.0))?
+            .with_host(size(h, 0));
+        let mut controller = CapController::new(budget(h)?, h.float(1.0), &[application; 2])?
+            .with_forecaster(&Arima::new(1, h.pick(&[0, 1, 2]), 1)?)
+            .with_feedback_gain(seldom(h, 0.1))?
+            .with_forecast_factor(seldom(h, 1.0))?;
+        let mut step = |h: &mut Hostile| {
+            let counts = [h.count(2)];
+            let measured = Measurement::new(h.float(40.0), h.float(9.0))?
+                .with_completions(h.float(30.0), h.float(0.0))?
+                .with_loop_counts(&counts);
+            controller.step(&[measured, Measurement::new(30.0, 0.0)?])
+        };
+        let allocations: Vec<_> = (0..8).map(|_| step(h).ok()).collect();
+        Ok((allocations, controller.headrooms()))
+    });
+}
+
+#[test]
+fn identification() {
+    sweep(1000, |h| {
+        let model = Arx::identify(&[recording(h, 30)?], size(h, 1), size(h, 2))?;
+        let rows =
+            (model.output_coefficients(size(h, 1)).ok(), model.input_coefficients(size(h, 0)).ok());
+        Ok((format!("{rows:?}"), model.constants().to_vec(), model.memory(), model))
+    });
+    sweep(300, |h| {
+        Arx::new(size(h, 1), &h.floats(&[1.0]), &[h.floats(&[0.5, 0.1])], &[h.floats(&[1.0])])
+    });
+    sweep(100, |h| Recording::new(size(h, 2), size(h, 1)).map(|run| (run.len(), run.is_empty())));
+}
+
+#[test]
+fn validation() {
+    sweep(1000, |h| {
+        let (model, mut run) = (model(h)?, recording(h, 20)?);
+        run.keep_last(size(h, 15));
+        let prediction = model.predict(&run).ok();
+        let fit = model.validate(&[run, recording(h, 1)?], size(h, 3))?.remove(1);
+        let figures = [fit.r_squared(), fit.naive_r_squared(), fit.rmse(), fit.band()];
+        Ok((
+            prediction,
+            figures,
+            fit.autocorrelations().to_vec(),
+            fit.input_correlations().to_vec(),
+        ))
+    });
+}
+
+#[test]
+fn plain_functions() {
+    sweep(1000, |h| sensitivity(&h.floats(&[1.0, 0.0]), &h.floats(&[2.0, 0.5])));
+    sweep(1000, |h| {
+        utilization_bound(&[(h.float(1.0), h.float(4.0)), (h.float(2.0), h.float(5.0))])
+    });
+    sweep(1000, |h| {
+        let gate = h.pick(&[Gate::at_least, Gate::at_most])(h.float(4.0)..=h.float(6.0))?;
+        Ok((gate.thresholds(), gate.open_threshold(), gate.admits(h.float(5.0), h.float(5.0))?))
+    });
+    sweep(1000, |h| {
+        let five = FiveNumbers::of(&h.floats(&[3.0, 1.0, 2.0]))?;
+        Ok([five.min(), five.lower_quartile(), five.median(), five.upper_quartile(), five.max()])
+    });
+    sweep(2000, |h| {
+        let test = Anova::one_way(&[h.floats(&[1.0, 1.0]), h.floats(&[1.0, 1.0, 2.0])])?;
+        assert!((0.0..=1.0).contains(&test.p_value()));
+        Ok((
+            test.mean_square_between(),
+            test.mean_square_within(),
+            test.degrees_of_freedom(),
+            test.f_statistic(),
+        ))
+    });
+}
+
+#[test]
+fn scenarios() {
+    sweep(40, |h| {
+        let workload = Dataflow::sample(h.count(3), h.count(30), h.count(1))?;
+        let controller = workload.controller()?.with_forecast_factor(h.float(1.0))?;
+        let policy = h.pick(&[
+            CapPolicy::EqualShares,
+            CapPolicy::EqualSharesAmongBusy,
+            CapPolicy::HardCaps(controller.clone()),
+            CapPolicy::Weights(controller),
+        ]);
+        let [low, ..] = workload.run(&policy)?;
+        Ok((
+            low.class(),
+            low.latencies().len(),
+            low.mean_latency(),
+            low.violation_share(),
+            low.method(),
+        ))
+    });
+    sweep(100, |h| {
+        let cluster = Cluster::new(h.count(10), h.pick(&[Scheduling::Fcfs, Scheduling::Edf]))?;
+        let outcome = cluster.run_open(&Workflows::sample(h.count(20), h.count(1))?)?;
+        let tasks = outcome.tasks(JobType::Data);
+        let counts =
+            [tasks.released(), tasks.rejected(), tasks.unfinished(), tasks.lateness().len() as u64];
+        let series = (outcome.running_utilization().to_vec(), outcome.recording().clone());
+        Ok((
+            counts,
+            series,
+            outcome.utilization(),
+            outcome.method(),
+            cluster.excite(h.count(20), 1)?,
+        ))
+    });
+}
+
+#[cfg(feature = "mpc")]
+mod predictive {
+    use lindley::control::{AdmissionController, Mpc};
+
+    use super::*;
+
+    fn mpc(h: &mut Hostile) -> Result<Mpc> {
+        Mpc::new(model(h)?, size(h, 5), h.pick(&[1, 2, 2, 2, 9]))?
+            .with_output_target(0, seldom(h, 3.0), seldom(h, 1.0))?
+            .with_soft_limits(1, seldom(h, -1.0)..=seldom(h, 1.0), seldom(h, 1.0))?
+            .with_move_weight(0, seldom(h, 0.1))
+    }
+
+    #[test]
+    fn planning() {
+        sweep(4000, |h| {
+            let mpc = mpc(h)?
+                .with_output_limits(size(h, 0), seldom(h, -50.0)..=seldom(h, 50.0))?
+                .with_input_target(size(h, 0), seldom(h, 1.0), seldom(h, 0.1))?
+                .with_input_limits(0, seldom(h, -5.0)..=seldom(h, 5.0))?
+                .with_move_limit(0, seldom(h, 2.0))?;
+            let plan = mpc.plan(&recording(h, 3)?, &h.floats(&[1.0, 2.0]))?;
+            Ok((plan.inputs().to_vec(), plan.outputs().to_vec(), plan.cost(), mpc.model().memory()))
+        });
+    }
+
+    #[test]
+    fn admission() {
+        sweep(1000, |h| {
+            let gate = Gate::at_most(seldom(h, 4.0)..=seldom(h, 6.0))?;
+            let mut controller = AdmissionController::new(mpc(h)?, &[gate], seldom(h, 0.1))?;
+            for _ in 0..3 {
+                controller.step(&h.floats(&[1.0, 2.0])).ok();
+                assert!(gate.thresholds().contains(&controller.thresholds()[0]));
+            }
+            controller.admits(size(h, 0), h.float(5.0))
+        });
+        sweep(30, |h| {
+            let cluster = Cluster::new(h.count(10), Scheduling::Fcfs)?;
+            let controller =
+                Cluster::controller(Arx::identify(&[cluster.excite(h.count(100), 1)?], 2, 2)?)?;
+            cluster.run_closed(&Workflows::sample(20, h.count(1))?, &controller)
+        });
+    }
+}

@@ -1,0 +1,120 @@
+use lindley::control::{
+    Application, Arima, Budget, CapController, Measurement, Outlook, QosClass, sensitivity,
+};
+
+use crate::assert_no_answer;
+use crate::common::assert_close;
+
+fn class() -> QosClass {
+    QosClass::new(0.5, 0.9).unwrap()
+}
+
+fn controller(cores: f64, applications: usize) -> CapController {
+    let application = Application::new(class(), 0.002).unwrap().with_loop(0.001, 8).unwrap();
+    CapController::new(Budget::new(&[cores]).unwrap(), 1.0, &vec![application; applications])
+        .unwrap()
+}
+
+fn measured(arrivals: f64, violations: f64) -> Measurement<'static> {
+    Measurement::new(arrivals, 3.0).unwrap().with_completions(arrivals, violations).unwrap()
+}
+
+/// The demand after this many steps with the same measurement.
+fn demand(controller: &mut CapController, measurement: Measurement<'_>, steps: usize) -> f64 {
+    (0..steps)
+        .map(|_| controller.step(&[measurement]).unwrap().demands()[0])
+        .fold(0.0, |_, last| last)
+}
+
+fn least_cap(arrivals: f64, work: f64) -> f64 {
+    Outlook::new(1.0, arrivals, work).unwrap().with_backlog(3.0).unwrap().least_cap(&class())
+}
+
+#[test]
+fn plans_for_the_most_passes_until_it_has_counted_them_and_follows_a_drift() {
+    let (mut controller, steady) = (controller(12.0, 1), measured(100.0, 10.0));
+    assert_close(demand(&mut controller, steady, 50), least_cap(100.0, 0.010), 1e-9);
+    for (counts, work) in [([3; 1000], 0.005), ([0; 1000], 0.002), ([6; 1000], 0.008)] {
+        let asked = demand(&mut controller, steady.with_loop_counts(&counts), 250);
+        assert_close(asked, least_cap(100.0, work), 1e-9);
+    }
+}
+
+#[test]
+fn uses_the_forecaster_and_the_factor_that_it_is_given() {
+    let mut controller = controller(12.0, 1).with_forecaster(&Arima::new(0, 2, 0).unwrap());
+    controller = controller.with_forecast_factor(0.5).unwrap();
+    let asked = (1..=50).map(|step| {
+        demand(&mut controller, Measurement::new(10.0 * f64::from(step), 3.0).unwrap(), 1)
+    });
+    assert_close(asked.fold(0.0, f64::max), least_cap(255.0, 0.010), 1e-9);
+}
+
+#[test]
+fn arrivals_that_are_hard_to_forecast_raise_the_demand() {
+    let mut controller = controller(12.0, 1).with_forecaster(&Arima::new(0, 0, 0).unwrap());
+    let swings = [50.0, 150.0].into_iter().cycle().take(200);
+    let asked =
+        swings.map(|count| demand(&mut controller, Measurement::new(count, 3.0).unwrap(), 1));
+    assert!(asked.fold(0.0, |_, last| last) > 1.5 * least_cap(100.0, 0.010));
+}
+
+#[test]
+fn violations_move_the_headroom_within_its_range() {
+    let mut controller = controller(12.0, 1);
+    let asked = demand(&mut controller, measured(100.0, 60.0), 2);
+    assert_close(controller.headrooms()[0], (2.0 * 0.1 * 0.5_f64).exp(), 1e-12);
+    assert_close(asked, controller.headrooms()[0] * least_cap(100.0, 0.010), 0.01);
+    demand(&mut controller, measured(100.0, 60.0), 100);
+    assert_eq!(controller.headrooms(), [4.0]);
+    demand(&mut controller, measured(100.0, 0.0), 200);
+    assert_eq!(controller.headrooms(), [0.8]);
+
+    let mut deaf = self::controller(12.0, 1).with_feedback_gain(0.0).unwrap();
+    demand(&mut deaf, measured(100.0, 60.0), 10);
+    assert_eq!(deaf.headrooms(), [1.0]);
+}
+
+#[test]
+fn the_headroom_does_not_wind_up_while_there_are_too_few_cores() {
+    let mut controller = controller(0.1, 1);
+    demand(&mut controller, measured(100.0, 10.0), 1);
+    demand(&mut controller, measured(100.0, 100.0), 100);
+    assert_close(controller.headrooms()[0], 1.0, 1e-12);
+}
+
+#[test]
+fn an_idle_application_keeps_enough_for_one_record() {
+    let mut controller = controller(1.0, 2);
+    let one_record = 0.010 * (1.0 + (2.0 * 10.0_f64.ln()).sqrt()) / 0.5;
+    for _ in 0..5000 {
+        let idle = Measurement::new(0.0, 0.0).unwrap();
+        let allocation = controller.step(&[idle, measured(50.0, 5.0)]).unwrap();
+        assert_close(allocation.demands()[0], one_record, 1e-12);
+        assert!(allocation.caps()[0] >= one_record);
+    }
+}
+
+#[test]
+fn a_bad_measurement_changes_nothing() {
+    for bad in [f64::NAN, -1.0, f64::INFINITY] {
+        assert!(Measurement::new(bad, 0.0).is_err() && Measurement::new(0.0, bad).is_err());
+        assert!(measured(1.0, 0.0).with_completions(bad, 0.0).is_err());
+        assert!(measured(1.0, 0.0).with_completions(1.0, bad).is_err());
+    }
+    assert!(measured(1.0, 0.0).with_completions(1.0, 2.0).is_err());
+
+    let (mut controller, good) = (controller(1.0, 2), measured(10.0, 5.0));
+    controller.step(&[good, good]).unwrap();
+    let before = format!("{controller:?}");
+    assert!(controller.step(&[good]).unwrap_err().is_invalid_input());
+    let error = controller.step(&[good, good.with_loop_counts(&[2, 9])]).unwrap_err();
+    assert_eq!(error.to_string(), "a loop count of application 1 is 9, but must be at most 8");
+    assert_eq!(format!("{controller:?}"), before);
+}
+
+#[test]
+fn sensitivity_is_a_ratio_of_lengths() {
+    assert_close(sensitivity(&[3.0, 4.0], &[3.0, 2.0]).unwrap(), 0.4, 1e-15);
+    assert_no_answer(sensitivity(&[0.0], &[1.0]), "all 0");
+}
