@@ -40,7 +40,8 @@ impl Workload {
             None => ((load + load.sqrt()) as u64, 0.5 * load.sqrt()),
         };
         // A figure that underflows to zero has not reached zero.
-        let must_never_fill = targets.iter().any(|target| target.require_reachable(self, true).is_err());
+        let must_never_fill =
+            targets.iter().any(|target| target.require_reachable(self, true).is_err());
         let miss = |servers: u64| {
             if must_never_fill && !no_wait::never_fills(self, servers) {
                 return Ok(f64::INFINITY);

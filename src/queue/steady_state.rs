@@ -343,7 +343,7 @@ impl SteadyState {
                 ))
             }
             Figure::ServiceLevel(within) => {
-                let lift = lift.max(1.0 + self.methods.flow.tolerance());
+                let lift = lift.max(stretch).max(1.0 + self.methods.flow.tolerance());
                 let (most, least) = (
                     self.late_share(within / stretch)?,
                     self.late_share((within * stretch).min(f64::MAX))?,

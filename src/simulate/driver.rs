@@ -133,7 +133,8 @@ pub(super) fn run_repeated<T: Send>(
 fn next_length(length: u64, most: u64, error: f64, options: &Options) -> u64 {
     // An error that is not known yet is at least the 25% at which it would be.
     let growth_to = |goal: f64| (error.min(0.25) / goal).powi(2);
-    let is_hopeless = growth_to(options.precision) * length as f64 > 8.0 * most as f64 && length >= most / 64;
+    let is_hopeless =
+        growth_to(options.precision) * length as f64 > 8.0 * most as f64 && length >= most / 64;
     let goal = AIM * options.precision;
     if error <= goal || is_hopeless {
         length

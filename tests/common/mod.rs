@@ -5,7 +5,13 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// For `#![proptest_config(seeded(n))]`: the same `cases` on every run.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 64, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 64,
+        ..Config::default()
+    }
 }
 
 /// Asserts a relative error, with no absolute floor to hide behind.
@@ -22,7 +28,10 @@ pub mod command {
 
     /// Runs the command on arguments that are split at spaces.
     pub fn run(arguments: &str) -> Output {
-        Command::new(env!("CARGO_BIN_EXE_lindley")).args(arguments.split_whitespace()).output().unwrap()
+        Command::new(env!("CARGO_BIN_EXE_lindley"))
+            .args(arguments.split_whitespace())
+            .output()
+            .unwrap()
     }
 
     /// What a successful run prints.

@@ -1,0 +1,12 @@
+//! Laws, Erlang's formulas, the recursions, and the queues with closed forms.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod erlang;
+mod kernels;
+mod laws;
+mod queues;
+mod recursions;
+mod sizing;
+mod text;

@@ -1,0 +1,7 @@
+//! The simulator: its intervals, its verdicts, and the formulas against it.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod honesty;
+mod models;
