@@ -35,12 +35,21 @@ pub(crate) fn tails(shape: f64, x: f64) -> Split {
 
 /// The Poisson term over Q(a + 1, x): Erlang's B for a servers and the load x.
 pub(crate) fn term_over_upper(shape: f64, x: f64) -> f64 {
-    let term = if x < shape.max(1.0) { poisson::term(shape, x) } else { 1.0 };
-    if term < 1e-19 && x < 0.9 * shape {
-        return term;
+    if Uniform::applies(shape, x) {
+        let uniform = Uniform::new(shape, x);
+        // Below the shape Q is the large tail, and this form of it needs one exponential, not three.
+        let scaled_erfc = if x < shape {
+            uniform.deviance.exp() * libm::erfc(-uniform.deviance.sqrt())
+        } else {
+            normal::scaled_erfc(uniform.deviance.sqrt())
+        };
+        return 1.0 / (1.0 + uniform.erfc_weight * scaled_erfc + uniform.correction);
     }
     match over_term(shape, x) {
-        OverTerm::Lower(ratio) => term / (1.0 - term * (ratio - 1.0)),
+        OverTerm::Lower(ratio) => {
+            let term = poisson::term(shape, x);
+            term / (1.0 - term * (ratio - 1.0))
+        }
         OverTerm::Upper(ratio) => 1.0 / (1.0 + ratio),
     }
 }
@@ -83,8 +92,14 @@ pub(crate) fn quantile(shape: f64, split: Split) -> Result<f64> {
 }
 
 fn over_term(shape: f64, x: f64) -> OverTerm {
-    if shape >= 20.0 && x > 0.4 * shape && 0.5 * x < shape {
-        uniform_expansion(shape, x)
+    if Uniform::applies(shape, x) {
+        let Uniform { deviance, erfc_weight, correction } = Uniform::new(shape, x);
+        let main = erfc_weight * normal::scaled_erfc(deviance.sqrt());
+        if x < shape {
+            OverTerm::Lower(main - correction)
+        } else {
+            OverTerm::Upper(main + correction)
+        }
     } else if x < shape.max(1.0) {
         OverTerm::Lower(lower_series(shape, x))
     } else {
@@ -92,37 +107,58 @@ fn over_term(shape: f64, x: f64) -> OverTerm {
     }
 }
 
-/// Temme's expansion (DLMF 8.12), near x = a where the series would take about √a terms.
-fn uniform_expansion(shape: f64, x: f64) -> OverTerm {
-    let deviance = poisson::deviance(shape, x);
-    let inverse = 1.0 / shape;
-    let eta = (2.0 * deviance * inverse).sqrt().copysign(x - shape);
-    let square = eta * eta;
-    // A term is dropped once its power of η and 1/a is below rounding.
-    let pairs = match square {
-        ..1e-4 => 3,
-        ..0.02 => 6,
-        _ => usize::MAX,
-    };
-    let (mut correction, mut weight) = (0.0, 1.0);
-    for row in temme::ROWS {
-        let terms = row.as_chunks::<2>().0.iter().take(pairs).rev();
-        let (even, odd) =
-            terms.fold((0.0, 0.0), |(even, odd), [a, b]| (even * square + a, odd * square + b));
-        correction += weight * (even + eta * odd);
-        weight *= inverse;
-        if weight < 1e-14 {
-            break;
+/// Temme's expansion (DLMF 8.12), for x near a, where the series would take about √a terms:
+/// Q over the Poisson term is `erfc_weight` · exp(z²) erfc(z) + `correction`, with z² the
+/// deviance and z of the sign of x - a.
+struct Uniform {
+    deviance: f64,
+    erfc_weight: f64,
+    correction: f64,
+}
+
+impl Uniform {
+    fn applies(shape: f64, x: f64) -> bool {
+        shape >= 20.0 && x > 0.4 * shape && 0.5 * x < shape
+    }
+
+    #[inline]
+    fn new(shape: f64, x: f64) -> Self {
+        let deviance = poisson::deviance(shape, x);
+        let inverse = 1.0 / shape;
+        let eta = (2.0 * deviance * inverse).sqrt().copysign(x - shape);
+        // Terms are dropped where their powers of η and 1 / a put them below rounding.
+        let sum = match eta.abs() {
+            ..0.07 if shape >= 800.0 => Self::sum::<5, 4>(eta, inverse),
+            ..0.25 if shape >= 80.0 => Self::sum::<7, 6>(eta, inverse),
+            _ => Self::sum::<12, 12>(eta, inverse),
+        };
+        let error = poisson::stirling_error(shape);
+        let stirling =
+            [120.0, 24.0, 6.0, 2.0, 1.0, 1.0].iter().fold(0.0, |sum, n| sum * error + 1.0 / n);
+        Self {
+            deviance,
+            erfc_weight: stirling * FRAC_PI_2.sqrt() * shape.sqrt(),
+            correction: stirling * sum,
         }
     }
-    let main = FRAC_PI_2.sqrt() * shape.sqrt() * normal::scaled_erfc(deviance.sqrt());
-    let error = poisson::stirling_error(shape);
-    let stirling =
-        [120.0, 24.0, 6.0, 2.0, 1.0, 1.0].iter().fold(0.0, |sum, n| sum * error + 1.0 / n);
-    if x < shape {
-        OverTerm::Lower(stirling * (main - correction))
-    } else {
-        OverTerm::Upper(stirling * (main + correction))
+
+    /// Σ cₙ(η) / aⁿ. Summing over n first keeps the longer chain of steps, through η, short.
+    #[inline]
+    fn sum<const ROWS: usize, const PAIRS: usize>(eta: f64, inverse: f64) -> f64 {
+        let mut pairs = [[0.0; 2]; PAIRS];
+        let mut weight = 1.0;
+        for row in &temme::ROWS[..ROWS] {
+            for (sum, pair) in pairs.iter_mut().zip(row.as_chunks::<2>().0) {
+                *sum = [sum[0] + weight * pair[0], sum[1] + weight * pair[1]];
+            }
+            weight *= inverse;
+        }
+        let square = eta * eta;
+        let [even, odd] = pairs
+            .iter()
+            .rev()
+            .fold([0.0; 2], |sum, pair| [sum[0] * square + pair[0], sum[1] * square + pair[1]]);
+        even + eta * odd
     }
 }
 
