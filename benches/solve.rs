@@ -1,1 +1,73 @@
-fn main() {}
+//! The cost of the phase-type solver: hyperexponential service with an scv of 4 at a load of 0.9,
+//! and the fast solver's fit and sizing. The ratios come first, each from this one run.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use lindley::queue::Solver;
+use lindley::{Dist, Queue, Target, Workload};
+
+const LOADS: [f64; 6] = [10.0, 100.0, 1e3, 1e4, 1e5, 1e6];
+
+fn main() {
+    let at_64 = least_time(|| mean_and_p99(64));
+    let ratio = |time: Duration| time.as_secs_f64() / at_64.as_secs_f64();
+    println!("exact mean and p99 at 64 servers: {at_64:.2?}");
+    let at_200 = least_time(|| mean_and_p99(200));
+    println!("at 200 servers: {at_200:.2?}, {:.1} times that (at most 100)", ratio(at_200));
+    if let Some(peak) = peak_memory() {
+        println!("peak memory: {peak} (under 200 MB)");
+    }
+    println!("fast fit and sizing, in exact solutions at 64 servers (about 5 at most):");
+    let header: String = LOADS.iter().map(|load| format!("{load:>8.0e}")).collect();
+    println!("{:<32}{header}", "load");
+    for law in
+        ["lognormal:mean=1,scv=4", "hyperexp:mean=1,scv=4", "uniform:min=0,max=2", "det:mean=1"]
+    {
+        let service: Dist = law.parse().unwrap();
+        let times = LOADS.map(|load| ratio(least_time(|| size_fast(&service, load))));
+        println!("{law:<32}{}", times.map(|time| format!("{time:>8.1}")).concat());
+    }
+    divan::main();
+}
+
+fn mean_and_p99(servers: u64) -> (f64, f64) {
+    let service = Dist::balanced_hyperexponential(1.0, 4.0).unwrap();
+    let load = Workload::poisson(0.9 * servers as f64, service).unwrap();
+    let steady = Queue::new(load, servers).unwrap().solve().unwrap();
+    (steady.mean_wait().unwrap(), steady.wait_quantile(0.99).unwrap())
+}
+
+/// For a p99 wait of a tenth of the mean service time.
+fn size_fast(service: &Dist, load: f64) -> u64 {
+    let load = Workload::poisson(load, service.clone()).unwrap().with_solver(Solver::Fast);
+    load.servers_for(&[Target::wait_quantile(0.99, 0.1).unwrap()]).unwrap()
+}
+
+fn least_time<T>(run: impl Fn() -> T) -> Duration {
+    let time = |_| {
+        let start = Instant::now();
+        black_box(run());
+        start.elapsed()
+    };
+    (0..10).map(time).min().unwrap_or_default()
+}
+
+/// On Linux, which keeps it.
+fn peak_memory() -> Option<String> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned()))
+}
+
+#[divan::bench(args = [16, 64, 200], sample_count = 10)]
+fn exact_mean_and_p99(servers: u64) -> (f64, f64) {
+    mean_and_p99(black_box(servers))
+}
+
+#[divan::bench(args = [4, 64, 1_000_000], sample_count = 10)]
+fn fitted_mean_and_p99(servers: u64) -> (f64, f64) {
+    let load = servers as f64 - (servers as f64).sqrt();
+    let load = Workload::poisson(load, Dist::lognormal(1.0, 4.0).unwrap()).unwrap();
+    let steady = Queue::new(load, servers).unwrap().solve().unwrap();
+    (steady.mean_wait().unwrap(), steady.wait_quantile(0.99).unwrap())
+}

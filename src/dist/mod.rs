@@ -18,6 +18,7 @@ use law::Law;
 pub(crate) use percentiles::name as percentile_name;
 pub use percentiles::{Percentiles, TailGuess};
 pub(crate) use phase_type::Phases;
+pub(crate) use transform::Transform;
 
 use crate::error::{Error, Result};
 use crate::numeric::Split;

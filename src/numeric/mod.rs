@@ -1,5 +1,6 @@
 //! Numerical kernels, each written once. They trust their arguments: callers validate.
 
+pub(crate) mod chebyshev;
 pub(crate) mod gamma;
 pub(crate) mod inversion;
 pub(crate) mod linear;

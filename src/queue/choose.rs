@@ -1,7 +1,7 @@
 //! Picks the model that solves a queue.
 
 use super::{Arrivals, Discipline, Queue, Servers, SteadyState};
-use super::{discipline, erlang_delay, finite_room, finite_source, no_wait, patience, two_moment};
+use super::{discipline, erlang_delay, finite_room, finite_source, general, no_wait, patience};
 use crate::error::{Error, Result};
 
 /// The queue is known to be stable.
@@ -24,7 +24,7 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
             return patience::solve(queue, servers);
         }
     }
-    let is_exponential = load.service.is_exponential();
+    let is_exponential = load.service.phase_count() == Some(1);
     match (&load.arrivals, places) {
         (Arrivals::Poisson { .. }, Some(0)) => Ok(no_wait::loss(load, servers)),
         (Arrivals::Poisson { .. }, None) if is_exponential => {
@@ -36,9 +36,8 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
         (Arrivals::FiniteSource { .. }, _) if is_exponential || places == Some(0) => {
             finite_source::solve(load, servers, queue.capacity())
         }
-        (Arrivals::FiniteSource { .. }, _) | (_, Some(_)) => {
-            Err(Error::no_formula("the steady state", queue))
-        }
-        (_, None) => Ok(two_moment::solve(load, servers)),
+        (Arrivals::FiniteSource { .. }, _) => Err(Error::no_formula("the steady state", queue)),
+        (_, Some(places)) => general::room::solve(queue, servers, places),
+        (_, None) => Ok(general::solve(load, servers)),
     }
 }

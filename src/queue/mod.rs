@@ -21,6 +21,7 @@ mod figure;
 mod finite_room;
 mod finite_source;
 mod formulas;
+mod general;
 mod no_wait;
 mod patience;
 mod positions;

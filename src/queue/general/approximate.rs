@@ -1,0 +1,107 @@
+//! An unlimited room past the exact methods: a fit of a few phases, solved on the pool itself if
+//! that is small, and otherwise on two twins.
+
+use super::fit::{self, Fit, Idle};
+use super::limits::Limits;
+use super::pool::{Pool, phases_in};
+use super::traffic::{Traffic, at_load};
+use super::wait::{Wait, Waiting};
+use super::{accuracy, deterministic, has_slack, means, phase_type, twin};
+use crate::error::Result;
+use crate::method::Method;
+use crate::queue::{Means, Methods, SteadyState, Workload, two_moment};
+
+/// A signed fit loses digits to cancellation, and is refused when its flows are off by this much.
+pub(super) const BALANCE: f64 = 1e-5;
+/// A fit says nothing of the service times that make the rarest waits.
+pub(super) const LEAST_RISK: f64 = 0.99e-6;
+
+pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
+    let Some((wait, methods)) = wait(load, servers) else {
+        let steady = two_moment::solve(load, servers);
+        return steady.with_warning("no phase-type law fits, so these are two-moment figures");
+    };
+    let means = means(load, servers, &wait);
+    let least_risk = LEAST_RISK * wait.probability;
+    let laws = Waiting::new(wait, &load.service).with_least_risk(least_risk);
+    let methods = Methods { flow: Methods::FLOW_BALANCE, ..methods };
+    if load.service.scv().is_finite() {
+        return SteadyState::new(means, methods, laws);
+    }
+    let (mean_wait, mean, warning) = if has_infinite_mean_wait(load, servers) {
+        let method = Method::exact("moment condition of Scheller-Wolf and Vesilo");
+        (Some(f64::INFINITY), method, "the mean wait is infinite")
+    } else {
+        (None, methods.mean, "no fit gives the mean wait")
+    };
+    SteadyState::new(Means { mean_wait, ..means }, Methods { mean, ..methods }, laws).with_warning(
+        format!("the service time has an infinite variance: {warning}, and percentiles are rough"),
+    )
+}
+
+/// The queue grows while enough servers are held by huge jobs at once that the rest are overloaded.
+fn has_infinite_mean_wait(load: &Workload, servers: u64) -> bool {
+    let huge_jobs = servers as f64 - load.offered_load().ceil() + 1.0;
+    load.service.tail_index() <= 1.0 + 1.0 / huge_jobs
+}
+
+fn wait(load: &Workload, servers: u64) -> Option<(Wait, Methods)> {
+    let (traffic, limits, offered) = (Traffic::of(load), Limits::of(load), load.offered_load());
+    let exponential = exponential_wait(&traffic, servers, offered, limits.renewal_servers).ok()?;
+    if load.service.phase_count() == Some(1) {
+        return Some((exponential, accuracy::of_twins(load)));
+    }
+    let pooled = |most: u64, solve: &dyn Fn(u64, f64) -> Result<Wait>| {
+        if servers <= most && has_slack(servers, offered) && exponential.probability > 1e-100 {
+            solve(servers, offered).ok()
+        } else {
+            twin::extrapolate(&traffic, &exponential, (servers, most), solve).ok()
+        }
+    };
+    if traffic.is_poisson() && load.service.is_deterministic() {
+        let wait = pooled(limits.deterministic_servers.min(1000), &deterministic::solve)?;
+        return Some((wait, accuracy::of_twins(load)));
+    }
+
+    let gap = traffic.fitted_phases(limits.gap_phases(servers))?;
+    let most_servers = |phases: usize| limits.fitted_servers(phases, gap.count());
+    let solve_fit = |fit: &Fit| {
+        pooled(most_servers(fit.phases.count()), &|servers, offered| {
+            let gap = fit.thinned(&at_load(&gap, offered));
+            let pool = Pool::new(gap, fit.phases.clone(), servers as usize);
+            twin::falling(phase_type::solve(&pool, servers as f64 - offered, BALANCE)?.0)
+        })
+    };
+    // Twins of more than three phases would be too small to extrapolate from.
+    let phases =
+        (4..=fit::MOST_PHASES).rfind(|&phases| most_servers(phases) >= servers).unwrap_or(3);
+    if let Some(own) = phases_in(&load.service, load.service.mean(), phases as u64)
+        && let Some(wait) = solve_fit(&Fit::exact(own))
+    {
+        let is_own = traffic.phase_count() == Some(gap.count() as u64);
+        return Some((
+            wait,
+            if is_own { accuracy::of_twins(load) } else { accuracy::of_fit(load, servers) },
+        ));
+    }
+    let spare = servers as f64 - offered;
+    let service = fit::coarse(&load.service);
+    let wait = (2..=phases).rev().find_map(|phases| {
+        let mut fits = fit::candidates(&service, phases, (spare, servers as f64), Idle::Allowed);
+        fits.find_map(|fit| solve_fit(&fit))
+    })?;
+    Some((wait, accuracy::of_fit(load, servers)))
+}
+
+/// The wait under exponential service. Past the limits of Takács's formula it comes from a pool
+/// whose spare servers are the same multiple of √servers.
+fn exponential_wait(traffic: &Traffic<'_>, servers: u64, load: f64, most: u64) -> Result<Wait> {
+    if traffic.is_poisson() {
+        return traffic.exponential_wait(servers, load);
+    }
+    let (count, spare) = (servers.min(most) as f64, servers as f64 - load);
+    let twin_spare = (spare * (count / servers as f64).sqrt()).max(1e-6 * count);
+    let twin_load = if twin_spare == spare { load } else { count - twin_spare };
+    let wait = traffic.tabulated_wait(servers.min(most), twin_load)?;
+    Ok(Wait::exponential(wait.probability, wait.mean_if_waiting * twin_spare / spare))
+}
