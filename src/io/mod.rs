@@ -32,6 +32,7 @@ mod instant;
 mod json;
 mod law;
 mod log;
+mod network;
 mod number;
 mod options;
 mod record;
@@ -43,9 +44,9 @@ mod workbook;
 pub use column::{Column, DurationColumn, InstantColumn};
 pub use law::parse_law;
 pub use log::LogColumns;
+pub use network::{parse_network, read_network};
 pub use options::{DateOrder, DecimalMark, ReadOptions};
 pub use row::Row;
-#[allow(unused_imports)]
 pub(crate) use source::read_text;
 pub use table::{ReadSummary, Table};
 

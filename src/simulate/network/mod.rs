@@ -1,1 +1,234 @@
-//! Networks of queues, simulated.
+//! Simulates a [`Network`] event by event: the check on its formulas, and the source of its
+//! end-to-end percentiles.
+//!
+//! ```
+//! use lindley::network::{Network, Station};
+//! use lindley::simulate::{self, Options, Verdict};
+//! use lindley::{Dist, Figure};
+//!
+//! let stage = |name| Station::new(name, Dist::exponential(1.0)?, 1);
+//! let line = Network::poisson(0.5, vec![stage("cut")?, stage("sew")?])?;
+//! let options = Options::seeded(1).with_figures(&[Figure::ResponseQuantile(0.99)])?;
+//! let report = simulate::network::cross_check(&line, &options)?;
+//! assert_eq!(report.verdict(), Verdict::Agrees);
+//! let p99 = report.get("response_p99").unwrap().estimate().value();
+//! assert!((p99 / 13.28 - 1.0).abs() < 0.1);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! | Name | Estimate |
+//! |---|---|
+//! | `throughput`, `mean_response`, `mean_in_system`, `response_p99` | End to end |
+//! | `classes.1.throughput`, `classes.1.mean_response`, `classes.1.response_p99` | One of several classes, end to end |
+//! | `stations.0.mean_wait`, and so on for each [`Figure`] | One visit to a station |
+//!
+//! A job is one passage from entry to exit, and the main figure is `mean_response`. The default
+//! budget is 2e8 visits. Stations have percentiles in networks of up to 100 of them.
+//!
+//! # Limits
+//! 100,000 visits a job, and 200,000 jobs present.
+
+mod path;
+
+use path::{Path, Setting};
+
+use super::driver::{PATHS, Plan, run_steady};
+use super::report::{Claim, Named};
+use super::sampler::streams;
+use super::tally::{Tally, unseen_share};
+use super::{Estimate, Estimates, Options, Report};
+use crate::error::{Error, Result};
+use crate::method::MethodKind;
+use crate::network::{Network, Solution, Station};
+use crate::queue::{Figure, SteadyState};
+use crate::require;
+
+const MOST_VISITS: u64 = 100_000;
+const MOST_PRESENT: u64 = 200_000;
+const MOST_STATIONS_WITH_QUANTILES: usize = 100;
+const VISIT_BUDGET: f64 = 2e8;
+
+/// Estimates a network's figures, and those that `options` asks for, by simulation alone.
+///
+/// An overloaded network is [`Error::UnstableStations`], and one without traffic
+/// [`Error::NoAnswer`].
+pub fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
+    network.require_stable()?;
+    if network.arrival_rate() == Some(0.0) {
+        return Err(Error::no_answer("a simulation of the network", "no job arrives"));
+    }
+    let stations = network.stations();
+    let visits =
+        network.chains.iter().map(|chain| chain.visits.iter().sum::<f64>()).fold(1.0, f64::max);
+    require::limit("a simulated job's number of visits", visits as u64, MOST_VISITS)?;
+    let service: f64 = (0..stations.len()).map(|at| network.chains[0].demand(at)).sum();
+    let present =
+        network.population().unwrap_or((network.arrival_rate().unwrap_or(0.0) * service) as u64);
+    require::limit("the number of jobs present in a simulation", present, MOST_PRESENT)?;
+
+    let is_quantile = |figure: &Figure| {
+        matches!(figure.over_all_jobs(), Figure::WaitQuantile(_) | Figure::ResponseQuantile(_))
+    };
+    let asked = || options.figures.iter().copied();
+    let whole: Vec<Figure> =
+        asked().filter(|figure| matches!(figure, Figure::ResponseQuantile(_))).collect();
+    let local: Vec<Figure> = asked()
+        .filter(|figure| !is_quantile(figure) || stations.len() <= MOST_STATIONS_WITH_QUANTILES)
+        .collect();
+    let setting = Setting::new(network);
+    let count = if present > 200 || visits > 100.0 || stations.len() > 20 { 16 } else { PATHS };
+    let mut paths: Vec<Path> = streams(options.seed)
+        .take(count)
+        .map(|stream| Path::new(&setting, stream, &whole, &local))
+        .collect();
+    let plan = Plan {
+        least_warm_up: 16.0 * present as f64,
+        default_budget: (VISIT_BUDGET / visits) as u64,
+    };
+    let main = |paths: &[Path], _| end_to_end(network, paths, None, Figure::MeanResponse);
+    let run = run_steady(&mut paths, plan, options, main)?;
+
+    let basic = [Figure::Throughput, Figure::MeanResponse, Figure::MeanInSystem];
+    let mut named: Vec<Named> = (basic.iter().chain(&whole))
+        .map(|&figure| Named::figure("", figure, end_to_end(network, &paths, None, figure)))
+        .collect();
+    for class in (0..network.classes().len()).filter(|_| network.classes().len() > 1) {
+        let one = |&figure: &Figure| {
+            Named::figure(
+                &format!("classes.{class}."),
+                figure,
+                end_to_end(network, &paths, Some(class), figure),
+            )
+        };
+        named.extend(basic[..2].iter().chain(&whole).map(one));
+    }
+    for at in
+        (0..stations.len()).filter(|&at| network.chains.iter().any(|chain| chain.visits[at] > 0.0))
+    {
+        let figures = Figure::BASIC.iter().chain(&local).filter(|figure| {
+            !matches!(figure, Figure::BlockingProbability | Figure::AbandonProbability)
+        });
+        named.extend(figures.map(|&figure| {
+            Named::figure(
+                &format!("stations.{at}."),
+                figure,
+                at_station(network, &paths, at, figure),
+            )
+        }));
+    }
+    Ok(Estimates::new(named, Figure::MeanResponse, run))
+}
+
+/// Sets the figures of [`Network::solve`] beside their estimates. Where a station is solved by an
+/// approximation, its wait may be off by that method's tolerance of its mean response.
+pub fn cross_check(network: &Network, options: &Options) -> Result<Report> {
+    let solution = match network.solve() {
+        Err(Error::NoFormula { .. }) => None,
+        solved => Some(solved?),
+    };
+    estimate(network, options)?.compare(options, |named| match (&solution, named.figure) {
+        (Some(solution), Some(figure)) => claim(solution, &named.name, figure),
+        _ => Ok(None),
+    })
+}
+
+fn claim(solution: &Solution, name: &str, figure: Figure) -> Result<Option<Claim>> {
+    let index = |list: &str| name.strip_prefix(list)?.split('.').next()?.parse::<usize>().ok();
+    if let Some(at) = index("stations.") {
+        return station_claim(&solution.stations()[at], figure);
+    }
+    let class = index("classes.").map(|class| &solution.classes()[class]);
+    let (value, method) = match figure {
+        Figure::Throughput => (
+            Ok(class.map_or(solution.throughput(), |it| it.throughput())),
+            solution.throughput_method(),
+        ),
+        Figure::MeanResponse => {
+            (class.map_or(solution.mean_response(), |it| Ok(it.mean_response())), solution.method())
+        }
+        Figure::MeanInSystem => (solution.mean_in_system(), solution.method()),
+        _ => return Ok(None),
+    };
+    Ok(value.ok().map(|value| Claim::new(value, method)))
+}
+
+fn station_claim(steady: &SteadyState, figure: Figure) -> Result<Option<Claim>> {
+    let whole = match figure.over_all_jobs() {
+        _ if steady.method_of(figure).kind() == MethodKind::Exact => None,
+        Figure::MeanWait => Claim::of(steady, Figure::MeanResponse)?,
+        Figure::MeanQueueLength => Claim::of(steady, Figure::MeanInSystem)?,
+        _ => None,
+    };
+    Ok(Claim::of(steady, figure)?.map(|claim| {
+        match whole.filter(|whole| whole.value.is_finite()) {
+            Some(whole) => {
+                let service = whole.value - claim.value;
+                Claim { allowed: (whole.allowed.0 - service, whole.allowed.1 - service), ..claim }
+            }
+            None => claim,
+        }
+    }))
+}
+
+fn end_to_end(network: &Network, paths: &[Path], class: Option<usize>, figure: Figure) -> Estimate {
+    let tallies: Vec<&Tally> =
+        paths.iter().map(|path| class.map_or(&path.whole, |class| &path.classes[class])).collect();
+    let estimate = Tally::estimate(&tallies, figure, f64::INFINITY);
+    if !matches!(figure, Figure::MeanResponse | Figure::MeanInSystem) {
+        return estimate;
+    }
+    // Each station's undrawn jobs count in proportion to the time spent there.
+    let (mut time, mut unseen) = (0.0, 0.0f64);
+    for at in 0..network.stations().len() {
+        let totals = || paths.iter().map(|path| path.stations[at].tally.totals);
+        let (wait, service) = (
+            totals().map(|it| it.served_wait).sum::<f64>(),
+            totals().map(|it| it.service).sum::<f64>(),
+        );
+        let (of_wait, of_service) = (
+            undrawn(network, paths, at, Figure::MeanWait),
+            undrawn(network, paths, at, Figure::Utilization),
+        );
+        if of_wait >= 1.0 {
+            return estimate.with_unseen(1.0);
+        }
+        time += wait + service;
+        unseen += wait * of_wait + service * of_service;
+    }
+    estimate.with_unseen(unseen / time.max(f64::MIN_POSITIVE))
+}
+
+fn at_station(network: &Network, paths: &[Path], at: usize, figure: Figure) -> Estimate {
+    let tallies: Vec<&Tally> = paths.iter().map(|path| &path.stations[at].tally).collect();
+    let station: &Station = &network.stations()[at];
+    match figure {
+        Figure::MeanWait | Figure::MeanQueueLength | Figure::WaitProbability
+            if station.servers().is_none() =>
+        {
+            Estimate::certain(0.0)
+        }
+        Figure::Utilization
+        | Figure::MeanWait
+        | Figure::MeanResponse
+        | Figure::MeanQueueLength
+        | Figure::MeanInSystem => Tally::estimate(&tallies, figure, station.server_count())
+            .with_unseen(undrawn(network, paths, at, figure)),
+        _ => Tally::estimate(&tallies, figure, station.server_count()),
+    }
+}
+
+/// The share of a station's figure that comes from service times too rare to have been drawn.
+fn undrawn(network: &Network, paths: &[Path], at: usize, figure: Figure) -> f64 {
+    let draws = paths.iter().map(|path| path.stations[at].tally.totals.served).sum::<f64>() as u64;
+    // In a closed network one long job holds up no more than the population.
+    let follows_variance = figure != Figure::Utilization
+        && network.stations()[at].is_sensitive()
+        && network.population().is_none();
+    let laws = network
+        .chains
+        .iter()
+        .filter(|chain| chain.visits[at] > 0.0)
+        .map(|chain| &chain.service[at]);
+    laws.map(|law| unseen_share(law, 1 + u32::from(follows_variance), draws.max(1)))
+        .fold(0.0, f64::max)
+}

@@ -1,0 +1,338 @@
+//! Networks of queues as TOML.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{file_error, parse_law, read_text};
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::network::{Class, Network, Station};
+use crate::units::{self, quoted};
+
+const TOP_KEYS: &[&str] =
+    &["version", "arrival_rate", "population", "think_time", "station", "class"];
+const STATION_KEYS: &[&str] = &[
+    "name",
+    "service",
+    "servers",
+    "discipline",
+    "arrival_rate",
+    "interarrival",
+    "routes",
+    "visits",
+    "cost",
+    "fixed",
+];
+const CLASS_KEYS: &[&str] = &["name", "population", "think_time", "visits", "service"];
+
+/// Reads a network from a TOML file of up to 16 MiB, or from standard input for `-`. The format
+/// is that of [`parse_network`]; a file of samples is looked for beside this one.
+pub fn read_network(path: impl AsRef<Path>) -> Result<Network> {
+    let path = path.as_ref();
+    let name =
+        if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+    File { name: &name, folder: path.parent().unwrap_or(Path::new("")), text: &read_text(path)? }
+        .network()
+}
+
+/// A network from TOML text. Times, rates, shares and laws are written as in the command.
+///
+/// | Where | Keys |
+/// |---|---|
+/// | Top | `version` (1); `arrival_rate`, or `population` and `think_time` |
+/// | `[[station]]` | `name`, `service`, `servers`, `discipline`; `arrival_rate` or `interarrival`; `routes` or `visits`; `cost`, `fixed` |
+/// | `[[class]]` | `name`, `population`, `think_time`, and by station `visits` and `service` |
+///
+/// `docs/networks.md` describes each. An unknown key is an error that names its line.
+///
+/// ```
+/// let network = lindley::io::parse_network(r#"
+///     [[station]]
+///     name = "worker"
+///     arrival_rate = "4/s"
+///     service = "100ms"
+///     servers = 1
+///     routes = { worker = "50%" }
+/// "#)?;
+/// assert_eq!(network.solve()?.visits(), [2.0]);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn parse_network(text: &str) -> Result<Network> {
+    File { name: "the network", folder: Path::new(""), text }.network()
+}
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+struct File<'a> {
+    name: &'a str,
+    folder: &'a Path,
+    text: &'a str,
+}
+
+/// The top of the file, a station or a class.
+struct Section<'a> {
+    file: &'a File<'a>,
+    table: &'a DeTable<'a>,
+    start: usize,
+    /// Leads its messages: `station "web": `.
+    title: String,
+}
+
+impl File<'_> {
+    fn network(&self) -> Result<Network> {
+        let document = DeTable::parse(self.text).map_err(|error| {
+            let advice = "values with units or letters need quotes, as in service = \"50ms\"";
+            let is_unquoted = error.message().contains("quoted");
+            let problem = format!(
+                "this is not TOML: {}{}",
+                error.message(),
+                if is_unquoted { format!("; {advice}") } else { String::new() }
+            );
+            self.error(error.span().map(|span| span.start), problem)
+        })?;
+        let top = Section { file: self, table: document.get_ref(), start: 0, title: String::new() };
+        // A later version may have other keys, so this comes first.
+        top.read("version", |text| match text {
+            "1" => Ok(()),
+            _ => Err(Error::invalid(
+                "it",
+                quoted(text),
+                "1, the only version that this release reads",
+            )),
+        })?;
+        top.require_known(TOP_KEYS)?;
+        let stations =
+            top.sections("station")?.iter().map(Section::station).collect::<Result<Vec<_>>>()?;
+        let classes =
+            top.sections("class")?.iter().map(Section::class).collect::<Result<Vec<_>>>()?;
+        if stations.is_empty() {
+            return Err(self.error(None, "there is no [[station]]"));
+        }
+        top.require_at_most_one(&["arrival_rate", "population", "class"])?;
+        let (rate, users) =
+            (top.read("arrival_rate", units::parse_rate)?, top.read("population", count)?);
+        let think_time = top.read("think_time", units::parse_time)?;
+        if let (Some(value), None) = (top.table.get("think_time"), users) {
+            return Err(top.error(value, "think_time needs a population beside it"));
+        }
+        let network = match (rate, users) {
+            (Some(rate), _) => Network::poisson(rate, stations),
+            (_, Some(users)) => Network::closed(users, think_time.unwrap_or(0.0), stations),
+            _ if classes.is_empty() => Network::open(stations),
+            _ => Network::closed_classes(classes, stations),
+        };
+        network
+            .map_err(|error| if error.is_invalid_input() { self.error(None, error) } else { error })
+    }
+
+    fn error(&self, offset: Option<usize>, problem: impl Display) -> Error {
+        let line = offset.map(|offset| {
+            1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u64
+        });
+        file_error(self.name, line, problem)
+    }
+
+    fn law(&self, text: &str) -> Result<Dist> {
+        match text.split_once("file=").filter(|(head, _)| head.trim_start().starts_with("samples"))
+        {
+            Some((head, rest)) => {
+                parse_law(&format!("{head}file={}", self.folder.join(rest.trim_start()).display()))
+            }
+            None => parse_law(text),
+        }
+    }
+}
+
+impl<'a> Section<'a> {
+    fn station(&self) -> Result<Station> {
+        self.require_known(STATION_KEYS)?;
+        self.require_at_most_one(&["arrival_rate", "interarrival"])?;
+        self.require_at_most_one(&["routes", "visits"])?;
+        let name = self.required("name", |text| Ok(text.to_owned()))?;
+        let service = self.required("service", |text| self.file.law(text))?;
+        let servers = self.read("servers", |text| match text {
+            "infinite" | "inf" => Ok(None),
+            _ => count(text)
+                .map(Some)
+                .map_err(|_| Error::invalid("it", quoted(text), "a whole number or \"infinite\"")),
+        })?;
+        let station = match servers.unwrap_or(Some(1)) {
+            Some(servers) => Station::new(&name, service, servers),
+            None => Station::infinite_servers(&name, service),
+        };
+        let mut station = station.map_err(|error| self.place(self.start, error))?;
+        for (key, value) in self.table.iter() {
+            let key = key.get_ref().as_ref();
+            station = match key {
+                "name" | "service" | "servers" => station,
+                "routes" => self.by_station(key, station, |station, to, text| {
+                    station.with_route(to, units::parse_share(text)?)
+                })?,
+                _ => self.convert(key, value, |text| match (key, text) {
+                    ("arrival_rate", _) => station.with_arrival_rate(units::parse_rate(text)?),
+                    ("interarrival", _) => station.with_interarrival(self.file.law(text)?),
+                    ("visits", _) => station.with_visits(number(text)?),
+                    ("cost", _) => station.with_cost(number(text)?),
+                    ("discipline", "fcfs") | ("fixed", "false") => Ok(station),
+                    ("discipline", "ps") => Ok(station.with_processor_sharing()),
+                    ("discipline", _) => {
+                        Err(Error::invalid("it", quoted(text), "\"fcfs\" or \"ps\""))
+                    }
+                    (_, "true") => Ok(station.with_fixed_servers()),
+                    _ => Err(Error::invalid("it", quoted(text), "true or false")),
+                })?,
+            };
+        }
+        Ok(station)
+    }
+
+    fn class(&self) -> Result<Class> {
+        self.require_known(CLASS_KEYS)?;
+        let (name, users) = (
+            self.required("name", |text| Ok(text.to_owned()))?,
+            self.required("population", count)?,
+        );
+        let think_time = self.read("think_time", units::parse_time)?.unwrap_or(0.0);
+        let class =
+            Class::new(&name, users, think_time).map_err(|error| self.place(self.start, error))?;
+        let class = self
+            .by_station("visits", class, |class, at, text| class.with_visits(at, number(text)?))?;
+        self.by_station("service", class, |class, at, text| {
+            class.with_service(at, self.file.law(text)?)
+        })
+    }
+
+    fn sections(&self, key: &str) -> Result<Vec<Section<'a>>> {
+        let Some(value) = self.table.get(key) else { return Ok(Vec::new()) };
+        let refuse = || {
+            self.error(
+                value,
+                format_args!("each {key} must stand under [[{key}]], with double brackets"),
+            )
+        };
+        let section = |(index, entry): (usize, &'a Value<'a>)| {
+            let table = entry.get_ref().as_table().ok_or_else(refuse)?;
+            let name = table.get("name").and_then(|name| name.get_ref().as_str());
+            let title = format!("{key} {}: ", name.map_or((index + 1).to_string(), quoted));
+            Ok(Section { file: self.file, table, start: entry.span().start, title })
+        };
+        value.get_ref().as_array().ok_or_else(refuse)?.iter().enumerate().map(section).collect()
+    }
+
+    /// Folds a table such as `{ web = 1, db = 4 }` into `target`.
+    fn by_station<T>(
+        &self,
+        key: &str,
+        target: T,
+        add: impl Fn(T, &str, &str) -> Result<T>,
+    ) -> Result<T> {
+        let Some(value) = self.table.get(key) else { return Ok(target) };
+        let rule = || {
+            self.error(
+                value,
+                format_args!("{key} must be a table by station, as in {key} = {{ db = 0.5 }}"),
+            )
+        };
+        value.get_ref().as_table().ok_or_else(rule)?.iter().try_fold(
+            target,
+            |target, (name, value)| {
+                self.convert(&format!("{key}, {}", quoted(name.get_ref())), value, |text| {
+                    add(target, name.get_ref(), text)
+                })
+            },
+        )
+    }
+
+    fn read<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        self.table.get(key).map(|value| self.convert(key, value, parse)).transpose()
+    }
+
+    fn required<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        self.read(key, parse)?.ok_or_else(|| {
+            self.file.error(Some(self.start), format_args!("{}{key} is missing", self.title))
+        })
+    }
+
+    /// A number and the same number in quotes mean the same.
+    fn convert<T>(
+        &self,
+        key: &str,
+        value: &Value,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<T> {
+        let text = match value.get_ref() {
+            DeValue::String(text) => text.to_string(),
+            DeValue::Integer(whole) if whole.radix() == 10 => whole.as_str().to_owned(),
+            DeValue::Float(float) => float.as_str().to_owned(),
+            DeValue::Boolean(flag) => flag.to_string(),
+            _ => {
+                return Err(self.error(
+                    value,
+                    format_args!("{key} must be a decimal number or text in quotes"),
+                ));
+            }
+        };
+        parse(&text).map_err(|error| {
+            if error.is_invalid_input() {
+                self.error(value, format_args!("{key}: {error}"))
+            } else {
+                error
+            }
+        })
+    }
+
+    fn require_known(&self, known: &[&str]) -> Result<()> {
+        let Some(key) = self.table.keys().find(|key| !known.contains(&key.get_ref().as_ref()))
+        else {
+            return Ok(());
+        };
+        let is_misplaced = TOP_KEYS.contains(&key.get_ref().as_ref());
+        let advice = if is_misplaced {
+            "it belongs above the first table".into()
+        } else {
+            format!("the keys are {}", known.join(", "))
+        };
+        Err(self.file.error(
+            Some(key.span().start),
+            format_args!("{}unknown key {}; {advice}", self.title, quoted(key.get_ref())),
+        ))
+    }
+
+    fn require_at_most_one(&self, keys: &[&str]) -> Result<()> {
+        let mut given = keys.iter().filter_map(|&key| Some((key, self.table.get(key)?)));
+        given.next().zip(given.next()).map_or(Ok(()), |((first, _), (second, value))| {
+            Err(self.error(value, format_args!("{first} and {second} cannot both be given")))
+        })
+    }
+
+    fn error(&self, value: &Value, problem: impl Display) -> Error {
+        self.file.error(Some(value.span().start), format_args!("{}{problem}", self.title))
+    }
+
+    /// Gives bad input its line. A limit stays what it is.
+    fn place(&self, offset: usize, error: Error) -> Error {
+        if error.is_invalid_input() {
+            self.file.error(Some(offset), format_args!("{}{error}", self.title))
+        } else {
+            error
+        }
+    }
+}
+
+fn number(text: &str) -> Result<f64> {
+    text.trim().parse().map_err(|_| Error::invalid("it", quoted(text), "a number"))
+}
+
+/// A whole number, also as `1e4` or `8.0`. `1.000` is a thousand in much of the world.
+fn count(text: &str) -> Result<u64> {
+    let is_whole = |value: &f64| value.fract() == 0.0 && *value >= 0.0 && !text.ends_with(".000");
+    (text
+        .trim()
+        .parse()
+        .ok()
+        .or_else(|| number(text).ok().filter(is_whole).map(|value| value as u64)))
+    .ok_or_else(|| Error::invalid("it", quoted(text), "a whole number that is not negative"))
+}

@@ -1,0 +1,287 @@
+//! Open networks: each station is solved as a queue of its own.
+//!
+//! That is exact where the network has product form up to the station. Elsewhere the arrivals
+//! are taken as a renewal stream whose variability follows from the equations of Whitt, "The
+//! Queueing Network Analyzer".
+
+use super::flow::Routing;
+use super::solution::{Delay, MeansOnly};
+use super::station::Inflow;
+use super::{Bounds, Itinerary, Network, Solution, Station};
+use crate::dist::Dist;
+use crate::erlang::MOST_SERVERS;
+use crate::error::{Error, Number, Result};
+use crate::method::{Method, MethodKind};
+use crate::queue::{Means, Methods, Queue, SteadyState, Workload};
+use crate::require::SCALE_RANGE;
+
+const PRODUCT_FORM: Method = Method::exact("product form");
+const NAME: &str = "decomposition into single queues";
+const END_TO_END: Method = Method::approximate(NAME, 0.5);
+const ONE_VISIT: Method = Method::approximate(NAME, 1.0);
+/// Visits come from sums of rounded shares, so a load this near to its servers may be at them.
+pub(super) const FULL: f64 = 1.0 - 1e-12;
+
+/// What is known of the arrivals at a station.
+enum Arrivals {
+    /// As good as Poisson: they are, or the network has product form up to and with the station.
+    Poisson,
+    Renewal(Dist),
+    /// By the scv of the gaps alone.
+    Mixed,
+    /// They come after a law of infinite variance.
+    Unknown,
+}
+
+pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<Solution> {
+    let (stations, chain) = (&network.stations, &network.chains[0]);
+    let bounds = stable_bounds(network, arrival_rate)?;
+    let routing = chain.routing();
+    // A trickle below the range of a rate is no traffic.
+    let rate_of =
+        |visits: &f64| Some(arrival_rate * visits).filter(|rate| rate >= SCALE_RANGE.start());
+    let rates: Vec<f64> =
+        chain.visits.iter().map(|visits| rate_of(visits).unwrap_or(0.0)).collect();
+    let arrivals = classify(network, &routing, &rates)?;
+    let is_decomposed = arrivals.iter().any(|kind| matches!(kind, Arrivals::Mixed));
+    let scvs =
+        if is_decomposed { arrival_scvs(network, &routing, arrival_rate) } else { Vec::new() };
+    let (mut solved, mut warnings) = (Vec::new(), Vec::new());
+    let (mut response, mut is_known, mut method) = (0.0, true, PRODUCT_FORM);
+    for (at, station) in stations.iter().enumerate() {
+        let (rate, mean) = (rates[at], station.service.mean());
+        let flows = Means::lossless(rate, mean, station.server_count());
+        let unknown = Means { wait_probability: None, mean_wait: None, ..flows };
+        let approximate = |means| {
+            SteadyState::new(
+                means,
+                Methods { flow: Methods::FLOW_BALANCE, ..Methods::all(ONE_VISIT) },
+                MeansOnly,
+            )
+        };
+        let steady = match &arrivals[at] {
+            _ if station.servers.is_none() => {
+                SteadyState::new(flows, Methods::all(PRODUCT_FORM), Delay(station.service.clone()))
+            }
+            Arrivals::Poisson if station.is_shared => {
+                let twin = alone(station, Workload::poisson(rate, Dist::exponential(mean)?)?)?;
+                SteadyState::new(
+                    Means { wait_probability: None, ..twin.means },
+                    Methods::all(PRODUCT_FORM),
+                    MeansOnly,
+                )
+            }
+            Arrivals::Poisson => alone(station, Workload::poisson(rate, station.service.clone())?)?,
+            Arrivals::Renewal(gap) => {
+                alone(station, Workload::renewal(gap.clone(), station.service.clone())?)?
+            }
+            Arrivals::Mixed => approximate(Means {
+                mean_wait: wait_of_visit(station, rate, scvs[at], share_away(&routing, at))?,
+                ..unknown
+            }),
+            Arrivals::Unknown => approximate(unknown),
+        };
+        warnings.extend(
+            steady.warnings().iter().map(|warning| format!("{}: {warning}", station.name())),
+        );
+        match steady.means.mean_wait {
+            _ if chain.visits[at] == 0.0 => {
+                warnings.push(format!("no job comes to {}", station.name()))
+            }
+            Some(wait) => response += chain.visits[at] * (wait + mean),
+            None => is_known = false,
+        }
+        method = match steady.methods.mean {
+            own if own == ONE_VISIT => method.weaker(END_TO_END),
+            own if own.kind() == MethodKind::Exact
+                && method == PRODUCT_FORM
+                && !has_product_form(station) =>
+            {
+                own
+            }
+            own => method.weaker(own),
+        };
+        solved.push(steady);
+    }
+    if !is_known {
+        warnings.push("a law of infinite variance leaves some waits without a formula".into());
+    }
+    Ok(Solution {
+        throughput: arrival_rate,
+        mean_response: (is_known || response.is_infinite()).then_some(response),
+        visits: chain.visits.clone(),
+        stations: solved,
+        classes: Vec::new(),
+        bounds,
+        method,
+        throughput_method: Methods::FLOW_BALANCE,
+        warnings,
+    })
+}
+
+/// Whether the station keeps a network of Poisson streams in product form.
+pub(super) fn has_product_form(station: &Station) -> bool {
+    !matches!(station.arrivals, Some(Inflow::Renewal(_)))
+        && (!station.is_sensitive() || station.service.is_exponential())
+}
+
+/// The bounds, unless a station is overloaded.
+pub(super) fn stable_bounds(network: &Network, arrival_rate: f64) -> Result<Bounds> {
+    let stations = &network.stations;
+    let demands: Vec<f64> = (0..stations.len()).map(|at| network.chains[0].demand(at)).collect();
+    let bounds = Bounds::new(network, &demands, 0.0);
+    let loads =
+        stations.iter().zip(demands).map(|(station, demand)| (station, arrival_rate * demand));
+    let overloaded: Vec<_> =
+        loads.filter(|(station, load)| *load >= FULL * station.server_count()).collect();
+    if overloaded.is_empty() {
+        return Ok(bounds);
+    }
+    let short = |value: f64| Number(format!("{value:.5e}").parse().unwrap_or(value));
+    let needs = overloaded.iter().take(10).map(|(station, load)| {
+        let (name, has, needs) =
+            (station.name(), station.server_count(), Number((load / FULL).floor() + 1.0));
+        format!(
+            "{name} has a load of {}, so it takes at least {needs} servers, not {has}; ",
+            short(*load)
+        )
+    });
+    Err(Error::UnstableStations {
+        stations: overloaded.iter().map(|(station, _)| station.name().to_owned()).collect(),
+        reason: format!(
+            "{}the arrival rate must be below {}",
+            needs.collect::<String>(),
+            short(bounds.max_throughput)
+        ),
+    })
+}
+
+fn classify(network: &Network, routing: &Routing, rates: &[f64]) -> Result<Vec<Arrivals>> {
+    let stations = &network.stations;
+    let busy = || (0..stations.len()).filter(|&at| rates[at] > 0.0);
+    let gaps = |at: usize| match &stations[at].arrivals {
+        Some(Inflow::Renewal(gap)) => Some(gap),
+        _ => None,
+    };
+    // With visit counts, the first station's stream is that of the whole network.
+    let doors = |at: usize| {
+        gaps(at).or(gaps(0).filter(|_| routing.entry[at] > 0.0 && stations[at].arrivals.is_none()))
+    };
+    let is_wild = |at: usize| {
+        (stations[at].is_sensitive() && stations[at].service.scv().is_infinite())
+            || doors(at).is_some_and(|gap| gap.scv().is_infinite())
+    };
+    let disturbed = routing
+        .downstream(busy().filter(|&at| !has_product_form(&stations[at]) || doors(at).is_some()));
+    let after_wild = routing.downstream(busy().filter(|&at| is_wild(at)));
+    let is_fed = routing.downstream(busy());
+    let kind = |at: usize| {
+        let is_alone = !is_fed[at]
+            && !stations[at].is_shared
+            && (routing.entry[at] == 1.0
+                || matches!(network.chains[0].itinerary, Itinerary::Routes(_)));
+        Ok(match doors(at) {
+            _ if stations[at].servers.is_none() || rates[at] == 0.0 => Arrivals::Poisson,
+            Some(gap) if is_alone => Arrivals::Renewal(gap.scaled(1.0 / (rates[at] * gap.mean()))?),
+            None if !disturbed[at] => Arrivals::Poisson,
+            _ if after_wild[at] || is_wild(at) => Arrivals::Unknown,
+            _ => Arrivals::Mixed,
+        })
+    };
+    (0..stations.len()).map(kind).collect()
+}
+
+fn alone(station: &Station, load: Workload) -> Result<SteadyState> {
+    Queue::new(load, station.servers.unwrap_or(MOST_SERVERS))?.solve()
+}
+
+/// The share of a station's jobs that go elsewhere next, and not straight back into its queue.
+fn share_away(routing: &Routing, at: usize) -> f64 {
+    routing.exit[at]
+        + routing.onward[at].iter().filter(|route| route.0 != at).map(|route| route.1).sum::<f64>()
+}
+
+/// The scv of the service that a job gets in a row of visits, of which `away` are the last.
+fn scv_in_a_row(station: &Station, away: f64) -> f64 {
+    if station.is_shared { 1.0 } else { 1.0 - away + away * station.service.scv().min(1e6) }
+}
+
+/// The scv of the gaps between arrivals at each station, visits in a row counted as one.
+///
+/// Each scv is a weighted mean of the others, so scvs times flows balance as flows do.
+fn arrival_scvs(network: &Network, routing: &Routing, arrival_rate: f64) -> Vec<f64> {
+    let (stations, chain) = (&network.stations, &network.chains[0]);
+    let size = stations.len();
+    let away: Vec<f64> = (0..size).map(|at| share_away(routing, at)).collect();
+    let flow = |at: usize| (chain.visits[at] * away[at]).max(f64::MIN_POSITIVE);
+    let busy = |at: usize| arrival_rate * chain.demand(at) / stations[at].server_count();
+    let onward = |from: usize| {
+        let others = routing.onward[from].iter().filter(move |route| route.0 != from);
+        let away = away[from];
+        others.map(move |&(to, share)| (to, share / away))
+    };
+    // Many streams merge into nearly a Poisson one, unless a long queue remembers them.
+    let mut concentration: Vec<f64> =
+        (0..size).map(|at| (routing.entry[at] / flow(at)).powi(2)).collect();
+    for from in (0..size).filter(|&at| chain.visits[at] > 0.0) {
+        onward(from)
+            .for_each(|(to, share)| concentration[to] += (flow(from) * share / flow(to)).powi(2));
+    }
+    let weight = |at: usize| {
+        1.0 / (1.0
+            + 4.0 * (1.0 - busy(at)).powi(2) * (1.0 / concentration[at].clamp(1e-9, 1.0) - 1.0))
+    };
+    let outside = |at: usize| {
+        let (inflow, kept) =
+            if stations[at].arrivals.is_some() && matches!(chain.itinerary, Itinerary::Routes(_)) {
+                (&stations[at].arrivals, 1.0)
+            } else {
+                (&stations[0].arrivals, routing.entry[at])
+            };
+        match inflow {
+            Some(Inflow::Renewal(gap)) => kept * (gap.scv().min(1e6) - 1.0),
+            _ => 0.0,
+        }
+    };
+    // The unknowns are flow × (scv - 1), which are 0 for Poisson streams.
+    let entry = (0..size).map(|at| weight(at) * routing.entry[at] * outside(at)).collect();
+    let mut excess = Routing { entry, onward: Vec::new(), exit: Vec::new() };
+    for (from, station) in stations.iter().enumerate() {
+        let imprint = busy(from).powi(2);
+        let own =
+            (scv_in_a_row(station, away[from]).max(0.2) - 1.0) / station.server_count().sqrt();
+        let mut passed = Vec::new();
+        for (to, share) in onward(from) {
+            let kept = weight(to) * share * share;
+            excess.entry[to] += kept * flow(from) * imprint * own;
+            passed.push((to, kept * (1.0 - imprint)));
+        }
+        excess.exit.push((1.0 - passed.iter().map(|route| route.1).sum::<f64>()).max(1e-15));
+        excess.onward.push(passed);
+    }
+    excess
+        .balance()
+        .iter()
+        .enumerate()
+        .map(|(at, excess)| (1.0 + excess / flow(at)).clamp(0.0, 1e6))
+        .collect()
+}
+
+fn wait_of_visit(station: &Station, rate: f64, arrival_scv: f64, away: f64) -> Result<Option<f64>> {
+    let service = if away > 1.0 - 1e-9 && !station.is_shared {
+        station.service.clone()
+    } else {
+        two_moment_law(station.service.mean() / away, scv_in_a_row(station, away))?
+    };
+    let load = Workload::renewal(two_moment_law(1.0 / (rate * away), arrival_scv)?, service)?;
+    Ok(alone(station, load)?.means.mean_wait.map(|wait| away * wait))
+}
+
+fn two_moment_law(mean: f64, scv: f64) -> Result<Dist> {
+    match scv {
+        0.999..1.001 => Dist::exponential(mean),
+        1.0.. => Dist::balanced_hyperexponential(mean, scv),
+        0.001.. => Dist::gamma(mean, scv),
+        _ => Dist::deterministic(mean),
+    }
+}

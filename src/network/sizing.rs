@@ -1,0 +1,281 @@
+//! The cheapest numbers of servers that meet an end-to-end mean response.
+
+use super::closed::Model;
+use super::knapsack::{Item, Ladder};
+use super::{Network, open};
+use crate::error::{Error, Number, Result};
+use crate::numeric::roots;
+use crate::queue::{Figure, Target};
+use crate::require;
+
+/// The search for a cheaper plan may take this many multiplications: some seconds.
+const MOST_WORK: f64 = 1e10;
+/// What a station without a closed form counts for.
+const STATION_WORK: f64 = 5e6;
+
+/// A network with the servers that [`Network::servers_for`] found.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Sizing {
+    #[cfg_attr(feature = "serde", serde(skip))]
+    network: Network,
+    servers: Vec<Option<u64>>,
+    cost: f64,
+    warnings: Vec<String>,
+}
+
+impl Sizing {
+    /// The network with these servers, to solve or to check.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// Each station's servers, or `None` where they are infinite.
+    pub fn servers(&self) -> &[Option<u64>] {
+        &self.servers
+    }
+
+    /// The cost of all servers, fixed ones included and infinite ones not.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// Says so if the search ended before it had ruled out every cheaper plan.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Network {
+    /// The cheapest numbers of servers that meet the targets, which must be
+    /// [`Target::mean_response`], end to end and over all classes. The present numbers play no
+    /// part, but for stations that are fixed or have infinite servers.
+    ///
+    /// ```
+    /// use lindley::network::{Network, Station};
+    /// use lindley::{Dist, Target};
+    ///
+    /// let cheap = Station::new("cheap", Dist::exponential(1.0)?, 1)?;
+    /// let dear = Station::new("dear", Dist::exponential(1.0)?, 1)?.with_cost(10.0)?;
+    /// let sizing = Network::poisson(0.5, vec![cheap, dear])?.servers_for(&[Target::mean_response(3.1)?])?;
+    /// assert_eq!(sizing.servers(), [Some(2), Some(1)]);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// The plan always meets the target by [`solve`](Self::solve). A target that the service
+    /// times or the fixed stations rule out is [`Error::OutOfReach`].
+    pub fn servers_for(&self, targets: &[Target]) -> Result<Sizing> {
+        require::not_empty("targets", targets)?;
+        if let Some(other) =
+            targets.iter().find(|target| target.figure() != Figure::ServedMeanResponse)
+        {
+            return Err(Error::invalid("a network's target", other, "a mean response"));
+        }
+        let target =
+            targets.iter().fold(targets[0], |a, b| if b.limit() < a.limit() { *b } else { a });
+        let is_free =
+            |at: &usize| self.stations[*at].servers.is_some() && !self.stations[*at].is_fixed;
+        let free: Vec<usize> = (0..self.stations.len()).filter(is_free).collect();
+        let mut search = Search { network: self.clone(), free, limit: target.limit(), work: 0.0 };
+        let (items, allowance) = search.items(target)?;
+        let ladder = Ladder::new(
+            &items,
+            (1e-9 * allowance / items.len() as f64).max(1e-20 * target.limit()),
+        )?;
+        let rung = roots::least_integer(
+            |rung| search.miss(&ladder.plan(rung)),
+            0..=ladder.height(),
+            ladder.height() / 8,
+            ladder.height() / 16,
+        )?;
+        let mut best = match (rung, self.population()) {
+            (Some(rung), _) => ladder.plan(rung),
+            (None, Some(users)) => vec![users; items.len()],
+            (None, None) => {
+                return Err(Error::out_of_reach(
+                    target,
+                    "no number of servers that was tried meets it",
+                ));
+            }
+        };
+        let is_separable =
+            self.population().is_none() && self.stations.iter().all(open::has_product_form);
+        let exact = rung.filter(|_| is_separable).and_then(|rung| ladder.cheapest(rung, allowance));
+        let is_cheapest = match exact {
+            Some(plan) if search.meets(&plan)? => {
+                best = plan;
+                true
+            }
+            _ => search.improve(&mut best)?,
+        };
+        search.set(&best);
+        let stations = &search.network.stations;
+        let unproven = "the search for cheaper servers ended at its limit, so there may be some";
+        Ok(Sizing {
+            servers: stations.iter().map(|station| station.servers).collect(),
+            cost: stations
+                .iter()
+                .map(|station| station.cost * station.servers.unwrap_or(0) as f64)
+                .sum(),
+            warnings: if is_cheapest { Vec::new() } else { vec![unproven.into()] },
+            network: search.network,
+        })
+    }
+}
+
+/// In a plan, as many servers as there are jobs.
+const UNLIMITED: u64 = u64::MAX;
+
+/// A plan is the servers of each free station.
+struct Search {
+    network: Network,
+    free: Vec<usize>,
+    limit: f64,
+    work: f64,
+}
+
+impl Search {
+    /// The free stations as independent queues at the throughput that the target implies, and
+    /// the wait that it leaves them.
+    fn items(&mut self, target: Target) -> Result<(Vec<Item>, f64)> {
+        self.set(&vec![UNLIMITED; self.free.len()]);
+        let best = self.network.solve()?;
+        let floor = best.mean_response()?;
+        let can_wait =
+            self.network.arrival_rate().is_some_and(|rate| rate > 0.0) && !self.free.is_empty();
+        if floor > self.limit || (floor == self.limit && can_wait) {
+            let fixed = if floor > best.bounds().mean_response().0 {
+                " and the fixed stations"
+            } else {
+                ""
+            };
+            return Err(Error::out_of_reach(
+                target,
+                format_args!("the service times{fixed} alone give {}", Number(floor)),
+            ));
+        }
+        let allowance = self.limit - floor;
+        let rate = match self.network.population() {
+            Some(users) => 1.0 / (1.0 / best.throughput() + allowance / users as f64),
+            None => best.throughput(),
+        };
+        let item = |&at: &usize| {
+            let station = &self.network.stations[at];
+            let demand = best.visits()[at] * best.stations()[at].means.mean_service;
+            let scv = if station.is_shared { 1.0 } else { station.service.scv().min(1e3) };
+            require::limit("a station's load", (rate * demand) as u64, 1 << 40)?;
+            Ok(Item { cost: station.cost, load: rate * demand, weight: demand * 0.5 * (1.0 + scv) })
+        };
+        Ok((self.free.iter().map(item).collect::<Result<_>>()?, allowance))
+    }
+
+    fn set(&mut self, plan: &[u64]) {
+        for (&at, &servers) in self.free.iter().zip(plan) {
+            self.network.stations[at].servers = (servers != UNLIMITED).then_some(servers);
+        }
+    }
+
+    fn miss(&mut self, plan: &[u64]) -> Result<f64> {
+        self.set(plan);
+        let (network, size) = (&self.network, self.network.stations.len() as f64);
+        let general =
+            network.stations.iter().filter(|station| !open::has_product_form(station)).count();
+        self.work += 1e4 * size
+            + match network.population() {
+                Some(_) if general == 0 && network.classes().len() == 1 => {
+                    Model::new(network, network.classes()).work()
+                }
+                Some(_) => {
+                    Model::new(network, network.classes()).work()
+                        + 1e5 * size * (network.classes().len() as f64).powi(2)
+                }
+                None if general == 0 => 0.0,
+                None => STATION_WORK * size,
+            };
+        match network.solve().and_then(|solution| solution.mean_response()) {
+            Ok(response) => Ok(roots::ln_excess(response, self.limit)),
+            Err(Error::UnstableStations { .. }) => Ok(f64::INFINITY),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn meets(&mut self, plan: &[u64]) -> Result<bool> {
+        Ok(self.miss(plan)? <= 0.0)
+    }
+
+    fn cost(&self, plan: &[u64]) -> f64 {
+        self.free
+            .iter()
+            .zip(plan)
+            .map(|(&at, &servers)| self.network.stations[at].cost * servers as f64)
+            .sum()
+    }
+
+    /// The least servers in `range` at one place of a plan that meet the target.
+    fn least(
+        &mut self,
+        plan: &[u64],
+        place: usize,
+        range: std::ops::RangeInclusive<u64>,
+    ) -> Result<Option<u64>> {
+        let (mut plan, guess) = (plan.to_vec(), *range.end());
+        let miss = |servers: u64| {
+            plan[place] = servers;
+            self.miss(&plan)
+        };
+        roots::least_integer(miss, range, guess, 1)
+    }
+
+    /// Makes a plan that meets the target cheaper. Returns whether none is cheaper still, given
+    /// that more servers never slow a network down.
+    fn improve(&mut self, best: &mut Vec<u64>) -> Result<bool> {
+        let mut order: Vec<usize> = (0..best.len()).collect();
+        let unit_cost = |place: usize| self.network.stations[self.free[place]].cost;
+        order.sort_by(|&a, &b| unit_cost(b).total_cmp(&unit_cost(a)));
+        let (mut floors, open) = (best.clone(), vec![UNLIMITED; best.len()]);
+        for is_trimming in [true, false] {
+            for &place in &order {
+                if self.work > MOST_WORK {
+                    return Ok(false);
+                }
+                let others = if is_trimming { &*best } else { &open };
+                floors[place] = self.least(others, place, 1..=best[place])?.unwrap_or(best[place]);
+                if is_trimming {
+                    best[place] = floors[place];
+                }
+            }
+        }
+        self.branch(&order, &mut open.clone(), &mut floors, best)
+    }
+
+    /// Tries each number of servers at the first place of `order`. In `plan` the later places are
+    /// unlimited, and in `floors` they have the least that they could do with.
+    fn branch(
+        &mut self,
+        order: &[usize],
+        plan: &mut [u64],
+        floors: &mut [u64],
+        best: &mut Vec<u64>,
+    ) -> Result<bool> {
+        let Some((&place, later)) = order.split_first() else {
+            best.copy_from_slice(plan);
+            return Ok(true);
+        };
+        let (floor, mut is_met) = (floors[place], false);
+        let most = self.network.population().unwrap_or(UNLIMITED).max(floor);
+        while self.cost(floors) < self.cost(best) * (1.0 - 1e-14) && floors[place] <= most {
+            self.work += 1e3;
+            if self.work > MOST_WORK {
+                return Ok(false);
+            }
+            plan[place] = floors[place];
+            is_met = (is_met && !later.is_empty()) || self.meets(plan)?;
+            if is_met && !self.branch(later, plan, floors, best)? {
+                return Ok(false);
+            }
+            floors[place] += 1;
+        }
+        (plan[place], floors[place]) = (UNLIMITED, floor);
+        Ok(true)
+    }
+}

@@ -1,0 +1,236 @@
+//! A solved network.
+
+use super::Network;
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::method::Method;
+use crate::numeric::Split;
+use crate::queue::{Figure, Laws, SteadyState};
+
+/// For a station of which only the means are known.
+#[derive(Debug)]
+pub(super) struct MeansOnly;
+
+impl Laws for MeansOnly {}
+
+/// For a station at which no job waits, however jobs arrive.
+#[derive(Debug)]
+pub(super) struct Delay(pub(super) Dist);
+
+impl Laws for Delay {
+    fn wait_tail(&self, _t: f64) -> Option<Result<f64>> {
+        Some(Ok(0.0))
+    }
+
+    fn response_tail(&self, t: f64) -> Option<Result<f64>> {
+        Some(Ok(self.0.split(t).above))
+    }
+
+    fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
+        Some(self.0.quantile_at(split))
+    }
+}
+
+/// The long-run figures of a network. A job is one passage from entry to exit, with all its visits.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Solution {
+    pub(super) throughput: f64,
+    pub(super) mean_response: Option<f64>,
+    pub(super) visits: Vec<f64>,
+    #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
+    pub(super) stations: Vec<SteadyState>,
+    pub(super) classes: Vec<ClassSolution>,
+    pub(super) bounds: Bounds,
+    pub(super) method: Method,
+    pub(super) throughput_method: Method,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Solution {
+    /// Jobs done in a unit of time, over all classes.
+    pub fn throughput(&self) -> f64 {
+        self.throughput
+    }
+
+    /// A job's mean time from entry to exit, without the think time. It is
+    /// [`Error::NoFormula`] where a law of infinite variance leaves some station's wait unknown.
+    pub fn mean_response(&self) -> Result<f64> {
+        self.mean_response
+            .ok_or_else(|| Error::no_formula("mean_response", "a network with infinite variance"))
+    }
+
+    /// The mean number of jobs at all stations together.
+    pub fn mean_in_system(&self) -> Result<f64> {
+        self.figure(Figure::MeanInSystem)
+    }
+
+    /// One of those three figures by name. Any other is [`Error::NoFormula`].
+    pub fn figure(&self, figure: Figure) -> Result<f64> {
+        end_to_end(figure, self.throughput, self.mean_response())
+    }
+
+    /// Each station's figures, over all classes. Waits and response times are those of one
+    /// visit. Only exactly solved stations of an open network have percentiles by formula.
+    pub fn stations(&self) -> &[SteadyState] {
+        &self.stations
+    }
+
+    /// A job's mean visits to each station.
+    pub fn visits(&self) -> &[f64] {
+        &self.visits
+    }
+
+    /// Each class of a closed network; none for an open one.
+    pub fn classes(&self) -> &[ClassSolution] {
+        &self.classes
+    }
+
+    /// The index of the station that fills up first, or `None` if all have infinite servers.
+    pub fn bottleneck(&self) -> Option<usize> {
+        self.bounds.bottleneck
+    }
+
+    /// The throughput at which the bottleneck is always busy, for the present mix of classes.
+    pub fn max_throughput(&self) -> f64 {
+        self.bounds.max_throughput
+    }
+
+    /// What follows from the mean service times alone.
+    pub fn bounds(&self) -> &Bounds {
+        &self.bounds
+    }
+
+    /// The method behind the mean response and the mean number in the system.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// The method behind the throughput, which is exact in every open network.
+    pub fn throughput_method(&self) -> Method {
+        self.throughput_method
+    }
+
+    /// What a reader of the figures should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// The figures of one class of a closed network, by the methods of its [`Solution`].
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct ClassSolution {
+    pub(super) throughput: f64,
+    pub(super) mean_response: f64,
+    #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
+    pub(super) stations: Vec<SteadyState>,
+}
+
+impl ClassSolution {
+    /// The class's jobs done in a unit of time.
+    pub fn throughput(&self) -> f64 {
+        self.throughput
+    }
+
+    /// Their mean time from entry to exit.
+    pub fn mean_response(&self) -> f64 {
+        self.mean_response
+    }
+
+    /// The class's throughput, mean response or mean number in the system. Any other figure is
+    /// [`Error::NoFormula`].
+    pub fn figure(&self, figure: Figure) -> Result<f64> {
+        end_to_end(figure, self.throughput, Ok(self.mean_response))
+    }
+
+    /// The class's part in each station's figures.
+    pub fn stations(&self) -> &[SteadyState] {
+        &self.stations
+    }
+}
+
+fn end_to_end(figure: Figure, throughput: f64, mean_response: Result<f64>) -> Result<f64> {
+    match figure.checked()?.over_all_jobs() {
+        Figure::Throughput => Ok(throughput),
+        Figure::MeanResponse => mean_response,
+        Figure::MeanInSystem => Ok(throughput * mean_response?),
+        _ => Err(Error::no_formula(figure, "a network from end to end")),
+    }
+}
+
+/// The asymptotic bounds, which hold for any laws of service (Lazowska, Zahorjan, Graham and
+/// Sevcik, *Quantitative System Performance*).
+///
+/// With N users, think time Z, a job's total service D and the greatest throughput C, throughput
+/// lies from N / (Z + N D) to min(N / (Z + D), C), and mean response from max(D, N / C - Z) to
+/// N D. An open network's throughput is its arrival rate, and its response is at least D. With
+/// several classes Z, D and C are means over the mix of jobs that the solution found.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Bounds {
+    throughput: (f64, f64),
+    mean_response: (f64, f64),
+    saturation_population: Option<f64>,
+    pub(super) bottleneck: Option<usize>,
+    pub(super) max_throughput: f64,
+}
+
+impl Bounds {
+    /// From a job's mean service at each station.
+    pub(super) fn new(network: &Network, demands: &[f64], mean_think_time: f64) -> Self {
+        let rates = network
+            .stations
+            .iter()
+            .zip(demands)
+            .map(|(station, demand)| station.server_count() / demand);
+        let slowest =
+            rates.enumerate().filter(|rate| rate.1.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1));
+        let max_throughput = slowest.map_or(f64::INFINITY, |rate| rate.1);
+        let (service, rate) = (demands.iter().sum::<f64>(), network.arrival_rate().unwrap_or(0.0));
+        let open = Self {
+            throughput: (rate, rate),
+            mean_response: (service, f64::INFINITY),
+            saturation_population: None,
+            bottleneck: slowest.map(|rate| rate.0),
+            max_throughput,
+        };
+        let Some(users) = network.population().map(|users| users as f64) else { return open };
+        let cycle = mean_think_time + service;
+        Self {
+            throughput: (
+                users / (mean_think_time + users * service),
+                max_throughput.min(users / cycle),
+            ),
+            mean_response: (service.max(users / max_throughput - mean_think_time), users * service),
+            saturation_population: Some(cycle * max_throughput),
+            ..open
+        }
+    }
+
+    /// The least and the greatest throughput.
+    pub fn throughput(&self) -> (f64, f64) {
+        self.throughput
+    }
+
+    /// The least and the greatest mean response.
+    pub fn mean_response(&self) -> (f64, f64) {
+        self.mean_response
+    }
+
+    /// In a closed network, the population (Z + D) C past which users must queue.
+    pub fn saturation_population(&self) -> Option<f64> {
+        self.saturation_population
+    }
+}
+
+#[cfg(feature = "serde")]
+fn basic_figures<S: serde::Serializer>(
+    stations: &[SteadyState],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(stations.iter().map(|station| {
+        let named = |&figure: &Figure| (figure.to_string(), station.figure(figure).ok());
+        Figure::BASIC.iter().map(named).collect::<std::collections::BTreeMap<_, _>>()
+    }))
+}

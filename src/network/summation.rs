@@ -1,0 +1,188 @@
+//! An approximation for closed networks that are too large, or have no product form: the
+//! summation method of Bolch, Fleischmann and Schreppel.
+//!
+//! Each station's queue is that of an open one, damped so that it holds all its visitors exactly
+//! when it is always busy. The throughputs are those at which each class adds up to its
+//! population. Here the damping is calibrated, so that for one class with exponential service
+//! the result is the exact one.
+
+use super::closed::{Flows, Model, Pool};
+use super::convolution;
+use crate::erlang;
+use crate::error::{Error, Result};
+use crate::numeric::linear::{Matrix, Vector};
+
+const MOST_STAGES: usize = 400;
+const MOST_NEWTON_STEPS: usize = 30;
+/// Past this the calibration is left out: it takes a tenth of a second, and matters less.
+const MOST_CALIBRATION_WORK: f64 = 3e8;
+
+pub(super) fn solve(model: &Model) -> Result<Flows> {
+    let plain = Equations { model, scales: vec![1.0; model.pools.len()] };
+    let flows = plain.solve()?;
+    if convolution::work(model) > MOST_CALIBRATION_WORK {
+        return Ok(flows);
+    }
+    Equations { model, scales: calibration(model, &flows.throughputs)? }.solve()
+}
+
+/// For each pool, the factor on its queue that gives the exact one where all classes are merged.
+fn calibration(model: &Model, throughputs: &[f64]) -> Result<Vec<f64>> {
+    let (users, total) = (model.populations.iter().sum::<u64>(), throughputs.iter().sum::<f64>());
+    let mixed = |times: &[f64]| {
+        vec![times.iter().zip(throughputs).map(|(time, rate)| time * (rate / total)).sum::<f64>()]
+    };
+    let mut merged = Model {
+        populations: vec![users],
+        delays: mixed(&model.delays),
+        pools: model.pools.clone(),
+    };
+    merged.pools.iter_mut().for_each(|pool| pool.demands = mixed(&pool.demands));
+    let exact = convolution::solve(&merged)?;
+    let scale = |(pool, queue): (&Pool, &Vec<f64>)| {
+        let busy = exact.throughputs[0] * pool.demands[0] / pool.servers as f64;
+        let room = (users - pool.servers) as f64;
+        let scale =
+            queue[0] * (1.0 - busy) / (busy * (wait_probability(pool, busy) - queue[0] / room));
+        if scale.is_nan() { 1.0 } else { scale.abs().clamp(0.01, 2.0) }
+    };
+    Ok(merged.pools.iter().zip(&exact.queues).map(scale).collect())
+}
+
+fn wait_probability(pool: &Pool, busy: f64) -> f64 {
+    if busy < 1.0 { erlang::delay(pool.servers, busy * pool.servers as f64) } else { 1.0 }
+}
+
+struct Equations<'a> {
+    model: &'a Model,
+    scales: Vec<f64>,
+}
+
+/// The network at some throughputs.
+struct Point {
+    throughputs: Vec<f64>,
+    queues: Vec<Vec<f64>>,
+    /// The log of each class's jobs over its population.
+    excess: Vector,
+    /// The least distance of a pool from its pole, relative to its load.
+    slack: f64,
+}
+
+impl Equations<'_> {
+    /// Newton's method, led from an almost empty network up to the full one.
+    fn solve(&self) -> Result<Flows> {
+        let model = self.model;
+        let mut reached = 1e-3 / model.populations.iter().sum::<u64>() as f64;
+        let unhindered = |class: usize| {
+            let cycle = model.delays[class]
+                + model.pools.iter().map(|pool| pool.demands[class]).sum::<f64>();
+            reached * model.populations[class] as f64 / cycle
+        };
+        let mut throughputs: Vec<f64> = (0..model.delays.len()).map(unhindered).collect();
+        let mut growth: f64 = 8.0;
+        for _ in 0..MOST_STAGES {
+            let share = (reached * growth).min(1.0);
+            match self.newton(&throughputs, share.ln()) {
+                Some(point) if share == 1.0 => return Ok(self.settle(point)),
+                Some(point) => {
+                    (throughputs, reached, growth) =
+                        (point.throughputs, share, (growth * growth).min(8.0))
+                }
+                None if growth > 1.001 => growth = growth.sqrt(),
+                None => break,
+            }
+        }
+        Err(Error::no_convergence("the summation method"))
+    }
+
+    fn newton(&self, start: &[f64], goal: f64) -> Option<Point> {
+        let miss = |point: &Point| point.excess.add_scalar(-goal);
+        let mut point = self.at(start.to_vec())?;
+        for _ in 0..MOST_NEWTON_STEPS {
+            let (residual, classes) = (miss(&point), start.len());
+            let tolerance = if goal < 0.0 { 1e-3 } else { 1e-12 };
+            if residual.amax() < tolerance + 64.0 * f64::EPSILON / point.slack {
+                return Some(point);
+            }
+            let nudge = (1e-6 * point.slack).max(1e-13);
+            let mut slopes = Matrix::zeros(classes, classes);
+            for class in 0..classes {
+                let mut lower = point.throughputs.clone();
+                lower[class] *= 1.0 - nudge;
+                slopes.set_column(class, &((&point.excess - self.at(lower)?.excess) / nudge));
+            }
+            let step = slopes.lu().solve(&residual)?;
+            point = (0..50).find_map(|halvings| {
+                let length = 0.5f64.powi(halvings);
+                let moved = point
+                    .throughputs
+                    .iter()
+                    .zip(&step)
+                    .map(|(rate, step)| rate * (-length * step).exp());
+                self.at(moved.collect()).filter(|next| miss(next).norm() < residual.norm())
+            })?;
+        }
+        None
+    }
+
+    /// `None` past a pole.
+    fn at(&self, throughputs: Vec<f64>) -> Option<Point> {
+        let model = self.model;
+        let classes = 0..throughputs.len();
+        let mut jobs: Vec<f64> =
+            throughputs.iter().zip(&model.delays).map(|(rate, delay)| rate * delay).collect();
+        let (mut queues, mut least_slack) = (Vec::new(), 1.0f64);
+        for (pool, scale) in model.pools.iter().zip(&self.scales) {
+            let loads: Vec<f64> =
+                throughputs.iter().zip(&pool.demands).map(|(rate, demand)| rate * demand).collect();
+            let load = loads.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            // Arrivals, and the remaining service that they find, in units of those of exponential service.
+            let (mut shares, mut residual) = (loads.clone(), 1.0);
+            if let Some(laws) = &pool.laws {
+                let present = || classes.clone().filter(|&class| loads[class] > 0.0);
+                let remaining: f64 = present()
+                    .map(|class| loads[class] / load * laws[class].0 * 0.5 * (1.0 + laws[class].1))
+                    .sum();
+                present().for_each(|class| shares[class] *= remaining / laws[class].0);
+                residual = shares.iter().sum::<f64>() / load;
+            }
+            let (busy, factor) = (load / pool.servers as f64, scale * residual);
+            let slack = 1.0 - busy + factor * busy / (pool.visitors - pool.servers) as f64;
+            if slack.is_nan() || slack <= 0.0 {
+                return None;
+            }
+            least_slack = least_slack.min(slack);
+            // No job waits behind itself.
+            let others =
+                |class: usize| 1.0 - 0.999 * loads[class] / load / model.populations[class] as f64;
+            classes.clone().for_each(|class| shares[class] *= others(class));
+            let each = factor * busy * wait_probability(pool, busy)
+                / slack
+                / shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            shares.iter_mut().for_each(|share| *share *= each);
+            classes.clone().for_each(|class| jobs[class] += loads[class] + shares[class]);
+            queues.push(shares);
+        }
+        let excess = Vector::from_fn(jobs.len(), |class, _| {
+            (jobs[class] / model.populations[class] as f64).ln()
+        });
+        excess.iter().all(|value| value.is_finite()).then_some(Point {
+            throughputs,
+            queues,
+            excess,
+            slack: least_slack,
+        })
+    }
+
+    /// Puts what rounding left of each class's excess into its queues, so that it adds up exactly.
+    fn settle(&self, Point { throughputs, mut queues, excess, .. }: Point) -> Flows {
+        for (class, &users) in self.model.populations.iter().enumerate() {
+            let waiting: f64 = queues.iter().map(|queue| queue[class]).sum();
+            let error = users as f64 * excess[class].exp_m1() / waiting;
+            if error.abs() < 1e-3 {
+                queues.iter_mut().for_each(|queue| queue[class] *= 1.0 - error);
+            }
+        }
+        Flows { throughputs, queues, wait_probabilities: None }
+    }
+}
