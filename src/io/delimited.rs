@@ -102,8 +102,7 @@ fn split(
     mut open: Option<String>,
     record: &mut Record,
 ) -> Option<String> {
-    let is_comment = line.starts_with("# ") && !line.contains(char::from(separator));
-    if open.is_none() && (is_remark(line) || is_comment && separator != NO_SEPARATOR) {
+    if open.is_none() && is_remark(line) {
         return None;
     }
     let ends_cell = |byte: u8| byte == separator || separator == b' ' && byte == b'\t';

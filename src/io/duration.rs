@@ -19,6 +19,7 @@ pub(super) fn parse(cell: Cell<'_>, marks: Marks, unit: Option<f64>) -> Result<f
         Err(fault @ Fault::Ambiguous(_)) => return Err(fault),
         Err(_) if cell.text.starts_with('-') => -1.0,
         Err(_) if cell.text.contains(':') => with_colons(cell.text, unit)?,
+        Err(fault) if Marks::Unknown.number(cell).is_ok() => return Err(fault),
         Err(_) => with_units(cell.text, marks)?,
     };
     match seconds {

@@ -1,5 +1,7 @@
 //! Finding the row that names the columns, under any titles.
 
+use std::cmp::Reverse;
+
 use super::record::Record;
 
 pub(super) const ROWS_SEARCHED: usize = 200;
@@ -64,7 +66,11 @@ pub(super) fn find(sample: &[Record], wanted: &Wanted) -> Header {
     let by_shape = || {
         let above_data = sample.iter().take_while(|row| !row.filled().next().is_some_and(is_value));
         let of_words = above_data.enumerate().filter(|(_, row)| !row.filled().any(is_value));
-        let fullest = of_words.min_by_key(|(_, row)| std::cmp::Reverse(row.filled().count()));
+        // Over a single column, titles are as full as the header. A blank line sets them off.
+        let fullest = of_words.min_by_key(|&(at, row)| {
+            let follows_blank = at > 0 && row.line > sample[at - 1].line + 1;
+            Reverse((row.filled().count(), !row.is_comment(), follows_blank.then_some(at)))
+        });
         fullest.map(|(at, _)| (at, 0))
     };
     let found = by_names().or_else(by_shape);
@@ -72,6 +78,7 @@ pub(super) fn find(sample: &[Record], wanted: &Wanted) -> Header {
     let Some(first) = rows.first() else { return Header::default() };
     let fits = |row: &&Record| row.len() > 1 && row.len() == first.len() && row.flaw.is_none();
     let fitting_rows = rows.iter().filter(fits).count();
+    let single_cells = rows.iter().filter(|row| row.len() == 1).count();
     let name = |index: usize| match found {
         Some(_) => first.text(index).to_owned(),
         None => (index + 1).to_string(),
@@ -82,11 +89,7 @@ pub(super) fn find(sample: &[Record], wanted: &Wanted) -> Header {
         data_line: first.line + u64::from(found.is_some()),
         matches: found.map_or(0, |it| it.1),
         // A title with a comma in it does not make a table of the single column below.
-        fitting_rows: if fitting_rows == 1 && rows.iter().skip(1).any(|row| row.len() == 1) {
-            0
-        } else {
-            fitting_rows
-        },
+        fitting_rows: if single_cells >= fitting_rows { 0 } else { fitting_rows },
     }
 }
 

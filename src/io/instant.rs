@@ -216,7 +216,13 @@ impl Reading {
 }
 
 fn stamp(text: &str, may_be_range: bool) -> Option<Stamp> {
-    may_be_range.then(|| range_start(text)).flatten().or_else(|| calendar::parse(text))
+    let whole = calendar::parse(text);
+    // Without a date there is no offset, so 08:00-08:30 can only be a range.
+    if may_be_range || whole.is_none_or(|whole| whole.date.is_none() && whole.offset.is_some()) {
+        range_start(text).filter(|start| may_be_range || start.date.is_none()).or(whole)
+    } else {
+        whole
+    }
 }
 
 /// The start of an interval that is written like `08:00-08:30`, with or without a date.

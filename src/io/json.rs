@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::value::RawValue;
 
-use super::delimited::is_remark;
 use super::file_error;
 use super::record::{Cell, Record};
 use super::source::Lines;
 use crate::error::Result;
+use crate::units::quoted;
 
 const MOST_COLUMNS: usize = 16_384;
 /// An object deeper than this stays as text.
@@ -20,6 +20,13 @@ pub(super) struct JsonLines<'a> {
     /// The keys met so far. Those of a nested object are joined with a point.
     pub(super) names: Vec<String>,
     indices: HashMap<String, usize>,
+}
+
+fn is_remark(line: &str) -> bool {
+    line.is_empty()
+        || line.starts_with('#')
+        || line.starts_with("//")
+        || super::delimited::is_remark(line)
 }
 
 /// Whether a file that starts with these lines is JSON Lines. Other JSON is an error.
@@ -48,12 +55,12 @@ impl<'a> JsonLines<'a> {
         let Some(number) = self.lines.next(&mut line)? else { return Ok(false) };
         record.restart(number);
         let object = line.trim_start_matches('\u{feff}').trim().trim_end_matches(',');
-        if !object.is_empty()
-            && !is_remark(object)
+        if !is_remark(object)
             && let Err(error) = self.add_object(object, "", 0, record)
         {
-            let place = error.column().max(1);
-            record.flaw = Some(format!("is not a JSON object: see character {place}"));
+            let from = (0..error.column()).rev().find(|&at| object.is_char_boundary(at));
+            let rest = quoted(&object[from.unwrap_or(0)..]);
+            record.flaw = Some(format!("the line is not a JSON object: it goes wrong at {rest}"));
         }
         self.line = line;
         Ok(true)

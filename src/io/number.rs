@@ -7,6 +7,8 @@ use super::options::DecimalMark;
 use super::record::Cell;
 
 const NOT_A_NUMBER: Fault = Fault::Bad("is not a number");
+/// Digits and marks as East Asian keyboards type them.
+const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
 const TWO_READINGS: Fault = Fault::Ambiguous(
     "is ambiguous, as its mark may start a fraction or group thousands; \
      say which with --decimal-mark point or --decimal-mark comma",
@@ -52,6 +54,13 @@ impl Marks {
 
     /// The number as Rust writes it, with all its digits.
     pub(super) fn plain<'a>(self, cell: Cell<'a>) -> Result<Cow<'a, str>, Fault> {
+        if !cell.text.is_ascii() && cell.text.contains(|c| FULL_WIDTH.contains(&c)) {
+            let narrow = |c: char| {
+                if FULL_WIDTH.contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c }
+            };
+            let text: String = cell.text.chars().map(narrow).collect();
+            return Ok(Cow::Owned(self.plain(Cell::plain(&text))?.into_owned()));
+        }
         let read = |mark| with_point(cell.text, mark);
         if cell.is_typed || cell.text.bytes().all(|byte| byte.is_ascii_digit()) {
             return read(DecimalMark::Point).ok_or(NOT_A_NUMBER);

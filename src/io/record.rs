@@ -77,6 +77,10 @@ impl Record {
         self.text.is_empty() && self.flaw.is_none()
     }
 
+    pub(super) fn is_comment(&self) -> bool {
+        self.width() == 1 && (self.text == "#" || self.text.starts_with("# "))
+    }
+
     pub(super) fn bytes_held(&self) -> usize {
         size_of::<Self>() + self.text.len() + self.spans.len() * size_of::<Span>()
     }

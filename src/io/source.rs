@@ -242,7 +242,8 @@ fn encoding_of(start: &[u8]) -> std::result::Result<(&'static Encoding, usize), 
     let start = &start[..start.len().min(512)];
     let zeros = |from| start.iter().skip(from).step_by(2).filter(|&&byte| byte == 0).count();
     match (zeros(0), zeros(1)) {
-        (0, 0) => Ok((UTF_8, 0)),
+        // A stray zero in one cell does not make a file binary.
+        (even, odd) if even + odd <= 1 + start.len() / 200 => Ok((UTF_8, 0)),
         (even, odd) if odd > 8 * even && 4 * odd > start.len() => Ok((UTF_16LE, 0)),
         (even, odd) if even > 8 * odd && 4 * even > start.len() => Ok((UTF_16BE, 0)),
         _ => Err("holds binary data, not text"),

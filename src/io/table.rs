@@ -239,7 +239,8 @@ impl<'a> Table<'a> {
             // Files that were joined end to end repeat their header.
             let is_header = self.has_header
                 && self.names.iter().enumerate().all(|(index, name)| record.text(index) == name);
-            if !has_more || !(record.is_blank() || record.line < self.data_line || is_header) {
+            let is_remark = record.is_blank() || self.separator.is_some() && record.is_comment();
+            if !has_more || !(is_remark || is_header || record.line < self.data_line) {
                 return Ok(has_more);
             }
         }

@@ -12,13 +12,13 @@ use crate::queue::{Laws, Means, Methods, Queue, SteadyState, Target, Workload};
 use crate::queue::{require_complete, worst_miss};
 use crate::{erlang, require};
 
-/// The solver keeps one matrix for each server.
+/// The solver keeps one matrix, of up to 2 kB, for each server.
 const MOST_SERVERS: u64 = 20_000;
 const MOST_WINDOWS: f64 = (1 << 20) as f64;
-const METHOD: Method = Method::approximate("Markov-modulated Poisson fit", 1.0);
+const METHOD: Method = Method::approximate("Markov-modulated Poisson fit", 2.0);
 
 impl Log {
-    /// Fits arrivals that are Poisson at a rate which switches between up to 12 levels, by
+    /// Fits arrivals that are Poisson at a rate which switches between up to 16 levels, by
     /// maximum likelihood on the counts in windows of about half a service time.
     ///
     /// The windows are wider where there would be over a million, or over 16 for each job. Without
@@ -28,14 +28,18 @@ impl Log {
         let windows = (2.0 * self.duration() / mean_residual(poisson.service()))
             .min(16.0 * self.jobs().len() as f64)
             .clamp(16.0, MOST_WINDOWS) as usize;
-        let chain = fit::fit(&self.sums(windows, |_| 1.0));
-        let mut switch_rates = chain.steps() * (windows as f64 / self.duration());
-        switch_rates.fill_diagonal(0.0);
+        let (chain, work) =
+            fit::fit(&self.sums(windows, |_| 1.0), &self.sums(windows, |service| service));
+        let switch_rates = chain.switch_rates()? * (windows as f64 / self.duration());
         let shares = linear::stationary(&switch_rates)?;
         // The chain's long run differs a little from the log's own stretch of it.
-        let means = Vector::from_vec(chain.means);
-        let rates = &means * (self.arrival_rate() / shares.dot(&means));
-        Ok(BurstyWorkload { poisson, rates, shares, switch_rates })
+        let with_mean = |values: Vec<f64>, mean: f64| {
+            let values = Vector::from_vec(values);
+            &values / shares.dot(&values) * mean
+        };
+        let (rates, loads) =
+            (with_mean(chain.means, self.arrival_rate()), with_mean(work, poisson.offered_load()));
+        Ok(BurstyWorkload { poisson, rates, loads, shares, switch_rates })
     }
 }
 
@@ -70,6 +74,8 @@ impl Log {
 pub struct BurstyWorkload {
     poisson: Workload,
     rates: Vector,
+    /// The work that arrives in a unit of time: a burst of short jobs brings less than its rate says.
+    loads: Vector,
     shares: Vector,
     /// Off the diagonal only.
     switch_rates: Matrix,
@@ -79,6 +85,11 @@ impl BurstyWorkload {
     /// The arrival rate at each level.
     pub fn arrival_rates(&self) -> &[f64] {
         self.rates.as_slice()
+    }
+
+    /// The offered load at each level, from the work that the log has there.
+    pub fn offered_loads(&self) -> &[f64] {
+        self.loads.as_slice()
     }
 
     /// The share of time at each level.
@@ -108,8 +119,7 @@ impl BurstyWorkload {
         }
         require_complete(targets, &self.poisson)?;
         targets.iter().try_for_each(|target| target.require_reachable(&self.poisson, true))?;
-        let (load, peak) =
-            (self.poisson.offered_load(), self.rates.max() * self.poisson.service().mean());
+        let (load, peak) = (self.poisson.offered_load(), self.loads.max());
         let (least, guess) = ((load as u64).saturating_add(1), (load * peak).sqrt() as u64);
         let miss = |servers| worst_miss(targets, &self.solve(servers)?);
         roots::least_integer(miss, least..=MOST_SERVERS, guess, guess / 4)?.ok_or_else(|| {
@@ -148,17 +158,16 @@ impl Wait {
         )?;
         let (service, size) = (load.poisson.service(), load.rates.len());
         // Time counts in the mean service of the stand-in jobs.
-        let (offered, switches) =
-            (&load.rates * service.mean(), &load.switch_rates * mean_residual(service));
+        let (offered, switches) = (&load.loads, &load.switch_rates * mean_residual(service));
         let level = |jobs: usize| Level {
             down: Matrix::identity(size, if jobs == 0 { 0 } else { size }) * jobs as f64,
             local: switches.clone(),
-            up: Matrix::from_diagonal(&offered),
+            up: Matrix::from_diagonal(offered),
         };
         let top = servers as usize;
         let stay = level(top).repeating_sojourn()?;
         let weights = qbd::weights(top, &stay, level)?;
-        let slack = Matrix::identity(size, size) - Matrix::from_diagonal(&offered) * stay;
+        let slack = Matrix::identity(size, size) - Matrix::from_diagonal(offered) * stay;
 
         let ln_unit = weights.iter().map(|level| level.ln_scale).fold(f64::NEG_INFINITY, f64::max);
         let all_busy =
@@ -166,7 +175,7 @@ impl Wait {
         let some_idle =
             weights[..top].iter().map(|level| level.phases.sum() * level.scale(ln_unit));
         let start = &all_busy / (careful_sum(some_idle) + all_busy.sum());
-        let ending = &offered / load.poisson.offered_load();
+        let ending = &load.rates / load.poisson.arrival_rate();
         let unit = mean_residual(service) / servers as f64;
         let mean = unit * start.dot(&linear::solve(&slack, &ending)?).max(0.0);
         Ok(Self {
@@ -195,5 +204,28 @@ impl Laws for Wait {
 
     fn precision(&self) -> f64 {
         1e-9
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    /// The expected values come from the balance equations of the chain, cut off at 1,500 jobs.
+    #[test]
+    fn exponential_service_is_solved_exactly() -> Result<()> {
+        let switch_rates =
+            Matrix::from_row_slice(3, 3, &[0.0, 0.1, 0.05, 0.6, 0.0, 0.2, 0.3, 0.1, 0.0]);
+        let (rates, shares) =
+            (Vector::from_vec(vec![0.5, 9.0, 3.0]), linear::stationary(&switch_rates)?);
+        let poisson = Workload::poisson(shares.dot(&rates), Dist::exponential(1.0)?)?;
+        let steady = BurstyWorkload { poisson, loads: rates.clone(), rates, shares, switch_rates }
+            .solve(4)?;
+        assert_relative_eq!(steady.wait_probability()?, 0.57668004946, max_relative = 1e-8);
+        assert_relative_eq!(steady.mean_wait()?, 1.41887237653, max_relative = 1e-8);
+        assert_relative_eq!(steady.wait_tail(5.0)?, 0.07795186860, max_relative = 1e-8);
+        Ok(())
     }
 }

@@ -45,7 +45,7 @@ pub enum Finding {
     Bursty {
         /// The time over which they were counted.
         window: f64,
-        /// Their [index of dispersion](Log::index_of_dispersion) at that window.
+        /// Variance over mean of those counts, from the steps between neighbouring windows.
         dispersion: f64,
     },
     /// Arrivals are more even than chance would make them, as from a timer or a rate limit.
@@ -189,7 +189,7 @@ impl Log {
             // Steps between neighbours overlap, and counts have heavier tails than normal ones.
             let (chance, dispersion) = (chi_squared(found.local, 0.5 * count), found.overall);
             if found.local > MATERIAL && chance.above < FALSE_ALARM / 4.0 {
-                bursty.get_or_insert(Finding::Bursty { window, dispersion });
+                bursty.get_or_insert(Finding::Bursty { window, dispersion: found.local });
                 most = most.max(found.local);
             } else if step == 0 && dispersion < 1.0 / MATERIAL && chance.below < FALSE_ALARM {
                 regular = Some(Finding::Regular { window, dispersion });

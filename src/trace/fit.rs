@@ -1,18 +1,23 @@
 //! Fits a Markov-modulated Poisson process to counts of arrivals in equal windows.
 //!
 //! The counts are a hidden Markov chain with Poisson outputs, fitted by the algorithm of Baum and
-//! Welch. The Bayesian information criterion picks the number of states.
+//! Welch. The number of states doubles for as long as that clearly fits better.
 
-use crate::numeric::linear::Matrix;
+use crate::error::Result;
+use crate::numeric::linear::{self, Matrix};
 
-const STATE_COUNTS: [usize; 5] = [2, 3, 5, 8, 12];
+const STATE_COUNTS: [usize; 4] = [2, 4, 8, 16];
+/// The gain in log-likelihood for which states are added. On Poisson counts chance gives about 3.
+/// A criterion that charges for each parameter would drop the rare highest level, which is the one
+/// that sets the tail of the wait.
+const LEAST_GAIN: f64 = 12.0;
 /// The backward pass starts afresh after this many windows, which bounds its memory.
 const BLOCK: usize = 1024;
 /// The number of states is chosen on about this many blocks, spread over the log.
-const SAMPLE_BLOCKS: usize = 24;
-const MOST_ROUNDS: usize = 60;
+const SAMPLE_BLOCKS: usize = 16;
+const MOST_ROUNDS: usize = 40;
 /// Rounds on the whole of a log that is longer than the sample.
-const FINAL_ROUNDS: usize = 5;
+const FINAL_ROUNDS: usize = 4;
 /// The chance of a step that was never seen. It keeps every state within reach.
 const LEAST_STEP: f64 = 1e-14;
 
@@ -28,15 +33,10 @@ pub(super) struct Chain {
     ln_likelihood: f64,
 }
 
-pub(super) fn fit(counts: &[f64]) -> Chain {
+/// The chain, and the mean of the windows' `work` in each of its states.
+pub(super) fn fit(counts: &[f64], work: &[f64]) -> (Chain, Vec<f64>) {
     let counts = Counts::new(counts);
     let sample = counts.sample();
-    let score = |chain: &Chain| {
-        let parameters = chain.means.len().pow(2) as f64;
-        // Most steps between many states never happen, and cost nothing.
-        let used = chain.steps.iter().filter(|&&step| step > 1e-6).count() as f64;
-        chain.ln_likelihood - 0.5 * parameters.min(used) * (sample.indices.len() as f64).ln()
-    };
     let mut best = Chain::spanning(&sample, 1, 1).improved(&sample, 2);
     // Bursts may be as short as a window, or show only over some dozens of arrivals.
     let slow = (30.0 / best.means[0]).clamp(8.0, (sample.indices.len() as f64 / 8.0).max(8.0));
@@ -46,7 +46,7 @@ pub(super) fn fit(counts: &[f64]) -> Chain {
         let [quick, slow] = starts;
         let likelier = if quick.ln_likelihood > slow.ln_likelihood { quick } else { slow };
         let chain = likelier.improved(&sample, MOST_ROUNDS);
-        if score(&chain) <= score(&best) {
+        if chain.ln_likelihood <= best.ln_likelihood + LEAST_GAIN {
             break;
         }
         best = chain;
@@ -54,7 +54,12 @@ pub(super) fn fit(counts: &[f64]) -> Chain {
     if sample.indices.len() < counts.indices.len() {
         best = best.loosened().improved(&counts, FINAL_ROUNDS);
     }
-    best
+    let mut totals = vec![0.0; best.means.len()];
+    let chain =
+        best.reestimated(&counts, |window, state, share| totals[state] += share * work[window]);
+    let windows = chain.shares.iter().map(|share| (share * work.len() as f64).max(1e-300));
+    let mean_work = totals.iter().zip(windows).map(|(total, windows)| total / windows).collect();
+    (chain, mean_work)
 }
 
 /// Counts by their index among the distinct ones, so that each Poisson term is computed once.
@@ -93,9 +98,22 @@ impl Counts {
 }
 
 impl Chain {
-    /// The chance of each step from one state to another.
-    pub(super) fn steps(&self) -> Matrix {
-        Matrix::from_row_slice(self.means.len(), self.means.len(), &self.steps)
+    /// The rates, per window, of a chain in continuous time with the same long-run variance:
+    /// 2(P - I)(P + I)⁻¹. P - I alone would give a burst of exactly one window an exponential
+    /// length, and so twice its variance. The diagonal is 0.
+    pub(super) fn switch_rates(&self) -> Result<Matrix> {
+        // A little under ½, so that a chain that alternates has an inverse too.
+        const WEIGHT: f64 = 0.49;
+        let identity = Matrix::identity(self.means.len(), self.means.len());
+        let steps = Matrix::from_row_slice(self.means.len(), self.means.len(), &self.steps);
+        let change = &steps - &identity;
+        let rates = &change * linear::inverse(&(identity + &change * WEIGHT))?;
+        let rates = rates.map_with_location(
+            |from, to, rate| if from == to { 0.0 } else { rate.max(LEAST_STEP) },
+        );
+        // Dropping the negative rates shifts the shares of time. Each state's pace puts them back.
+        let pace = linear::stationary(&rates)?.component_div(&linear::stationary(&steps)?);
+        Ok(Matrix::from_diagonal(&pace) * rates)
     }
 
     /// A first guess: states that last some times `span` windows, and cover the range of the means
@@ -129,8 +147,8 @@ impl Chain {
 
     fn improved(mut self, counts: &Counts, rounds: usize) -> Self {
         for _ in 0..rounds {
-            let next = self.reestimated(counts);
-            let has_settled = next.ln_likelihood - self.ln_likelihood < 0.05;
+            let next = self.reestimated(counts, |_, _, _| ());
+            let has_settled = next.ln_likelihood - self.ln_likelihood < 0.1;
             self = next;
             if has_settled {
                 break;
@@ -167,7 +185,8 @@ impl Chain {
     }
 
     /// One round. The likelihood that it records is that of the chain before the round.
-    fn reestimated(&self, counts: &Counts) -> Self {
+    /// `observe` is given each window and state, with the chance that the chain was in it then.
+    fn reestimated(&self, counts: &Counts, mut observe: impl FnMut(usize, usize, f64)) -> Self {
         let states = self.means.len();
         let (chances, ln_scales) = self.outputs(counts);
         let output = |index: u32| &chances[index as usize * states..][..states];
@@ -177,7 +196,7 @@ impl Chain {
         let mut forward = vec![0.0; (BLOCK + 1) * states];
         forward[..states].copy_from_slice(&self.shares);
         let (mut scales, mut ahead) = (vec![0.0; BLOCK], vec![0.0; states]);
-        for block in counts.indices.chunks(BLOCK) {
+        for (number, block) in counts.indices.chunks(BLOCK).enumerate() {
             for (at, &index) in block.iter().enumerate() {
                 let (before, now) = forward[at * states..][..2 * states].split_at_mut(states);
                 now.fill(0.0);
@@ -194,6 +213,7 @@ impl Chain {
                 let (before, now) = forward[at * states..][..2 * states].split_at(states);
                 for state in 0..states {
                     let share = now[state] * backward[state];
+                    observe(number * BLOCK + at, state, share);
                     visits[state] += share;
                     arrivals[state] += share * counts.distinct[index as usize];
                     ahead[state] = backward[state] * output(index)[state] * scales[at];

@@ -1,1 +1,66 @@
+//! The file reader, on hostile numbers. Hostile bytes are in `tests/io/fuzz.rs`.
 
+use lindley::io::{DateOrder, DecimalMark, LogColumns, ReadOptions, Table, parse_law};
+
+use crate::sweep::sweep;
+
+#[test]
+fn tables() {
+    sweep(1500, |it| {
+        let options = ReadOptions::new()
+            .with_time_unit(it.float(1e-3))?
+            .with_separator(it.pick(&[";", ";", ";", "tab", "é", ""]))?
+            .with_date_order(it.pick(&["dmy", "MDY", "ymd", "y"]).parse::<DateOrder>()?)
+            .with_decimal_mark(it.pick(&["point", ".", "comma", ""]).parse::<DecimalMark>()?)
+            .with_filter(it.pick(&["b!=7", "b!=", "b!=7", "="]))?
+            .with_sheet("0")
+            .with_progress(|bytes, _| assert!(bytes > 0))
+            .with_bad_rows_skipped();
+        let options =
+            if it.pick(&[true, false]) { options.with_date_column("day") } else { options };
+        let file = format!(
+            "a;b;day\n{};{:e};2025-03-04\n{:e};1;9999-12-31\n",
+            it.float(1.0),
+            it.float(2.0),
+            it.float(3.0)
+        );
+        let table = Table::from_reader("f", file.as_bytes(), &["a"], &options)?;
+        let (a, b) =
+            (table.instant_column("a")?, table.duration_column(&format!("b={:e}", it.float(1.0)))?);
+        let (plain, mut values) = (table.column(&it.count(2).to_string())?, Vec::new());
+        assert_eq!((table.path(), table.columns().len()), ("f", 3));
+        let summary = table.for_each_row(|row| {
+            assert!(
+                row.instant_text(&a).ends_with(row.text(&a))
+                    && row.error(plain.name()).is_invalid_input()
+            );
+            values.push((row.line(), row.instant(&a)?, row.duration(&b)?, row.number(&plain)?));
+            Ok(())
+        })?;
+        Ok((
+            values,
+            summary.rows() + summary.filtered_rows() + summary.skipped_rows(),
+            summary.warnings().len(),
+        ))
+    });
+}
+
+#[test]
+fn logs_and_laws() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log.csv");
+    sweep(300, |it| {
+        std::fs::write(
+            &path,
+            format!("a,b\n{:e},{:e}\n5,{}\n", it.float(1.0), it.float(2.0), it.float(3.0)),
+        )
+        .unwrap();
+        let (log, _) = LogColumns::new("a", &["b", "b=2"])?.read(&path, &ReadOptions::new())?;
+        let law = parse_law(&format!(
+            "samples:file={},column=b,unit={:e}",
+            path.display(),
+            it.float(1.0)
+        ))?;
+        Ok((log.offered_load(), law.mean()))
+    });
+}

@@ -1,19 +1,23 @@
 //! The command `trace`: a log's replay, beside the formulas for it.
 
+mod charts;
+
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lindley::io::LogColumns;
 use lindley::queue::staff_for;
+use lindley::simulate;
 use lindley::trace::{BurstyWorkload, Finding, Log, Replay, Scaling, Trust};
 use lindley::{Figure, Queue, SteadyState, Target, Workload};
 use serde_json::{Value, json};
 
 use crate::answer::Answer;
+use crate::check::CheckFlags;
 use crate::failure::{Failure, Outcome};
 use crate::figures::{FigureFlags, key_of, unit_of};
 use crate::file_flags::FileFlags;
-use crate::plot::{self, Chart, Mark, PlotFlag};
+use crate::plot::{self, PlotFlag};
 use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
 use crate::values;
@@ -58,6 +62,8 @@ pub struct Args {
     figures: FigureFlags,
     #[command(flatten)]
     file_flags: FileFlags,
+    #[command(flatten)]
+    check: CheckFlags,
     #[command(flatten)]
     plot: PlotFlag,
 }
@@ -112,7 +118,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let log = args.read(&bar, &mut answer)?;
     describe(&log, &mut answer);
     let trust = diagnose(&log, &mut answer);
-    let mut charts = Vec::from_iter(args.plot.plot.as_ref().map(|_| load_chart(&log)));
+    let mut charts = Vec::from_iter(args.plot.plot.as_ref().map(|_| charts::load_chart(&log)));
 
     if args.servers.is_some() || !targets.is_empty() {
         bar.set_message("replaying");
@@ -120,11 +126,14 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         bar.set_message("fitting bursts");
         let formulas = [Formula::Bursty(log.bursty_workload()), Formula::Poisson(log.workload())];
         let comparison = Comparison { args, log: &log, targets: &targets, replay, formulas };
-        comparison.report(trust, &mut answer)?;
         if let Some(load) = charts.pop() {
             bar.set_message("plotting");
             charts = comparison.charts(load);
         }
+        bar.finish_and_clear();
+        comparison.report(trust, &mut answer)?;
+    } else if args.check.check {
+        return Err(Failure::usage("--check needs --servers or a target"));
     }
     if let Some(path) = &args.plot.plot {
         plot::save(path, &charts)?;
@@ -277,11 +286,35 @@ impl Comparison<'_> {
                 "the replay's slowest {share} is fewer than 10 jobs, so that percentile is rough"
             ));
         }
-        self.advise(trust, sizes[1], answer)
+        self.advise(trust, sizes[1], answer)?;
+        self.check(sizes[1], &figures, answer)
+    }
+
+    /// The replay needs no check. This one tells the formula's own error from that of its premise.
+    fn check(&self, servers: Option<u64>, figures: &[Figure], answer: &mut Answer) -> Outcome<()> {
+        let report = self.args.check.run(figures, |options| {
+            let load = self.log.workload()?;
+            let servers = servers.map_or_else(|| load.servers_for(self.targets), Ok)?;
+            simulate::cross_check(&Queue::new(load, servers)?, options)
+        })?;
+        if let Some(report) = report {
+            answer
+                .block("The check simulates the Poisson formula's queue, not the log's arrivals.")
+                .check(&report);
+        }
+        Ok(())
     }
 
     fn column(&self, key: &str, servers: Option<u64>) -> Outcome<Answer> {
         let mut column = Answer::new(key);
+        column.row(
+            "arrivals",
+            match key {
+                "replay" => "as logged",
+                "formula" => "Poisson",
+                _ => "fitted bursts",
+            },
+        );
         match servers {
             Some(servers) => column.count("servers", servers),
             None => column.set("servers", Value::Null).row("servers", "-"),
@@ -329,68 +362,6 @@ impl Comparison<'_> {
         };
         Ok(())
     }
-
-    /// The load with the servers drawn in, and each target's figure against the servers.
-    fn charts(&self, load: Chart) -> Vec<Chart> {
-        const STEPS: u64 = 24;
-        let servers = self.replay.servers();
-        let level = [0.0, self.log.duration()].map(|time| (time, servers as f64));
-        let least = (self.log.offered_load() as u64).saturating_add(1).min(servers);
-        let most =
-            servers.saturating_add(servers / 2).min(self.log.peak_concurrency().max(servers)) + 2;
-        let mut sizes: Vec<u64> = (0..=STEPS)
-            .map(|step| least + (most - least) * step / STEPS)
-            .chain([servers])
-            .collect();
-        sizes.sort_unstable();
-        sizes.dedup();
-
-        let highest = self.args.figures.quantiles(&[]).into_iter().fold(0.0, f64::max);
-        let shown: Vec<(Figure, Option<&Target>)> = match self.targets {
-            [] => vec![(Figure::WaitQuantile(highest), None)],
-            targets => targets
-                .iter()
-                .map(|target| (target.figure().over_all_jobs(), Some(target)))
-                .collect(),
-        };
-        let charts =
-            shown.into_iter().map(|(figure, target)| self.size_chart(&sizes, figure, target));
-        std::iter::once(load.with(Mark::Dashes, counted(servers), level)).chain(charts).collect()
-    }
-
-    fn size_chart(&self, sizes: &[u64], figure: Figure, target: Option<&Target>) -> Chart {
-        let curve = |value_at: &dyn Fn(u64) -> lindley::Result<f64>| -> Vec<(f64, f64)> {
-            sizes.iter().filter_map(|&size| Some((size as f64, value_at(size).ok()?))).collect()
-        };
-        let (name, unit) = (key_of(figure).replace('_', " "), unit_of(figure));
-        let title = target
-            .map_or(format!("{name} by servers"), |target| target_flags::describe(&[*target]));
-        let mut chart = Chart::new(title, ("servers", Unit::Plain), (&name, unit));
-        // A formula's tail falls through hundreds of decades that nobody needs to see.
-        let mut floor = f64::NEG_INFINITY;
-        let replayed = curve(&|size| self.log.replay(size)?.figure(figure));
-        let top = replayed.iter().map(|point| point.1).fold(0.0, f64::max);
-        if unit == Unit::Time && top > 0.0 && target.is_none_or(|target| target.limit() > 0.0) {
-            floor = 0.01 * target.map_or(0.1 * top, Target::limit);
-            chart = chart.with_log_y();
-        }
-        let visible =
-            |points: Vec<(f64, f64)>| points.into_iter().filter(move |point| point.1 >= floor);
-        chart = chart.with(Mark::Line, "replay", visible(replayed));
-        for formula in &self.formulas {
-            chart = chart.with(
-                Mark::Line,
-                formula.name(),
-                visible(curve(&|size| formula.solve(size)?.figure(figure))),
-            );
-        }
-        let ends = [sizes[0], sizes[sizes.len() - 1]];
-        let limit =
-            target.into_iter().flat_map(|target| ends.map(|size| (size as f64, target.limit())));
-        let servers = self.replay.servers();
-        let chosen = self.replay.figure(figure).ok().map(|value| (servers as f64, value));
-        chart.with(Mark::Dashes, "target", limit).with(Mark::Points, counted(servers), chosen)
-    }
 }
 
 /// Keeps a figure's key in JSON where the formula has no answer at all.
@@ -404,29 +375,6 @@ fn leave_empty(column: &mut Answer, figure: Figure) {
         }
         _ => {}
     }
-}
-
-fn load_chart(log: &Log) -> Chart {
-    let windows =
-        (log.jobs().len() / 10).min((log.duration() / log.mean_service()) as usize).clamp(1, 600);
-    let (profile, width) =
-        (log.load_profile(windows).unwrap_or_default(), log.duration() / windows as f64);
-    let steps = profile
-        .iter()
-        .enumerate()
-        .flat_map(|(at, &load)| [at, at + 1].map(|edge| (edge as f64 * width, load)));
-    let title = format!("Offered load in windows of {}", Unit::Time.show(width));
-    Chart::new(
-        title,
-        ("time since the first arrival", Unit::Time),
-        ("servers' worth of work", Unit::Plain),
-    )
-    .with(Mark::Line, "load", steps)
-    .with(
-        Mark::Dashes,
-        "mean load",
-        [0.0, log.duration()].map(|time| (time, log.offered_load())),
-    )
 }
 
 fn counted(servers: u64) -> String {

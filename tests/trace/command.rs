@@ -1,0 +1,127 @@
+//! The command `trace`.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::common::assert_close;
+use crate::common::command::{assert_refused, json, number, text};
+
+/// The start of a command on a file with this content.
+fn trace(content: &str) -> (String, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log.csv");
+    std::fs::write(&path, content).unwrap();
+    (format!("trace {} --arrival-column at", path.display()), folder)
+}
+
+/// Every 100 s, 20 jobs of 1 s each, 5 ms apart. On k servers the last waits about 20 / k - 1.
+fn bursts() -> String {
+    let rows =
+        (0..4000).rev().map(|job| format!("{},100,20\r\n", job / 20 * 100_000 + job % 20 * 5));
+    format!("at_ms,in,out\r\n{}", rows.collect::<String>())
+}
+
+#[test]
+fn sizes_by_replay_and_says_why_the_formula_is_wrong() {
+    let (start, folder) = trace(&bursts());
+    let command = format!(
+        "{start}_ms=1ms --service-column in=4ms --service-column out=30ms --max-wait p99=1s"
+    );
+    let answer = json(&format!("{command} --shrinkage 30%"));
+    assert_eq!(
+        ["jobs", "replay.servers", "replay.staff", "formula.servers"]
+            .map(|key| number(&answer, key)),
+        [4000.0, 10.0, 15.0, 2.0]
+    );
+    assert_close(number(&answer, "replay.mean_wait"), 0.475, 1e-9);
+    assert!(number(&answer, "bursty_formula.servers") >= 10.0);
+    assert_eq!(
+        (&answer["trust"], &answer["replay"]["method"]["kind"]),
+        (&"replay".into(), &"exact".into())
+    );
+    let warnings = answer["warnings"].to_string();
+    assert!(
+        warnings.contains("bursty") && warnings.contains("trust the replay's 10 servers"),
+        "{warnings}"
+    );
+    assert!(warnings.contains("2 servers this log has a wait p99 of 8.91 s"), "{warnings}");
+
+    assert_eq!(
+        number(&json(&format!("{command} --scale 2 --scale-by copies")), "replay.servers"),
+        20.0
+    );
+    assert_eq!(json(&format!("{command} --servers 9"))["meets_targets"], false);
+    let plot = folder.path().join("plot.svg");
+    assert!(text(&format!("{command} --plot {}", plot.display())).contains("bursty formula"));
+    let svg = std::fs::read_to_string(plot).unwrap();
+    assert!(["10 servers", "mean load", "Poisson formula"].iter().all(|label| svg.contains(label)));
+}
+
+#[test]
+fn a_call_log_replays_with_its_own_date_and_clock_columns() {
+    let (start, _folder) = trace(
+        "date\tat\toutcome\tser_time\n990202\t0:00:10\tAGENT\t60\n990201\t23:59:50\tAGENT\t50\n\
+         990201\t23:59:55\tHANG\t0\n990202\t0:01:00\tAGENT\tnone\n",
+    );
+    let command = format!(
+        "{start} --date-column date --service-column ser_time --where outcome=AGENT --servers 1"
+    );
+    assert_refused(&command, 2, "line 5, column \"ser_time\"");
+    let answer = json(&format!("{command} --skip-bad-rows"));
+    assert_eq!(
+        ["jobs", "filtered_rows", "skipped_rows", "replay.mean_wait"]
+            .map(|key| number(&answer, key)),
+        [2.0, 1.0, 1.0, 15.0]
+    );
+    // The formulas are unstable at this load, which must not cost the replay.
+    assert_eq!(answer["formula"].get("mean_wait"), Some(&Value::Null));
+    assert!(answer["warnings"].to_string().contains("overloaded"));
+}
+
+#[test]
+fn reads_standard_input() {
+    let arguments = "trace - --arrival-column 1 --service-column 2 --servers 1 --json".split(' ');
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lindley"));
+    let mut child =
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"0,3\n0,1\n").unwrap();
+    let answer: Value = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(
+        (number(&answer, "replay.mean_wait"), &answer["arrival_rate"]),
+        (1.5, &"inf".into())
+    );
+}
+
+#[test]
+fn the_check_simulates_the_formulas_queue() {
+    let (start, _folder) = trace(&bursts());
+    let answer = json(&format!("{start}_ms=1ms --service-column in=20ms --servers 1 --check"));
+    assert_eq!(answer["check"]["verdict"], "agrees");
+    // M/D/1 with services of 2 s.
+    let load = number(&answer, "offered_load");
+    assert_close(number(&answer, "formula.mean_wait"), load / (1.0 - load), 1e-9);
+}
+
+#[test]
+fn refusals() {
+    let (start, _folder) = trace("at,time\n0,2\n5,2\n");
+    assert_refused(
+        &format!("{start} --service-column tim --servers 1"),
+        2,
+        "its columns are \"at\", \"time\"",
+    );
+    assert_refused(&format!("{start} --service-column time --servers 0"), 2, "servers is 0");
+    assert_refused(
+        &format!("{start} --service-column time --servers 1 --scale -1"),
+        2,
+        "scale of the load is -1",
+    );
+    assert_refused(
+        &format!("{start} --service-column time --max-response mean=1s"),
+        3,
+        "service time alone",
+    );
+}
