@@ -1,0 +1,278 @@
+//! Servers that work on several jobs at once, and on each more slowly for it.
+
+mod balanced;
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::sizing::listed;
+use super::{Methods, SteadyState, Target, Workload, worst_miss};
+use crate::dist::Dist;
+use crate::error::{Error, Number, Result};
+use crate::method::Method;
+use crate::numeric::roots;
+use crate::require;
+
+const MOST_JOBS_EACH: u64 = 100_000;
+/// The most places for jobs in service, over all servers.
+const MOST_PLACES: u64 = 10_000_000;
+
+/// How jobs are spread over servers that share their attention.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Routing {
+    /// One queue. A job goes to the server that holds fewest, and stays there. The figures are
+    /// those of [`Balanced`](Self::Balanced), as an approximation.
+    #[default]
+    LeastLoaded,
+    /// One queue. Jobs move between servers freely, so that loads differ by at most one and all
+    /// jobs in service advance alike. Exact.
+    Balanced,
+    /// A job picks a server at random, and waits in that server's own queue. Exact.
+    Random,
+}
+
+/// Poisson arrivals for servers that each hold several jobs: an agent with three chats, or a
+/// model replica with a batch. A [`SharedQueue`] but for the number of servers.
+///
+/// ```
+/// use lindley::queue::SharedWorkload;
+/// use lindley::{Dist, Target};
+///
+/// // A chat takes 6 minutes alone, 30% longer beside another, and 80% longer beside two.
+/// let chats = SharedWorkload::new(200.0 / 3600.0, Dist::exponential(360.0)?, &[1.0, 1.3, 1.8])?;
+/// assert_eq!(chats.servers_for(&[Target::service_level(0.9, 30.0)?])?, 14);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct SharedWorkload {
+    arrival_rate: f64,
+    service: Dist,
+    slowdowns: Arc<[f64]>,
+    routing: Routing,
+}
+
+impl SharedWorkload {
+    /// On a server that holds n jobs, each takes `slowdowns[n - 1]` times its `service` time. The
+    /// length of the list, at most 100,000, is the most that a server holds; other jobs wait.
+    /// No slowdown may be less than the one before it.
+    pub fn new(arrival_rate: f64, service: Dist, slowdowns: &[f64]) -> Result<Self> {
+        let arrival_rate = require::scale_or_zero("arrival rate", arrival_rate)?;
+        require::scale("mean service time", service.mean())?;
+        require::not_empty("slowdowns", slowdowns)?;
+        require::limit("the most jobs on a server", slowdowns.len() as u64, MOST_JOBS_EACH)?;
+        let mut last = 0.0;
+        for &slowdown in slowdowns {
+            require::within("a slowdown", slowdown, 1e-9..=1e9)?;
+            last = require::that(
+                slowdown >= last,
+                "a slowdown",
+                slowdown,
+                "at least the one before it",
+            )?;
+        }
+        Ok(Self { arrival_rate, service, slowdowns: slowdowns.into(), routing: Routing::default() })
+    }
+
+    /// Up to `limit` jobs a server, where each job beyond the first adds the share `per_job` to
+    /// the time of all: 0 if they do not disturb each other, 1 if they split the server evenly.
+    pub fn linear(arrival_rate: f64, service: Dist, limit: u64, per_job: f64) -> Result<Self> {
+        let name = "the most jobs on a server";
+        require::limit(name, require::at_least(name, limit, 1)?, MOST_JOBS_EACH)?;
+        let per_job = require::within("the slowdown for each job", per_job, 0.0..=1000.0)?;
+        let slowdowns: Vec<f64> = (0..limit).map(|others| 1.0 + per_job * others as f64).collect();
+        Self::new(arrival_rate, service, &slowdowns)
+    }
+
+    /// Spreads jobs over the servers in another way.
+    pub fn with_routing(self, routing: Routing) -> Self {
+        Self { routing, ..self }
+    }
+
+    /// The same workload at another rate.
+    pub fn with_arrival_rate(self, arrival_rate: f64) -> Result<Self> {
+        Ok(Self { arrival_rate: require::scale_or_zero("arrival rate", arrival_rate)?, ..self })
+    }
+
+    /// The arrival rate over all servers.
+    pub fn arrival_rate(&self) -> f64 {
+        self.arrival_rate
+    }
+
+    /// The law of service time at a slowdown of 1.
+    pub fn service(&self) -> &Dist {
+        &self.service
+    }
+
+    /// The slowdown with 1, 2, … jobs on a server.
+    pub fn slowdowns(&self) -> &[f64] {
+        &self.slowdowns
+    }
+
+    /// How jobs are spread.
+    pub fn routing(&self) -> Routing {
+        self.routing
+    }
+
+    /// The number of full servers that would just keep up.
+    pub fn offered_load(&self) -> f64 {
+        self.arrival_rate * self.service.mean() / self.speed(self.limit())
+    }
+
+    /// The least number of servers that meets every target.
+    pub fn servers_for(&self, targets: &[Target]) -> Result<u64> {
+        self.require_reachable(targets, self.arrival_rate)?;
+        let (load, most) = (self.offered_load(), MOST_PLACES / self.limit());
+        let miss =
+            |servers| worst_miss(targets, &SharedQueue::new(self.clone(), servers)?.solve()?);
+        let least = (load as u64).saturating_add(1);
+        roots::least_integer(miss, least..=most, least, load.sqrt() as u64)?.ok_or_else(|| {
+            let reason = format!("it takes more servers than the limit of {most}");
+            Error::out_of_reach(listed(targets), reason)
+        })
+    }
+
+    pub(crate) fn limit(&self) -> u64 {
+        self.slowdowns.len() as u64
+    }
+
+    /// The work that a server with this many jobs does in a unit of time.
+    fn speed(&self, jobs: u64) -> f64 {
+        jobs.checked_sub(1).map_or(0.0, |index| jobs as f64 / self.slowdowns[index as usize])
+    }
+
+    /// At best each job has a server to itself, as in an ordinary queue.
+    fn require_reachable(&self, targets: &[Target], arrival_rate: f64) -> Result<()> {
+        require::not_empty("targets", targets)?;
+        let alone = Workload::poisson(arrival_rate, self.service.scaled(self.slowdowns[0])?)?;
+        targets.iter().try_for_each(|target| target.require_reachable(&alone, arrival_rate > 0.0))
+    }
+}
+
+/// A [`SharedWorkload`] on a given number of servers.
+///
+/// A job waits until a server takes it, and its response time includes the slowdown.
+/// [`Figure::Utilization`](super::Figure::Utilization) is the share of all places for jobs that are taken.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::queue::{SharedQueue, SharedWorkload};
+///
+/// // One server that splits itself among up to 1,000 jobs is processor sharing.
+/// let load = SharedWorkload::linear(0.5, Dist::exponential(1.0)?, 1000, 1.0)?;
+/// assert!((SharedQueue::new(load, 1)?.solve()?.mean_response()? - 2.0).abs() < 1e-12);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct SharedQueue {
+    workload: SharedWorkload,
+    servers: u64,
+}
+
+impl SharedQueue {
+    /// At least one server, and at most 10 million places for jobs on all of them.
+    pub fn new(workload: SharedWorkload, servers: u64) -> Result<Self> {
+        let places = require::at_least("servers", servers, 1)?.saturating_mul(workload.limit());
+        require::limit("servers times the most jobs on each", places, MOST_PLACES)?;
+        Ok(Self { workload, servers })
+    }
+
+    /// The workload.
+    pub fn workload(&self) -> &SharedWorkload {
+        &self.workload
+    }
+
+    /// The number of servers.
+    pub fn servers(&self) -> u64 {
+        self.servers
+    }
+
+    /// The long-run figures. Service must be exponential; for other laws this is
+    /// [`Error::NoFormula`], and the simulator gives estimates.
+    pub fn solve(&self) -> Result<SteadyState> {
+        self.require_stable()?;
+        let load = &self.workload;
+        if !load.service.is_exponential() {
+            let model = "shared servers with service that is not exponential";
+            return Err(Error::no_formula("the steady state", model));
+        }
+        let pools = if load.routing == Routing::Random { self.servers } else { 1 };
+        let steady = balanced::solve(load, self.servers / pools, pools)?;
+        let is_undisturbed = load.slowdowns[0] == load.slowdowns[load.slowdowns.len() - 1];
+        let steady = if load.routing != Routing::LeastLoaded || self.servers == 1 || is_undisturbed
+        {
+            steady
+        } else {
+            let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);
+            let (flow, probability, mean, tail) =
+                (method(0.1), method(0.5), method(0.5), method(0.5));
+            SteadyState { methods: Methods { flow, probability, mean, tail }, ..steady }
+        };
+        let best = (1..=load.limit()).max_by(|&a, &b| load.speed(a).total_cmp(&load.speed(b)));
+        Ok(match best.filter(|&best| load.speed(best) > 1.001 * load.speed(load.limit())) {
+            Some(best) => steady.with_warning(format!(
+                "a full server does less work than one with {best} of its places taken, so a lower limit would carry more load"
+            )),
+            None => steady,
+        })
+    }
+
+    /// The greatest arrival rate at which these servers meet every target. The workload's own
+    /// rate plays no part.
+    ///
+    /// ```
+    /// use lindley::queue::{SharedQueue, SharedWorkload};
+    /// use lindley::{Dist, Target};
+    ///
+    /// let replica = SharedQueue::new(SharedWorkload::linear(0.0, Dist::exponential(1.0)?, 8, 1.0)?, 1)?;
+    /// assert!((replica.arrival_rate_for(&[Target::mean_response(4.0)?])? - 0.75).abs() < 1e-9);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn arrival_rate_for(&self, targets: &[Target]) -> Result<f64> {
+        let load = &self.workload;
+        let full_rate = self.servers as f64 * load.speed(load.limit()) / load.service.mean();
+        require::that(full_rate <= 1e100, "the greatest stable rate", full_rate, "at most 1e100")?;
+        load.require_reachable(targets, full_rate)?;
+        // The search runs on idle capacity over load, which spreads out both ends of the range.
+        let rate_at = |slack: f64| (full_rate / (1.0 + slack.max(1e-12))).max(1e-100);
+        let miss = |slack: f64| {
+            let workload = load.clone().with_arrival_rate(rate_at(slack))?;
+            worst_miss(targets, &Self { workload, servers: self.servers }.solve()?)
+        };
+        match roots::crossing(miss, 0.2, 1e-11)? {
+            f64::INFINITY => {
+                Err(Error::out_of_reach(listed(targets), "no positive arrival rate meets it"))
+            }
+            0.0 => {
+                let reason =
+                    format!("every rate below {} meets {}", Number(full_rate), listed(targets));
+                Err(Error::no_answer("the greatest arrival rate", reason))
+            }
+            slack => Ok(rate_at(slack)),
+        }
+    }
+
+    pub(crate) fn require_stable(&self) -> Result<()> {
+        match self.workload.offered_load() {
+            load if load >= self.servers as f64 => Err(Error::unstable(load, self.servers)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The model in words, such as `4 servers of up to 3 jobs each, least loaded first`.
+impl fmt::Display for SharedQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limit = self.workload.limit();
+        let jobs = if limit == 1 { "1 job".to_owned() } else { format!("up to {limit} jobs") };
+        let routing = match self.workload.routing {
+            Routing::LeastLoaded => "least loaded first",
+            Routing::Balanced => "kept in balance",
+            Routing::Random => "picked at random",
+        };
+        match self.servers {
+            1 => write!(f, "1 server of {jobs}"),
+            servers => write!(f, "{servers} servers of {jobs} each, {routing}"),
+        }
+    }
+}
