@@ -122,7 +122,7 @@ impl Forecast {
     /// laws of service and patience; its arrivals must be Poisson, and their rate plays no part.
     pub fn new(workload: Workload, intervals: &[Interval]) -> Result<Self> {
         require::not_empty("intervals", intervals)?;
-        require::limit("the number of intervals", intervals.len() as u64, MOST_INTERVALS)?;
+        Self::require_room_for(intervals.len())?;
         require::scale("mean service time", workload.service.mean())?;
         if !matches!(workload.arrivals, Arrivals::Poisson { .. }) {
             return Err(Error::invalid("the stream of arrivals", "not Poisson", "Poisson"));
@@ -145,6 +145,11 @@ impl Forecast {
             }
         }
         Ok(forecast)
+    }
+
+    /// Refuses more intervals than a forecast holds, so that a reader of a file can stop at once.
+    pub fn require_room_for(intervals: usize) -> Result<()> {
+        require::limit("the number of intervals", intervals as u64, MOST_INTERVALS).map(drop)
     }
 
     /// Intervals of one `duration`, one after another from time 0.
@@ -205,6 +210,11 @@ impl Forecast {
         self.intervals[index].mean_service.unwrap_or(self.workload.service.mean())
     }
 
+    /// The arrival rate times the mean service time of each interval.
+    pub fn offered_loads(&self) -> Vec<f64> {
+        (0..self.intervals.len()).map(|index| self.offered_load(index)).collect()
+    }
+
     pub(super) fn offered_load(&self, index: usize) -> f64 {
         self.intervals[index].arrival_rate() * self.mean_service(index)
     }
@@ -219,7 +229,7 @@ impl Forecast {
         self.staffing == Staffing::CarryOver && (0..self.intervals.len()).all(is_long)
     }
 
-    pub(super) fn is_uncertain(&self) -> bool {
+    pub(crate) fn is_uncertain(&self) -> bool {
         !matches!(self.uncertainty, Uncertainty::Relative(0.0) | Uncertainty::Dispersion(1.0))
     }
 
