@@ -18,6 +18,7 @@ mod plot;
 mod priority;
 mod queue;
 mod reward;
+mod shared;
 mod size;
 mod staff;
 mod table;
@@ -79,6 +80,8 @@ enum Command {
     Burst(Box<burst::Args>),
     /// Servers for each interval of a day
     Staff(Box<staff::Args>),
+    /// Servers that hold several jobs at once: chat agents, or model replicas with a batch
+    Shared(Box<shared::Args>),
     /// Pipelines, loops and closed systems of queues, from a TOML file
     Network(Box<network::Args>),
 }
@@ -110,6 +113,7 @@ impl Cli {
             Command::Offload(args) => offload::run(args),
             Command::Burst(args) => burst::run(args),
             Command::Staff(args) => staff::run(args),
+            Command::Shared(args) => shared::run(args),
             Command::Network(args) => network::run(args),
         }
     }

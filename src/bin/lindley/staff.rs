@@ -1,11 +1,211 @@
-//! The command `staff`.
+//! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
+
+mod read;
+mod sheet;
+
+use std::path::PathBuf;
+
+use lindley::varying::{Forecast, Roster, Staffing};
+use lindley::{Dist, Error, Figure, Target, Workload, simulate};
 
 use crate::answer::Answer;
+use crate::check::CheckFlags;
 use crate::failure::{Failure, Outcome};
+use crate::plot::{self, PlotFlag};
+use crate::table::Unit;
+use crate::target_flags::{self, TargetFlags};
+use crate::workload_flags::WorkloadFlags;
+use crate::{output, values};
+use read::{Counts, CountsFile};
+use sheet::Sheet;
+
+const CARRY_OVER_ADVICE: &str = "allowing for carry-over needs exponential service and patience, \
+    an unlimited queue and no target on response time";
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    file: CountsFile,
+    /// How intervals bear on each other
+    #[arg(long, value_name = "NAME", default_value = "carry-over", help_heading = "Staff")]
+    staffing: StaffingName,
+    /// The share of paid time lost to breaks, training and absence, which staff must cover
+    #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
+    shrinkage: Option<f64>,
+    /// The standard deviation of a day's true rate about the forecast, as a share of it
+    #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
+    forecast_error: Option<f64>,
+    /// The same as the variance of an interval's count over its mean, which is 1 for Poisson
+    #[arg(long, value_name = "RATIO", conflicts_with = "forecast_error", help_heading = "Staff")]
+    dispersion: Option<f64>,
+    /// Score this many servers in every interval
+    #[arg(long, value_name = "K", value_parser = values::count, help_heading = "Staff")]
+    #[arg(conflicts_with = "roster_column")]
+    servers: Option<u64>,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    targets: TargetFlags,
+    /// The time within which a job must start to count in the service level
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
+    within: Option<f64>,
+    /// Print the intervals as CSV
+    #[arg(long, conflicts_with_all = ["json", "output"], help_heading = "Output")]
+    csv: bool,
+    /// Write the intervals to this file: JSON if it ends in .json, and otherwise CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    plot: PlotFlag,
+    #[command(flatten)]
+    check: CheckFlags,
+}
 
-pub fn run(_args: &Args) -> Outcome<Answer> {
-    Err(Failure::usage("`staff` is not in this build"))
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum StaffingName {
+    /// Each interval inherits the jobs of the one before
+    CarryOver,
+    /// Each interval alone, in steady state: the classical answer
+    Stationary,
+}
+
+pub fn run(args: &Args) -> Outcome<Answer> {
+    let is_given = args.servers.is_some() || args.file.roster_column.is_some();
+    let targets = if is_given {
+        args.targets.targets(args.within)?
+    } else {
+        args.targets.required(args.within)?
+    };
+    let shrinkage = args.shrinkage.unwrap_or(0.0);
+    lindley::queue::staff_for(0.0, shrinkage)?;
+    args.refuse_overwriting()?;
+    let service = match (&args.workload.service, &args.file.service_column[..]) {
+        (None, [_, ..]) => Dist::exponential(1.0)?,
+        _ => args.workload.service()?,
+    };
+    let counts = args.file.read(args.workload.service.as_ref().map(Dist::mean))?;
+    let forecast = args.forecast(service, &counts)?;
+    let given = match args.servers {
+        Some(servers) => Some(vec![servers; counts.intervals.len()]),
+        None => counts.servers_present(shrinkage),
+    };
+    let (roster, needed) =
+        args.roster(forecast, given, &targets).map_err(|error| args.explain(error))?;
+    let score = match roster.solve() {
+        Err(Error::NoFormula { .. }) if args.check.check => None,
+        solved => Some(solved.map_err(|error| args.explain(error))?),
+    };
+    let report =
+        args.check.run(&[], |options| simulate::varying::cross_check_roster(&roster, options))?;
+
+    let mut figures = Vec::from_iter(args.within.map(Figure::ServiceLevel));
+    figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
+    let load = &args.workload;
+    figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
+    let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
+    figures.extend(can_block.then_some(Figure::BlockingProbability));
+    let sheet = Sheet {
+        counts: &counts,
+        roster: &roster,
+        needed: needed.as_ref(),
+        score: score.as_ref(),
+        report: report.as_ref(),
+        targets: &targets,
+        figures,
+        shrinkage: args.shrinkage,
+    };
+    let goal = target_flags::describe(&targets);
+    let mut answer = Answer::new(match (is_given, targets.is_empty()) {
+        (false, _) => format!("Servers in each interval for {goal}"),
+        (true, false) => format!("The roster against {goal}"),
+        (true, true) => "The roster".to_owned(),
+    });
+    if let Some(within) = args.within {
+        answer.set("within", within);
+    }
+    answer
+        .number("interval", Unit::Time, counts.intervals[0].duration())
+        .warn_all(&counts.warnings);
+    sheet.summarize(&mut answer)?;
+    let lines = sheet.lines()?;
+    if args.output.is_none() {
+        answer.block(sheet.table(&lines));
+    }
+    let csv = (args.csv || args.output.is_some()).then(|| sheet::csv(&lines)).transpose()?;
+    answer.set("intervals", lines);
+    if let Some(report) = &report {
+        answer.check_with(report, |row| sheet.label(row));
+    }
+    if let Some(path) = &args.plot.plot {
+        plot::save(path, &sheet.charts())?;
+    }
+    args.deliver(answer, &csv.unwrap_or_default())
+}
+
+impl Args {
+    fn forecast(&self, service: Dist, counts: &Counts) -> Outcome<Forecast> {
+        let load = self.workload.apply(Workload::poisson(0.0, service)?)?;
+        let forecast = Forecast::new(load, &counts.intervals)?.with_staffing(match self.staffing {
+            StaffingName::CarryOver => Staffing::CarryOver,
+            StaffingName::Stationary => Staffing::Stationary,
+        });
+        Ok(match self.dispersion {
+            Some(ratio) => forecast.with_dispersion(ratio)?,
+            None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
+        })
+    }
+
+    /// The roster to show and, beside a given one, the roster that the targets call for.
+    fn roster(
+        &self,
+        forecast: Forecast,
+        given: Option<Vec<u64>>,
+        targets: &[Target],
+    ) -> lindley::Result<(Roster, Option<Roster>)> {
+        let (roster, needed) = match given {
+            None => (forecast.roster_for(targets)?, None),
+            Some(servers) => {
+                let needed = (!targets.is_empty()).then(|| forecast.roster_for(targets).ok());
+                (Roster::new(forecast, &servers)?.with_targets(targets), needed.flatten())
+            }
+        };
+        Ok((self.within.into_iter().try_fold(roster, Roster::with_service_level)?, needed))
+    }
+
+    /// Names the flag that gives an answer, where carry-over has none.
+    fn explain(&self, error: Error) -> Failure {
+        if matches!(error, Error::NoFormula { .. }) && self.staffing == StaffingName::CarryOver {
+            output::remark(&format!("note: {CARRY_OVER_ADVICE}; --staffing stationary does not"));
+        }
+        error.into()
+    }
+
+    fn refuse_overwriting(&self) -> Outcome<()> {
+        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
+        if output.is_some() && output == self.file.file.canonicalize().ok() {
+            return Err(Failure::usage("--output names the file that is read; give it another"));
+        }
+        Ok(())
+    }
+
+    fn deliver(&self, mut answer: Answer, csv: &str) -> Outcome<Answer> {
+        if let Some(path) = &self.output {
+            let is_json = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+            let json = is_json.then(|| format!("{:#}\n", answer.to_json()));
+            output::write_file(path, json.as_deref().unwrap_or(csv).as_bytes())?;
+            answer.row("written to", path.display());
+        } else if self.csv {
+            let whole = answer.to_json();
+            for warning in whole["warnings"].as_array().into_iter().flatten() {
+                output::remark(&format!("Warning: {}", warning.as_str().unwrap_or_default()));
+            }
+            if let Some(verdict) = whole["check"]["verdict"].as_str() {
+                output::remark(&format!("Check: {verdict}"));
+            }
+            let mut bare = Answer::default();
+            bare.block(csv).set_status(answer.status());
+            return Ok(bare);
+        }
+        Ok(answer)
+    }
 }
