@@ -120,7 +120,9 @@ impl Capacity {
         let common = [Class { level: u, mean_jobs: load / u }, Class::EMPTY];
         let (square, mean_in_system, classes) = match policy {
             Policy::CappedLeastLaxity { .. } => return Err(capped("the steady state")),
-            Policy::LeastLaxity { .. } if u < 1.0 && !mix.is_memoryless() => (None, load / u, None),
+            Policy::LeastLaxity { .. } if !demand.has_variance_formula(policy) => {
+                (None, load / u, None)
+            }
             Policy::Immediate | Policy::EqualService { .. } | Policy::LeastLaxity { .. } => {
                 (Some(load * u), load / u, Some(common))
             }
@@ -174,7 +176,10 @@ impl Capacity {
                 "at the minimum level no formula gives the misses of Least Laxity First, and \
                  they are many; raise the level, or simulate them",
             );
-        } else if self.is_far_from_limit() {
+        } else if self.policy.level() < Some(1.0)
+            && self.frontier.is_some()
+            && !self.is_near_limit()
+        {
             doubts.push(
                 "the misses and frontier of Least Laxity First are those of a very large system, \
                  and at this load and level may be far off; simulate them",
@@ -185,12 +190,12 @@ impl Capacity {
 
     /// The frontier follows the number of jobs present, whose relative spread is √(u / ρ). The
     /// limit needs that to be small, and small beside the distance from u to η.
-    pub(crate) fn is_far_from_limit(&self) -> bool {
+    pub(crate) fn is_near_limit(&self) -> bool {
         let Policy::LeastLaxity { level } = self.policy else { return false };
         let (load, min_level) = (self.demand.offered_load(), self.demand.min_level());
         let spread = (level / load).sqrt();
         let room = (level / min_level - 1.0).abs().min(1.0 - level);
-        level < 1.0 && room < 10.0 * spread.max(1.0 / load)
+        room >= 10.0 * spread.max(1.0 / load)
     }
 
     /// The policy.

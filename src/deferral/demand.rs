@@ -178,6 +178,14 @@ impl Demand {
         self.policies()?.into_iter().map(|policy| self.solve(policy)).collect()
     }
 
+    pub(crate) fn has_variance_formula(&self, policy: Policy) -> bool {
+        match policy {
+            Policy::LeastLaxity { level } => level == 1.0 || self.mix.is_memoryless(),
+            Policy::CappedLeastLaxity { .. } => false,
+            _ => true,
+        }
+    }
+
     pub(crate) fn mix(&self) -> &Mix {
         &self.mix
     }

@@ -147,7 +147,7 @@ impl Incentive {
         self.utility.response(tolerance, reward / self.valuation)
     }
 
-    fn mean_response(&self, reward: f64) -> f64 {
+    pub(crate) fn mean_response(&self, reward: f64) -> f64 {
         match self.utility {
             _ if reward == 0.0 => 0.0,
             Utility::Quadratic => 0.5 * reward / self.valuation * self.tolerance.second_moment(),

@@ -89,18 +89,22 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// Starts at a reward of κ / 20, with offers 25% to each side and steps that shrink.
+    /// Starts at a reward of κ / 20, with steps that shrink. Offers lie 25% to each side; a batch
+    /// of n pairs averages out enough noise to divide that by the fourth root of n.
     /// The `variance_weight` κ is that of [`Incentive`](super::Incentive).
     pub fn new(algorithm: Algorithm, variance_weight: f64, seed: u64) -> Result<Self> {
-        if let Algorithm::SmoothedKieferWolfowitz { batch } = algorithm {
-            require::at_least("batch", batch, 2)?;
-        }
+        let pairs = match algorithm {
+            Algorithm::SmoothedKieferWolfowitz { batch } => {
+                require::at_least("batch", batch, 2)? as f64 / 2.0
+            }
+            _ => 1.0,
+        };
         let variance_weight = money("the variance weight", variance_weight)?;
         Ok(Self {
             algorithm,
             variance_weight,
             reward: variance_weight / 20.0,
-            perturbation: 0.25,
+            perturbation: 0.25 / pairs.sqrt().sqrt(),
             constant_step: None,
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             owed: None,

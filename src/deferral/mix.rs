@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::closed_form::{equal_miss, exact_share, expiring_counts};
+use super::closed_form::{equal_miss, exact_share, expiring_counts, least_laxity_frontier};
 use super::policy::Level;
 use crate::dist::{Dist, Family};
 use crate::error::Result;
@@ -165,6 +165,9 @@ impl Mix {
     /// θ* of eq. 13: the mean wait, E[(ℓ - θ)⁺], is what Little's law leaves for it.
     pub(super) fn frontier(&self, level: Level) -> Result<f64> {
         let (mean_service, mean_laxity) = (self.means().0, self.mean_laxity_of_work());
+        if let Some(deferrability) = self.exponential_deferrability() {
+            return least_laxity_frontier(mean_service, deferrability, level.served);
+        }
         let working = self.share_with_work();
         let wait = mean_service * level.odds();
         if wait >= mean_laxity {

@@ -1,1 +1,287 @@
-//! Service deferral, simulated.
+//! Sampled paths of deferrable jobs, under the schedulers that also replay logs.
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::deferral::{Demand, Policy};
+//! use lindley::simulate::{Options, Verdict, deferral};
+//!
+//! let demand = Demand::new(3.0, Dist::lognormal(1.0, 0.5)?, Dist::uniform(0.0, 4.0)?)?;
+//! let report = deferral::cross_check(&demand, &[Policy::ExactScheduling], &[], &Options::seeded(1))?;
+//! assert_eq!(report.verdict(), Verdict::Agrees);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+
+mod learning;
+mod meter;
+mod path;
+mod source;
+
+pub use learning::{Round, learn};
+use meter::Meter;
+use path::Paths;
+use source::Source;
+
+use super::report::{Claim, Named};
+use super::sampler::streams;
+use super::{Estimate, Estimates, Options, Report};
+use crate::deferral::{Capacity, Demand, Figure, Incentive, Job, Policy, miss_target};
+use crate::error::{Error, Number, Result};
+use crate::method::MethodKind;
+use crate::numeric::roots;
+use crate::require;
+
+const MOST_SAMPLED_JOBS: u64 = 50_000_000;
+/// How far the misses of Least Laxity First may be from 0 or 1 where no warning is given.
+const LIMIT_MISS_ERROR: f64 = 0.01;
+
+/// Estimates the steady state under each of the `policies`, which all get the same jobs.
+///
+/// A figure is named by its policy, as in `least_laxity.miss_probability`, so no policy may come
+/// twice. Quantiles and tails are estimated if they are among `figures`, the others always. The
+/// run goes on until every variance is precise, within a budget of 6e7 jobs.
+///
+/// This gives what no formula does: Least Laxity First at the minimum level, with service that is
+/// not exponential, or under a power cap.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::deferral::{Demand, Policy};
+/// use lindley::simulate::{Options, deferral};
+///
+/// let demand = Demand::new(20.0, Dist::deterministic(1.0)?, Dist::exponential(2.0)?)?;
+/// let (policies, options) = ([Policy::LeastLaxity { level: 0.5 }], Options::seeded(1).with_jobs(200_000)?);
+/// let estimates = deferral::estimate(&demand, &policies, &[], &options)?;
+/// // With exponential service it would be 10.
+/// assert!(estimates.get("least_laxity.variance")?.interval().1 < 9.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn estimate(
+    demand: &Demand,
+    policies: &[Policy],
+    figures: &[Figure],
+    options: &Options,
+) -> Result<Estimates> {
+    Ok(run(demand, policies, figures, options)?.0)
+}
+
+/// Sets each figure of [`estimate`] beside its formula. The verdict rests on the least precise
+/// variance that has one.
+///
+/// The asymptotic figures of Least Laxity First are allowed 0.01 in the miss probability, and in
+/// the frontier 10% of itself or of the mean laxity. Where [`Capacity::warnings`] says that the
+/// system is too small for them, they are not judged.
+pub fn cross_check(
+    demand: &Demand,
+    policies: &[Policy],
+    figures: &[Figure],
+    options: &Options,
+) -> Result<Report> {
+    let solve = |policy: &Policy| match demand.solve(*policy) {
+        Err(Error::NoFormula { .. }) => Ok(None),
+        solved => solved.map(Some),
+    };
+    let solved = policies.iter().map(solve).collect::<Result<Vec<_>>>()?;
+    let (estimates, subjects) = run(demand, policies, figures, options)?;
+    let mut subjects = subjects.into_iter();
+    estimates.compare(options, |_| match subjects.next() {
+        Some((place, figure)) => {
+            solved[place].as_ref().map_or(Ok(None), |it| claim(demand, it, figure))
+        }
+        None => Ok(None),
+    })
+}
+
+/// Checks the `variance`, `mean_in_system`, `payout` and `cost` at a reward, on sampled customers
+/// who respond to it and are served by Exact Scheduling.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::deferral::{Incentive, Utility};
+/// use lindley::simulate::{Options, Verdict, deferral};
+///
+/// let (service, tolerance) = (Dist::exponential(1.0)?, Dist::uniform(0.0, 1.0)?);
+/// let incentive = Incentive::new(2.0, service, 100.0, Utility::Log, tolerance)?;
+/// let report = deferral::cross_check_reward(&incentive, 10.0, &Options::seeded(1))?;
+/// assert_eq!(report.verdict(), Verdict::Agrees);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn cross_check_reward(incentive: &Incentive, reward: f64, options: &Options) -> Result<Report> {
+    let pricing = incentive.at(reward)?;
+    let source = Source::of_incentive(incentive, reward);
+    let (paths, run) = Paths::run(&source, &[Policy::ExactScheduling], &[], options)?;
+    let meters = paths.meters(0);
+    let squares = Meter::squares(&meters);
+    let payouts = || paths.laxities().map(|laxity| reward * laxity).zip(&squares);
+    let cost = payouts()
+        .map(|(paid, &(square, time))| (incentive.variance_weight() * square + paid, time));
+    let figures = [
+        ("variance", pricing.variance(), Meter::estimate(&meters, Figure::Variance)),
+        (
+            "mean_in_system",
+            pricing.mean_in_system(),
+            Meter::estimate(&meters, Figure::MeanInSystem),
+        ),
+        (
+            "payout",
+            pricing.payout(),
+            Estimate::ratio(payouts().map(|(paid, square)| (paid, square.1))),
+        ),
+        ("cost", pricing.cost(), Estimate::ratio(cost)),
+    ];
+    let mut claims =
+        figures.each_ref().map(|figure| Claim::new(figure.1, pricing.method())).into_iter();
+    let named =
+        figures.map(|(name, _, estimate)| Named::new(name, estimate.with_unseen(paths.unseen())));
+    Estimates::new(named.into(), "variance", run).compare(options, |_| Ok(claims.next()))
+}
+
+/// The lowest level, to 0.2%, at which Least Laxity First misses at most the share `max_miss` of
+/// deadlines in simulation.
+///
+/// Each of about ten trials runs the same jobs: as many as `options` says, or else 2,000 for each
+/// job present, and at least 400,000. The target must allow 100 misses among them.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::deferral::Demand;
+/// use lindley::simulate::{Options, deferral};
+///
+/// let demand = Demand::new(20.0, Dist::exponential(1.0)?, Dist::exponential(2.0)?)?;
+/// let options = Options::seeded(1).with_jobs(100_000)?;
+/// let level = deferral::least_laxity_level_for(&demand, 0.05, &options)?;
+/// assert!(demand.min_level() < level && level < 0.5);
+/// assert!(demand.equal_service_level_for(0.05)? > 0.9);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn least_laxity_level_for(demand: &Demand, max_miss: f64, options: &Options) -> Result<f64> {
+    let (max_miss, min_level) = (miss_target(max_miss)?, demand.min_level());
+    let source = Source::of_demand(demand);
+    let jobs =
+        options.most_jobs((2000.0 * demand.offered_load() / min_level).clamp(4e5, 2e7) as u64);
+    if max_miss * (jobs as f64) < 100.0 {
+        let reason = format!(
+            "{jobs} jobs are too few to measure a share of {}; simulate more",
+            Number(max_miss)
+        );
+        return Err(Error::no_answer("the lowest level", reason));
+    }
+    let options = options.clone().with_jobs(jobs)?;
+    let over = |level: f64| {
+        let (paths, run) = Paths::run(&source, &[Policy::LeastLaxity { level }], &[], &options)?;
+        if !run.is_settled {
+            let reason = format!("{jobs} jobs are too few to reach a steady state; simulate more");
+            return Err(Error::no_answer("the lowest level", reason));
+        }
+        Ok(Meter::estimate(&paths.meters(0), Figure::MissProbability).value() - max_miss)
+    };
+    let mut bracket = (min_level, 1.0);
+    for _ in 0..20 {
+        if over(bracket.0)? > 0.0 {
+            return roots::crossing_between(over, bracket.0, bracket.1, 2e-3);
+        }
+        bracket = (0.8 * bracket.0, bracket.0);
+    }
+    Err(Error::no_answer("the lowest level", "even 1% of the minimum level meets the target"))
+}
+
+/// Up to 5e7 jobs of a demand, arriving from time 0 on, for a [`Site`](crate::deferral::Site).
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::deferral::{Demand, Policy, Site};
+///
+/// let demand = Demand::new(5.0, Dist::exponential(1.0)?, Dist::exponential(2.0)?)?;
+/// let site = Site::new(&lindley::simulate::deferral::sample_jobs(&demand, 1000, 1)?)?;
+/// assert_eq!(site.replay(Policy::ExactScheduling)?.missed_jobs(), 0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn sample_jobs(demand: &Demand, jobs: u64, seed: u64) -> Result<Vec<Job>> {
+    require::limit("jobs", jobs, MOST_SAMPLED_JOBS)?;
+    let source = Source::of_demand(demand);
+    let (mut sampled, mut now) = (Vec::with_capacity(jobs as usize), 0.0);
+    for mut stream in streams(seed).take(1) {
+        sampled.extend((0..jobs).map(|_| source.next_job(&mut now, &mut stream)));
+    }
+    Ok(sampled)
+}
+
+/// The estimates, and for each the place of its policy and its figure.
+fn run(
+    demand: &Demand,
+    policies: &[Policy],
+    figures: &[Figure],
+    options: &Options,
+) -> Result<(Estimates, Vec<(usize, Figure)>)> {
+    let figures = with_basic(figures)?;
+    require::not_empty("policies", policies)?;
+    for (place, policy) in policies.iter().enumerate() {
+        if policies[..place].iter().any(|other| other.name() == policy.name()) {
+            return Err(Error::invalid("a repeated policy", policy, "simulated on its own"));
+        }
+    }
+    let source = Source::of_demand(demand);
+    let (paths, run) = Paths::run(&source, policies, &figures, options)?;
+    let (mut named, mut subjects) = (Vec::new(), Vec::new());
+    let mut main = (false, -1.0, String::new());
+    for (place, policy) in policies.iter().enumerate() {
+        let meters = paths.meters(place);
+        let has_frontier =
+            matches!(policy, Policy::LeastLaxity { .. } | Policy::CappedLeastLaxity { .. });
+        for &figure in figures.iter().filter(|&&figure| has_frontier || figure != Figure::Frontier)
+        {
+            let (name, estimate) =
+                (format!("{}.{figure}", policy.name()), Meter::estimate(&meters, figure));
+            if figure == Figure::Variance {
+                let rank = (demand.has_variance_formula(*policy), estimate.relative_error());
+                if rank > (main.0, main.1) {
+                    main = (rank.0, rank.1, name.clone());
+                }
+            }
+            named.push(Named::new(name, estimate.with_unseen(paths.unseen())));
+            subjects.push((place, figure));
+        }
+    }
+    Ok((Estimates::new(named, main.2, run), subjects))
+}
+
+fn with_basic(figures: &[Figure]) -> Result<Vec<Figure>> {
+    use Figure::*;
+    require::limit("the number of figures", figures.len() as u64, 100)?;
+    let mut all = vec![MeanCapacity, Variance, Cv2, MeanInSystem, MissProbability, Frontier];
+    for &figure in figures {
+        match figure {
+            CapacityQuantile(p) => require::probability("quantile", p)?,
+            CapacityTail(capacity) => require::non_negative("capacity", capacity)?,
+            _ => continue,
+        };
+        if !all.contains(&figure) {
+            all.push(figure);
+        }
+    }
+    Ok(all)
+}
+
+fn claim(demand: &Demand, capacity: &Capacity, figure: Figure) -> Result<Option<Claim>> {
+    let method = capacity.method_of(figure);
+    let value = match capacity.figure(figure) {
+        Err(Error::NoFormula { .. } | Error::PastLimit { .. }) => return Ok(None),
+        value => value?,
+    };
+    let around = |value: f64, error: f64| (value - error, value + error);
+    let on_grid = |x: f64| around(x, method.tolerance() * x.max(demand.power()));
+    let allowed = match (figure, method.kind()) {
+        (_, MethodKind::Asymptotic) if !capacity.is_near_limit() => return Ok(None),
+        (Figure::MissProbability, MethodKind::Asymptotic) => around(value, LIMIT_MISS_ERROR),
+        (Figure::Frontier, _) => {
+            let mean_laxity = demand.deferrability() * demand.mean_service();
+            around(value, method.tolerance() * value.abs().max(mean_laxity))
+        }
+        (Figure::CapacityQuantile(_), _) => on_grid(value),
+        (Figure::CapacityTail(x), MethodKind::Approximate) => {
+            let (low, high) = on_grid(x);
+            (capacity.capacity_tail(high.min(f64::MAX))?, capacity.capacity_tail(low.max(0.0))?)
+        }
+        _ => (value, value),
+    };
+    Ok(Some(Claim { allowed, ..Claim::new(value, method) }))
+}

@@ -1,0 +1,132 @@
+//! The command `defer`: the deferral policies side by side, for a steady stream or for a log.
+
+mod log;
+mod steady;
+
+use lindley::deferral::{Demand, Figure, Policy};
+use lindley::simulate::{self, Report};
+
+use crate::answer::Answer;
+use crate::check::CheckFlags;
+use crate::failure::{Failure, Outcome};
+use crate::plot::PlotFlag;
+use crate::table::Unit;
+use crate::values;
+
+const DEFAULT_QUANTILE: f64 = 0.999;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    stream: steady::Flags,
+    #[command(flatten)]
+    shared: SharedFlags,
+    #[command(flatten)]
+    log: log::Flags,
+    #[command(flatten)]
+    check: CheckFlags,
+    #[command(flatten)]
+    plot: PlotFlag,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Policies")]
+struct SharedFlags {
+    /// The share of full power for the policies that take one [default: the minimum level, and
+    /// for Expiring Laxity its best]
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    level: Option<f64>,
+    /// The full power of one job; with --energy-column, in energy an hour [default: 1]
+    #[arg(long, value_name = "P")]
+    power: Option<f64>,
+    /// Show the capacity that is enough for this share of the time; repeats [default: 99.9%]
+    #[arg(long, value_name = "P", value_parser = values::probability)]
+    quantile: Vec<f64>,
+    /// Also run Least Laxity First under this cap on all jobs together
+    #[arg(long, value_name = "P")]
+    max_power: Option<f64>,
+    /// Find the lowest levels, or for a log the least cap, that miss at most this share of deadlines
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    max_miss: Option<f64>,
+}
+
+pub fn run(args: &Args) -> Outcome<Answer> {
+    match &args.log.file {
+        Some(path) => log::run(args, path),
+        None if args.log.is_any_given() => {
+            Err(Failure::usage("the columns, --window and --random-subset need the FILE of a log"))
+        }
+        None => steady::run(args),
+    }
+}
+
+impl Args {
+    /// The policies at the level asked for, and the cap if one is given.
+    fn policies(&self, demand: &Demand) -> Outcome<Vec<Policy>> {
+        let mut policies = match self.shared.level {
+            None => demand.policies()?,
+            Some(level) => vec![
+                Policy::Immediate,
+                Policy::EqualService { level },
+                Policy::LeastLaxity { level },
+                Policy::ExpiringLaxity { level },
+                Policy::ExactScheduling,
+            ],
+        };
+        policies
+            .extend(self.shared.max_power.map(|max_power| Policy::CappedLeastLaxity { max_power }));
+        Ok(policies)
+    }
+
+    fn quantiles(&self) -> Vec<f64> {
+        let asked = &self.shared.quantile;
+        let first_mentions =
+            asked.iter().enumerate().filter(|(place, p)| !asked[..*place].contains(p));
+        if asked.is_empty() {
+            vec![DEFAULT_QUANTILE]
+        } else {
+            first_mentions.map(|(_, &p)| p).collect()
+        }
+    }
+
+    fn cross_check(&self, demand: &Demand, policies: &[Policy]) -> Outcome<Option<Report>> {
+        let figures: Vec<Figure> =
+            self.quantiles().into_iter().map(Figure::CapacityQuantile).collect();
+        self.check.run(&[], |options| {
+            simulate::deferral::cross_check(demand, policies, &figures, options)
+        })
+    }
+}
+
+fn describe(answer: &mut Answer, demand: &Demand) {
+    answer.number("arrival_rate", Unit::Rate, demand.arrival_rate());
+    answer.number("mean_service", Unit::Time, demand.mean_service());
+    answer.number("deferrability", Unit::Plain, demand.deferrability());
+    answer.number("min_level", Unit::Share, demand.min_level());
+    answer.number("mean_capacity", Unit::Plain, demand.mean_capacity());
+}
+
+/// A policy's part of the answer, with its level.
+fn part(policy: Policy) -> Answer {
+    let mut part = Answer::new(policy.name());
+    match policy.level() {
+        Some(level) => part.number("level", Unit::Share, level),
+        None => part.set("level", serde_json::Value::Null).row("level", ""),
+    };
+    part
+}
+
+/// The unit of a figure, from its name with or without its policy's.
+fn unit_of(name: &str) -> Unit {
+    match name {
+        _ if name.ends_with("miss_probability") => Unit::Share,
+        _ if name.ends_with("frontier") => Unit::Time,
+        _ => Unit::Plain,
+    }
+}
+
+fn add_check(answer: &mut Answer, report: Option<&Report>) {
+    if let Some(report) = report {
+        answer.check_with(report, |row| (row.name().replacen('.', ": ", 1), unit_of(row.name())));
+    }
+}

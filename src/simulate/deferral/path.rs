@@ -1,0 +1,157 @@
+//! Independent paths, each of which runs several policies on the same jobs.
+
+use super::{Meter, Source};
+use crate::deferral::{Engine, Figure, Policy};
+use crate::error::{Error, Number, Result};
+use crate::simulate::Options;
+use crate::simulate::driver::{self, Plan, Run, run_steady};
+use crate::simulate::sampler::{Stream, streams};
+
+const PATHS: usize = 16;
+const DEFAULT_BUDGET: u64 = 60_000_000;
+/// Every path keeps the jobs present in memory.
+const MOST_PRESENT: f64 = 1e5;
+/// A path has filled up when no more than this share of its load would have come before its start.
+const MOST_UNSEEN: f64 = 1e-3;
+
+struct Path<'a> {
+    source: &'a Source<'a>,
+    stream: Stream,
+    now: f64,
+    systems: Vec<(Engine, Meter)>,
+    laxity: f64,
+}
+
+impl driver::Paths for Path<'_> {
+    fn advance(&mut self, jobs: u64) -> Result<()> {
+        // A block of jobs at a time keeps one policy's state in the cache.
+        const BLOCK: u64 = 1024;
+        let mut block = Vec::new();
+        for done in (0..jobs).step_by(BLOCK as usize) {
+            block.clear();
+            let next = |_| self.source.next_job(&mut self.now, &mut self.stream);
+            block.extend((0..BLOCK.min(jobs - done)).map(next));
+            self.laxity += block.iter().map(|job| job.laxity()).sum::<f64>();
+            for (engine, meter) in &mut self.systems {
+                block.iter().for_each(|job| engine.admit(0, job, meter));
+            }
+        }
+        Ok(())
+    }
+
+    fn forget(&mut self) {
+        self.laxity = 0.0;
+        self.systems.iter_mut().for_each(|(_, meter)| meter.clear());
+    }
+
+    fn signal(&self) -> Vec<f64> {
+        vec![self.systems.iter().map(|(_, meter)| meter.mean_jobs()).sum()]
+    }
+}
+
+/// The paths after a run.
+pub(super) struct Paths<'a> {
+    paths: Vec<Path<'a>>,
+    unseen: f64,
+}
+
+impl<'a> Paths<'a> {
+    pub(super) fn run(
+        source: &'a Source<'a>,
+        policies: &[Policy],
+        figures: &[Figure],
+        options: &Options,
+    ) -> Result<(Self, Run)> {
+        let present = policies.iter().try_fold(0.0, |most: f64, policy| {
+            Ok(most.max(jobs_present(source, policy.checked()?)?))
+        })?;
+        if present > MOST_PRESENT {
+            return Err(Error::past_limit(
+                "the number of jobs present in a simulation",
+                Number(present),
+                MOST_PRESENT,
+            ));
+        }
+        let jobs_each = options.most_jobs(DEFAULT_BUDGET).div_ceil(PATHS as u64) as f64;
+        if jobs_each / source.load() > 1e12 {
+            let quantity = "the length of a simulated path in mean service times";
+            return Err(Error::past_limit(quantity, Number(jobs_each / source.load()), "1e12"));
+        }
+        let system =
+            |&policy: &Policy| (Engine::new(policy, source.power), Meter::new(source, figures));
+        let path = |stream| Path {
+            source,
+            stream,
+            now: 0.0,
+            systems: policies.iter().map(system).collect(),
+            laxity: 0.0,
+        };
+        let mut paths: Vec<Path> = streams(options.seed()).take(PATHS).map(path).collect();
+
+        // The share of the load that outlasts this many mean stays.
+        let unseen = |stays: f64| {
+            let laws = source.laws.iter().filter(|law| law.mean() > 0.0);
+            let beyond: f64 =
+                laws.map(|law| law.mean_excess(stays * law.mean()) / law.mean()).sum();
+            if stays < source.longest_pair() { 1.0 } else { beyond }
+        };
+        let doubled = (0..40).map(|doublings| 16.0 * f64::from(doublings).exp2());
+        let affordable = doubled.take_while(|stays| stays * present <= 0.25 * jobs_each);
+        let stays = affordable
+            .reduce(|stays, more| if unseen(stays) > 0.1 * MOST_UNSEEN { more } else { stays });
+        let plan =
+            Plan { least_warm_up: stays.unwrap_or(16.0) * present, default_budget: DEFAULT_BUDGET };
+        let mut run = run_steady(&mut paths, plan, options, |paths, _| {
+            let variances = (0..policies.len())
+                .map(|place| Meter::estimate(&meters(paths, place), Figure::Variance));
+            let least_precise =
+                variances.max_by(|a, b| a.relative_error().total_cmp(&b.relative_error()));
+            least_precise.unwrap_or_else(|| Meter::estimate(&[], Figure::Variance))
+        })?;
+        let unseen = unseen(run.warm_up_jobs as f64 / PATHS as f64 / present);
+        run.is_settled &= unseen <= MOST_UNSEEN;
+        Ok((Self { paths, unseen: unseen.min(1.0) }, run))
+    }
+
+    /// Each path's meter for the policy at this place.
+    pub(super) fn meters(&self, place: usize) -> Vec<&Meter> {
+        meters(&self.paths, place)
+    }
+
+    /// The total laxity of each path's jobs.
+    pub(super) fn laxities(&self) -> impl Iterator<Item = f64> {
+        self.paths.iter().map(|path| path.laxity)
+    }
+
+    /// The share of the load that is missing because the paths started empty.
+    pub(super) fn unseen(&self) -> f64 {
+        self.unseen
+    }
+}
+
+fn meters<'a>(paths: &'a [Path], place: usize) -> Vec<&'a Meter> {
+    paths.iter().map(|path| &path.systems[place].1).collect()
+}
+
+/// About how many jobs a path holds when it has filled up.
+fn jobs_present(source: &Source, policy: Policy) -> Result<f64> {
+    let load = source.load();
+    Ok(match policy {
+        Policy::Immediate => load,
+        Policy::EqualService { level } | Policy::LeastLaxity { level } => load / level,
+        Policy::ExpiringLaxity { .. } | Policy::ExactScheduling => {
+            load + source.arrival_rate * source.mean_laxity
+        }
+        Policy::CappedLeastLaxity { max_power } => {
+            let spare = max_power / source.power - load;
+            if spare <= 0.0 {
+                let reason = format!(
+                    "the cap must be above the mean capacity, {}",
+                    Number(load * source.power)
+                );
+                return Err(Error::no_answer("the steady state under a power cap", reason));
+            }
+            load + load / spare
+        }
+    })
+}
