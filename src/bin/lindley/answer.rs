@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::failure::{Failure, Outcome, Status};
 use crate::table::{self, Unit};
 
-/// With more parts than this, the table has a row for each in place of a column.
+/// With more parts than this, the table has a row for each, unless they have far more figures.
 const MOST_COLUMNS: usize = 5;
 
 #[derive(Debug, Clone, Default)]
@@ -280,7 +280,7 @@ fn side_by_side(parts: &[Answer]) -> String {
         };
         lines.push(std::iter::once(part.title.clone()).chain(keys.iter().map(cell)).collect());
     }
-    if parts.len() <= MOST_COLUMNS {
+    if parts.len() <= MOST_COLUMNS.max(keys.len() / 2) {
         let column = |index: usize| lines.iter().map(|line| line[index].clone()).collect();
         lines = (0..=keys.len()).map(column).collect();
     }
