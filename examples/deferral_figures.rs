@@ -91,15 +91,15 @@ fn variability(folder: &Path) -> Outcome<()> {
     )
 }
 
-/// Example 5.5, from a reward near 0. As in the paper, all three learners take the same step.
+/// Example 5.5, from a low reward. As in the paper, all three learners take the same step.
 fn learning(folder: &Path) -> Outcome<()> {
     let (service, tolerance) = (Dist::exponential(1.0)?, Dist::uniform(0.0, 1.0)?);
     let incentive = Incentive::new(50.0, service, 1000.0, Utility::Quadratic, tolerance)?;
     let run = |algorithm| {
-        let learner = Learner::new(algorithm, 1000.0, 1)?.with_reward(2.0)?;
+        let learner = Learner::new(algorithm, 1000.0, 1)?.with_reward(4.0)?;
         learn(
             &incentive,
-            &mut learner.with_constant_step(0.05)?.with_perturbation(0.25)?,
+            &mut learner.with_constant_step(0.06)?.with_perturbation(0.25)?,
             CUSTOMERS,
             1,
         )
@@ -107,7 +107,7 @@ fn learning(folder: &Path) -> Outcome<()> {
     let runs = [
         ("Bandit Gradient Descent", run(Algorithm::BanditGradientDescent)?),
         ("Kiefer-Wolfowitz", run(Algorithm::KieferWolfowitz)?),
-        ("Smoothed KW", run(Algorithm::SmoothedKieferWolfowitz { batch: 100 })?),
+        ("Smoothed KW", run(Algorithm::SmoothedKieferWolfowitz { batch: 50 })?),
     ];
     let over_time = |height: fn(&Round) -> Option<f64>, optimum: f64| {
         let point = |round: &Round| Some((round.job().arrival(), height(round)?));

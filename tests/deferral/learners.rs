@@ -1,5 +1,5 @@
-//! The least precise learner, Bandit Gradient Descent, ends with a standard deviation of about 9%
-//! of the reward. A mean of 20 seeds is then 10% off with a probability of about 1e-5.
+//! A learner ends with a standard deviation of at most 8.5% of the reward, so a mean of 20 seeds
+//! is 10% off with a probability of about 1e-6, or 1e-3 where the perturbation biases it by 4%.
 
 use lindley::Result;
 use lindley::deferral::Algorithm::{self, *};
