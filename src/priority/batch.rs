@@ -2,7 +2,7 @@
 
 use crate::dist::{Dist, Family};
 use crate::error::{Error, Number, Result};
-use crate::method::Method;
+use crate::method::{Method, MethodKind};
 use crate::numeric::{Split, roots};
 use crate::{erlang, require};
 
@@ -12,7 +12,8 @@ const MOST_TASKS: u64 = 1_000_000_000_000;
 /// overnight clearing of Xu et al.
 ///
 /// The chance of finishing in time is exact for exponential and constant times, for gamma times
-/// on one machine, and for any law with a machine for each task. Otherwise it is
+/// on one machine, and for any law with a machine for each task. It is approximate for other
+/// laws where each machine does at least 5(1 + scv) tasks, and 1 / (2 scv). Otherwise it is
 /// [`Error::NoFormula`], and [`simulate::priority`](crate::simulate::priority) estimates it.
 ///
 /// ```
@@ -54,9 +55,20 @@ impl Batch {
         self.least_servers(probability, |servers| self.risk(servers))
     }
 
-    /// How the figures are obtained: exactly, where there are any.
-    pub fn method(&self) -> Method {
-        Method::exact("law of the last completion")
+    /// The method behind the chance on this many machines. Its tolerance is the relative error
+    /// of the deadline that is met with that chance.
+    pub fn method(&self, servers: u64) -> Method {
+        let law = &self.service;
+        let is_gamma_on_one = servers == 1 && matches!(law.family(), Family::Gamma(_));
+        if law.is_deterministic()
+            || law.is_exponential()
+            || is_gamma_on_one
+            || servers >= self.tasks
+        {
+            Method::exact("law of the last completion")
+        } else {
+            Method::approximate("last start and longest residual", 0.05)
+        }
     }
 
     /// The least machines at which the `risk` of being late is small enough.
@@ -94,30 +106,41 @@ impl Batch {
 
     fn risk(&self, servers: u64) -> Result<f64> {
         let (law, started) = (&self.service, servers.min(self.tasks));
-        let any_longer = |time: f64| {
-            let Split { below, above } = law.split(time);
-            -(started as f64 * Split { below: above, above: below }.ln_above()).exp_m1()
-        };
-        let (queued, count) = ((self.tasks - started) as f64, started as f64);
+        let (tasks, count) = (self.tasks as f64, started as f64);
+        let (mean, scv) = (law.mean(), law.scv());
         if law.is_deterministic() {
             // Three tasks of 0.1 do end by 0.3.
-            let end = self.tasks.div_ceil(started) as f64 * law.mean();
-            Ok(f64::from(end > self.deadline * (1.0 + 4.0 * f64::EPSILON)))
-        } else if queued == 0.0 {
-            Ok(any_longer(self.deadline))
-        } else if let (1, Family::Gamma(_)) = (started, law.family()) {
-            let tasks = self.tasks as f64;
-            Dist::gamma(tasks * law.mean(), law.scv() / tasks)?.tail(self.deadline)
-        } else if law.is_exponential() {
-            let last_start = Dist::gamma(queued * law.mean() / count, 1.0 / queued)?;
-            let ends = [0.0, 1.0, count.ln(), count.ln() + 5.0, count.ln() + 40.0];
-            let kinks = ends.map(|end| (self.deadline - end * law.mean()).max(0.0));
-            Ok(last_start.expect(|start| any_longer(self.deadline - start), &kinks)?.min(1.0))
-        } else {
-            Err(Error::no_formula(
-                "the chance of finishing",
-                format_args!("a batch of {law} on {servers} machines"),
-            ))
+            let end = self.tasks.div_ceil(started) as f64 * mean;
+            return Ok(f64::from(end > self.deadline * (1.0 + 4.0 * f64::EPSILON)));
         }
+        let ln_within = |tail: f64| (-tail.min(1.0)).ln_1p();
+        if started == self.tasks {
+            return Ok(-(count * ln_within(law.split(self.deadline).above)).exp_m1());
+        }
+        // The machines must have fallen out of step, and the sum of the times be near normal.
+        let rounds = tasks / count;
+        let is_mixed = rounds >= 5.0 * (1.0 + scv) && rounds * scv >= 0.5;
+        if self.method(servers).kind() != MethodKind::Exact && !is_mixed {
+            let model = format_args!("{} tasks of {law} on {servers} machines", self.tasks);
+            return Err(Error::no_formula("the chance of finishing", model));
+        }
+        // When the last task starts, all work is done but its own and the others' residuals.
+        let work = tasks - 1.0 - 0.5 * (count - 1.0) * (1.0 + scv);
+        let last_start = Dist::gamma(work * mean / count, scv / work)?;
+        let any_longer = |time: f64| {
+            let others = if started > 1 {
+                (count - 1.0) * ln_within(law.mean_excess(time) / mean)
+            } else {
+                0.0
+            };
+            -(ln_within(law.split(time).above) + others).exp_m1()
+        };
+        let mut ends = vec![0.0];
+        for risk in [0.5, 0.1 / count, 1e-3 / count, 1e-17 / count] {
+            ends.push(law.quantile_at(Split::above(risk))?);
+        }
+        let kinks: Vec<f64> =
+            ends.into_iter().chain(law.kinks()).map(|end| (self.deadline - end).max(0.0)).collect();
+        Ok(last_start.expect(|start| any_longer(self.deadline - start), &kinks)?.min(1.0))
     }
 }

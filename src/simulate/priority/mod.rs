@@ -1,3 +1,284 @@
-//! Priority classes, simulated.
+//! Priority classes and batches, simulated.
+//!
+//! A class's estimates are named by its number and the [`Figure`], as in `classes.1.mean_wait`.
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
+//! use lindley::simulate::{Options, Verdict, priority};
+//!
+//! let classes = [(3.0, Dist::exponential(0.5)?), (0.4, Dist::exponential(4.0)?)];
+//! let pool = PriorityQueue::new(PriorityWorkload::new(&classes, Preemption::Resume)?, 5)?;
+//! let report = priority::cross_check(&pool, &Options::seeded(1).with_precision(0.1)?)?;
+//! assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
+//! # Ok::<(), lindley::Error>(())
+//! ```
 
+mod batch;
+mod path;
 pub(super) mod queue;
+mod ranked;
+mod shared;
+
+pub use batch::{batch_servers_for, cross_check_batch, estimate_batch};
+use path::{Model, Order, Path};
+
+use super::driver::{self, Plan};
+use super::queue::{Engine, jobs_to_fill};
+use super::report::{Claim, Named};
+use super::sampler::{Choice, Sampler, exponential, streams};
+use super::tally::{Tally, unseen_share};
+use super::{Estimate, Estimates, Options, Report};
+use crate::error::{Error, Result};
+use crate::priority::{Job, Preemption, PriorityQueue, PriorityWorkload, Task};
+use crate::queue::{Figure, Room, Target, Workload};
+use crate::require;
+
+const DEFAULT_BUDGET: u64 = 100_000_000;
+const MOST_LISTED_JOBS: u64 = 10_000_000;
+
+/// Solves a pool, simulates it, and compares the two for each stable class. The verdict's main
+/// figure is the mean wait of the lowest of them.
+pub fn cross_check(pool: &PriorityQueue, options: &Options) -> Result<Report> {
+    let state = match pool.solve() {
+        Err(Error::NoFormula { .. }) => None,
+        solved => Some(solved?),
+    };
+    estimate(pool, options)?.compare(options, |named| {
+        let class = named.name.split('.').nth(1).and_then(|index| index.parse().ok());
+        match (&state, class, named.figure) {
+            (Some(state), Some(class), Some(figure)) => Claim::of(state.class(class)?, figure),
+            _ => Ok(None),
+        }
+    })
+}
+
+/// Estimates the figures of each stable class that has arrivals, by simulation alone. This gives
+/// the percentiles that no formula does.
+///
+/// An unstable class is a backlog without end. State probabilities are not estimated.
+///
+/// ```
+/// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
+/// use lindley::simulate::{Options, priority};
+/// use lindley::{Dist, Figure};
+///
+/// let classes = [(1.0, Dist::lognormal(1.0, 2.0)?), (1.0, Dist::deterministic(2.0)?)];
+/// let load = PriorityWorkload::new(&classes, Preemption::Never)?.with_capacity(20)?;
+/// let options = Options::seeded(1).with_jobs(500_000)?.with_figures(&[Figure::WaitQuantile(0.99)])?;
+/// let estimates = priority::estimate(&PriorityQueue::new(load, 4)?, &options)?;
+/// assert!(estimates.get("classes.0.wait_p99")?.value() < estimates.get("classes.1.wait_p99")?.value());
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
+    let (load, stable) = (&pool.workload, pool.stable_classes()?);
+    let classes = &load.classes[..stable];
+    let active: Vec<usize> = (0..stable).filter(|&index| classes[index].rate > 0.0).collect();
+    let lowest = *active
+        .last()
+        .ok_or_else(|| Error::no_answer("the simulation", "no stable class has arrivals"))?;
+    let model = Model::of_classes(pool, stable);
+    let tallies: Vec<Tally> =
+        classes.iter().map(|class| Tally::new(&options.figures, class.service.mean())).collect();
+    let rate: f64 = classes.iter().map(|class| class.rate).sum();
+    let mut least_warm_up = 0.0_f64;
+    for class in active.iter().map(|&index| &classes[index]) {
+        least_warm_up = least_warm_up.max(
+            jobs_to_fill(&Workload::poisson(class.rate, class.service.clone())?)?
+                * (rate / class.rate),
+        );
+    }
+    let mut paths: Vec<Path> = streams(options.seed)
+        .take(model.paths())
+        .map(|stream| Path::new(&model, tallies.clone(), stream))
+        .collect();
+
+    let never_waits = pool.capacity() == Some(pool.servers);
+    let read = |paths: &[Path], index: usize, figure: Figure, jobs: u64| {
+        let is_mean_time = matches!(
+            figure.over_all_jobs(),
+            Figure::MeanWait
+                | Figure::MeanResponse
+                | Figure::MeanQueueLength
+                | Figure::MeanInSystem
+        );
+        match figure.over_all_jobs() {
+            Figure::AbandonProbability => return Estimate::certain(0.0),
+            Figure::BlockingProbability if load.room == Room::Unlimited => {
+                return Estimate::certain(0.0);
+            }
+            Figure::WaitProbability
+            | Figure::MeanWait
+            | Figure::MeanQueueLength
+            | Figure::WaitQuantile(_)
+                if never_waits =>
+            {
+                return Estimate::certain(0.0);
+            }
+            _ => {}
+        }
+        let felt =
+            active.iter().filter(|&&other| other <= index || load.preemption == Preemption::Never);
+        let unseen = felt.map(|&other| {
+            let draws = (jobs as f64 * classes[other].rate / rate) as u64;
+            unseen_share(
+                &classes[other].service,
+                if is_mean_time && !never_waits { 2 } else { 1 },
+                draws.max(1),
+            )
+        });
+        let tallies: Vec<&Tally> = paths.iter().map(|path| &path.tallies()[index]).collect();
+        Tally::estimate(&tallies, figure, pool.servers as f64)
+            .with_unseen(unseen.fold(0.0, f64::max))
+    };
+    let main = if never_waits { Figure::BlockingProbability } else { Figure::MeanWait };
+    let plan = Plan { least_warm_up, default_budget: DEFAULT_BUDGET };
+    let run = driver::run_steady(&mut paths, plan, options, |paths, jobs| {
+        read(paths, lowest, main, jobs)
+    })?;
+    let mut figures = Figure::BASIC.to_vec();
+    figures.extend(
+        options.figures.iter().filter(|figure| !matches!(figure, Figure::StateProbability(_))),
+    );
+    let named = active
+        .iter()
+        .flat_map(|&index| figures.iter().map(move |&figure| (index, figure)))
+        .map(|(index, figure)| {
+            Named::figure(
+                &format!("classes.{index}."),
+                figure,
+                read(&paths, index, figure, run.jobs - run.warm_up_jobs),
+            )
+        });
+    Ok(Estimates::new(named.collect(), format_args!("classes.{lowest}.{main}"), run))
+}
+
+/// As [`PriorityWorkload::servers_for`], with an estimate for each target that no formula gives.
+///
+/// Every size is run on the same seed and judged by its estimate, so a target within the run's
+/// precision of a figure can fall either way.
+///
+/// ```
+/// use lindley::priority::{Preemption, PriorityWorkload};
+/// use lindley::simulate::{Options, priority};
+/// use lindley::{Dist, Target};
+///
+/// let classes = [(3.0, Dist::exponential(0.5)?), (0.4, Dist::exponential(4.0)?)];
+/// let load = PriorityWorkload::new(&classes, Preemption::Resume)?;
+/// let options = Options::seeded(1).with_jobs(300_000)?;
+/// assert_eq!(priority::servers_for(&load, &[&[], &[Target::wait_quantile(0.95, 6.0)?]], &options)?, 5);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn servers_for(
+    load: &PriorityWorkload,
+    targets: &[&[Target]],
+    options: &Options,
+) -> Result<u64> {
+    let figures: Vec<Figure> =
+        targets.concat().iter().map(|target| target.figure().over_all_jobs()).collect();
+    let options = options.clone().with_figures(&figures)?;
+    let guess = load.offered_load() + load.offered_load().sqrt();
+    load.least_servers(targets, guess as u64, |pool| {
+        let state = pool.solve();
+        let (mut worst, mut unknown) = (f64::NEG_INFINITY, Vec::new());
+        for (index, target) in targets
+            .iter()
+            .enumerate()
+            .flat_map(|(index, list)| list.iter().map(move |target| (index, target)))
+        {
+            match state
+                .as_ref()
+                .map_err(Error::clone)
+                .and_then(|state| target.miss(state.class(index)?))
+            {
+                Err(Error::NoFormula { .. }) => unknown.push((index, target)),
+                miss => worst = worst.max(miss?),
+            }
+        }
+        if worst > 0.0 || unknown.is_empty() {
+            return Ok(worst);
+        }
+        let estimates = estimate(pool, &options)?;
+        for (index, target) in unknown {
+            let name = format!("classes.{index}.{}", target.figure().over_all_jobs());
+            let estimate = estimates.get(name).map_err(|_| {
+                Error::no_answer(target, format_args!("class {index} has no arrivals to simulate"))
+            })?;
+            let miss = target.miss_of(estimate.value());
+            if miss <= 0.0 && !estimates.warnings().is_empty() {
+                return Err(Error::no_answer(target, estimates.warnings().join("; ")));
+            }
+            worst = worst.max(miss);
+        }
+        Ok(worst)
+    })
+}
+
+/// Draws up to ten million jobs for [`Dispatcher::replay`](crate::priority::Dispatcher::replay).
+///
+/// Each of the `stages` is a total arrival rate and how long it lasts; the classes keep their
+/// shares. A task's urgency is the number of classes below its own, and its occupation is its
+/// class's mean service time.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::priority::{Preemption, PriorityWorkload};
+///
+/// let load = PriorityWorkload::new(&[(1.0, Dist::exponential(5.0)?)], Preemption::Never)?;
+/// let jobs = lindley::simulate::priority::sample_jobs(&load, &[(0.0, 50.0), (10.0, 100.0)], 1)?;
+/// assert!(jobs[0].arrival() > 50.0 && (850..1150).contains(&jobs.len()));
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn sample_jobs(load: &PriorityWorkload, stages: &[(f64, f64)], seed: u64) -> Result<Vec<Job>> {
+    require::positive("the total arrival rate", load.classes().map(|class| class.0).sum())?;
+    let mut expected = 0.0;
+    for &(rate, duration) in stages {
+        expected += require::scale_or_zero("a stage's arrival rate", rate)?
+            * require::scale("a stage's duration", duration)?;
+    }
+    require::limit("the number of jobs", expected as u64, MOST_LISTED_JOBS)?;
+    let choice = Choice::new(load.classes().map(|class| class.0));
+    let sizes: Vec<Sampler> = load.classes().map(|class| Sampler::new(class.1)).collect();
+    let (mut jobs, mut start) = (Vec::new(), 0.0);
+    for (&(rate, duration), mut stream) in stages.iter().zip(streams(seed)) {
+        let mut time = exponential(&mut stream) / rate;
+        while time < duration {
+            let class = choice.draw(&mut stream);
+            let task =
+                Task::new(jobs.len() as u64).with_urgency((sizes.len() - 1 - class) as f64)?;
+            let task = task.with_occupation(load.classes[class].service.mean())?;
+            jobs.push(Job::new(task, start + time, sizes[class].sample(&mut stream))?);
+            time += exponential(&mut stream) / rate;
+        }
+        start += duration;
+    }
+    Ok(jobs)
+}
+
+impl Model {
+    fn of_classes(pool: &PriorityQueue, stable: usize) -> Self {
+        let (load, classes) = (&pool.workload, &pool.workload.classes[..stable]);
+        let rate: f64 = classes.iter().map(|class| class.rate).sum();
+        let offered: f64 = classes.iter().map(|class| class.rate * class.service.mean()).sum();
+        let interrupts = load.preemption == Preemption::Resume;
+        Self {
+            arrivals: path::Source::Poisson { rate },
+            classes: Choice::new(classes.iter().map(|class| class.rate)),
+            sizes: classes.iter().map(|class| Sampler::new(&class.service)).collect(),
+            // Under preemption a backlog is never in the way.
+            backlog: load
+                .classes
+                .get(stable)
+                .filter(|_| !interrupts)
+                .map(|class| Sampler::new(&class.service)),
+            order: Order::Class,
+            interrupts,
+            servers: pool.servers,
+            speeds: None,
+            capacity: pool.capacity().unwrap_or(u64::MAX),
+            impatient: None,
+            mean_service: offered / rate,
+            busy_servers: offered.min(pool.servers as f64),
+        }
+    }
+}
