@@ -167,3 +167,33 @@ proptest! {
         }
     }
 }
+
+/// Each check raises a false alarm at a rate under 1e-4.
+#[test]
+fn agrees_with_simulation() {
+    use lindley::simulate::{Options, Verdict, cross_check};
+
+    let figures = [
+        Figure::ServiceLevel(0.2),
+        Figure::WaitQuantile(0.9),
+        Figure::ResponseQuantile(0.9),
+        Figure::ServedMeanWait,
+        Figure::ServedWaitQuantile(0.8),
+        Figure::ServedResponseQuantile(0.95),
+        Figure::StateProbability(12),
+    ];
+    let options = Options::seeded(1).with_figures(&figures).unwrap();
+    for load in [
+        impatient(12.0, "2"),
+        impatient(9.0, "lognormal:mean=1,scv=3").with_waiting_room(4),
+        impatient(14.0, "discrete:weights=0.2/0.5/0.3,values=0/0.3/2")
+            .with_balking(&[1.0, 0.6, 0.9])
+            .unwrap(),
+        calls(12.0).with_balking(&[0.9, 0.9, 0.6]).unwrap(),
+        impatient(11.0, "2").with_service(Dist::deterministic(1.0).unwrap()).unwrap(),
+        impatient(10.0, "1").with_service(Dist::lognormal(1.0, 2.0).unwrap()).unwrap(),
+    ] {
+        let report = cross_check(&Queue::new(load, 10).unwrap(), &options).unwrap();
+        assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
+    }
+}

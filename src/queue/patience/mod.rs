@@ -21,6 +21,8 @@ use crate::method::Method;
 use crate::numeric::Split;
 
 const STRETCHED: &str = "M/M/k+G stretched for the service law";
+const UNMEASURED: &str = "the approximation's error was measured for a service scv up to 4, a mean \
+    patience up to 4 services and abandonment from 0.5%; it may be larger here, so simulate too";
 
 /// For a stable queue in order of arrival, with traffic and a place to wait.
 pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
@@ -46,12 +48,16 @@ pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
         return Ok(SteadyState::new(means, Methods::all(Method::exact(name)), laws));
     }
     let methods = Methods {
-        flow: Method::approximate(STRETCHED, 0.3),
+        flow: Method::approximate(STRETCHED, if places.is_finite() { 0.45 } else { 0.2 }),
         probability: Method::approximate(STRETCHED, 0.15),
-        mean: Method::approximate(STRETCHED, 0.3),
-        tail: Method::approximate(STRETCHED, 0.3),
+        mean: Method::approximate(STRETCHED, 0.2),
+        tail: Method::approximate(STRETCHED, 0.35),
     };
-    Ok(SteadyState::new(means, methods, laws))
+    let steady = SteadyState::new(means, methods, laws);
+    let is_measured = load.service.scv() <= 4.0 + 1e-9
+        && load.patience.as_ref().is_some_and(|law| law.mean() <= 4.0 * load.service.mean())
+        && means.abandonment.above >= 0.005;
+    Ok(if is_measured { steady } else { steady.with_warning(UNMEASURED) })
 }
 
 fn means(wait: &OfferedWait, servers: u64) -> Result<Means> {
@@ -87,7 +93,7 @@ fn means(wait: &OfferedWait, servers: u64) -> Result<Means> {
 /// in M/M/k. Over a time that is short beside a service, departures from many servers look
 /// Poisson whatever the law. The time that counts is that in which the queue forgets its length.
 fn stretch(exponential: &OfferedWait, servers: u64) -> Result<f64> {
-    /// Fitted to simulations; the example `impatience_error` measures what is left.
+    /// In mean services. The example `impatience_error` measures the error that this leaves.
     const MEMORY_AT_HALF: f64 = 0.5;
     let service = &exponential.load().service;
     let waits = exponential.beyond_zero();
