@@ -1,1 +1,39 @@
-//! Waiting or leaving.
+//! Wait for an edge server, or compute locally?
+//!
+//! A task takes whichever is sooner but for a given risk: it compares the two latencies that are
+//! passed only with that probability (Han, Sciancalepore, Xu, Feng and Schotten, "Impatient
+//! Queuing for Intelligent Task Offloading in Multi-Access Edge Computing"). Its *position*
+//! counts the task in service and the task itself, so it is 1 at an idle server.
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::offload::{Choice, EdgeServer, RiskRule};
+//!
+//! let rule = RiskRule::new(Dist::exponential(6.0)?, 0.001)?;
+//! let server = EdgeServer::constant(1.0)?;
+//! assert_eq!(rule.decide(&server, 5)?.choice(), Choice::Offload);
+//! assert_eq!(rule.max_position(&server)?, 23);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! A [`Learner`] decides without being told the server's rate, and a [`Population`] says what
+//! happens when everyone decides alike.
+
+mod counts;
+mod erlang_wait;
+mod expected_rate;
+mod learner;
+mod learning;
+mod population;
+mod rule;
+mod server;
+mod utility;
+
+pub use erlang_wait::{erlang_cdf, erlang_tail, erlang_tail_quantile};
+pub use learner::Learner;
+pub use learning::{Learning, RateEstimator};
+pub(crate) use population::Policy;
+pub use population::{Outcome, Population};
+pub use rule::{Choice, Decision, RiskRule};
+pub use server::{EdgeServer, WaitModel};
+pub use utility::Utility;

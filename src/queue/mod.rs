@@ -13,7 +13,7 @@
 //! # Ok::<(), lindley::Error>(())
 //! ```
 
-mod chain;
+pub(crate) mod chain;
 mod choose;
 mod discipline;
 mod erlang_delay;

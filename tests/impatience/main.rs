@@ -5,3 +5,9 @@ mod common;
 
 mod abandonment;
 mod estimates;
+#[cfg(feature = "cli")]
+mod command;
+mod latency;
+mod learning;
+mod population;
+mod rule;

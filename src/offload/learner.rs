@@ -1,0 +1,180 @@
+//! One waiting task that learns the server's rate from the positions it is told.
+
+use super::erlang_wait::{checked_position, services_at_risk};
+use super::{Choice, Learning, RiskRule, Utility};
+use crate::error::{Error, Number, Result};
+use crate::numeric::{gamma, poisson, quadrature};
+use crate::require;
+
+/// The silence after which a server counts as stalled, in local latencies.
+const STALL: f64 = 5.0;
+
+/// A task in the queue of a server whose rate it does not know.
+///
+/// It is a state machine with no clock: tell it each new position and the time, and it answers
+/// whether to stay. Drop it when the task is served. Call [`observe`](Self::observe) at the
+/// [`deadline`](Self::deadline) too, if nothing has happened by then.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::offload::{Choice, Learner, Learning, RiskRule, Utility};
+///
+/// let rule = RiskRule::new(Dist::exponential(4.0)?, 0.1)?;
+/// let mut task = Learner::new(Learning::online(), rule, Utility::exponential(0.1)?, 0.0, 12)?;
+/// assert_eq!(task.observe(0.25, 11)?, Choice::Offload);
+/// assert_eq!(task.estimated_rate(), Some(4.0));
+/// assert_eq!(task.observe(5.0, 10)?, Choice::Local);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Learner {
+    learning: Learning,
+    rule: RiskRule,
+    utility: Utility,
+    joined: f64,
+    time: f64,
+    position: u64,
+    /// As of the last service seen, or of joining.
+    evidence: Evidence,
+    choice: Choice,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Evidence {
+    services: u64,
+    waited: f64,
+    position: u64,
+}
+
+impl Learner {
+    /// A task that reaches the queue at `time`, on any clock, at `position`. Without a prior it
+    /// joins; with one, ask for its [`choice`](Self::choice).
+    pub fn new(
+        learning: Learning,
+        rule: RiskRule,
+        utility: Utility,
+        time: f64,
+        position: u64,
+    ) -> Result<Self> {
+        let time = require::within("time", time, -1e100..=1e100)?;
+        let evidence = Evidence { services: 0, waited: 0.0, position: checked_position(position)? };
+        let choice = Choice::Offload;
+        let task = Self { learning, rule, utility, joined: time, time, position, evidence, choice };
+        let balks = learning.least_observations.is_none() && task.looks_too_slow(evidence)?;
+        Ok(if balks { Self { choice: Choice::Local, ..task } } else { task })
+    }
+
+    /// The task is at `position` at `time`, and each place that it has gained was a service.
+    /// The position may be the same as before.
+    ///
+    /// A time before the last one, or a position behind the last one, is an error that leaves
+    /// the learner as it was. Once the answer is [`Choice::Local`] it stays so.
+    pub fn observe(&mut self, time: f64, position: u64) -> Result<Choice> {
+        self.check(time, position)?;
+        if self.choice == Choice::Offload && position < self.position {
+            let services = self.evidence.services + (self.position - position);
+            let evidence = Evidence { services, waited: time - self.joined, position };
+            if self.looks_too_slow(evidence)? && self.has_learnt_enough(evidence)? {
+                self.choice = Choice::Local;
+            }
+            self.evidence = evidence;
+        }
+        Ok(self.advance(time, position))
+    }
+
+    /// As [`observe`](Self::observe), but the places were gained from tasks ahead that left.
+    /// They say nothing about the rate, and counting them makes the server look faster than it is.
+    pub fn observe_reneging(&mut self, time: f64, position: u64) -> Result<Choice> {
+        self.check(time, position)?;
+        Ok(self.advance(time, position))
+    }
+
+    /// Whether the task still waits.
+    pub fn choice(&self) -> Choice {
+        self.choice
+    }
+
+    /// The time at which the task goes local if it is told nothing new.
+    /// See [`Learning::with_time_limit`].
+    pub fn deadline(&self) -> f64 {
+        let silence = STALL * self.rule.local_latency.max(self.rule.mean_local);
+        self.joined + self.learning.time_limit.unwrap_or(self.evidence.waited + silence)
+    }
+
+    /// The service rate as estimated at the last service seen, or `None` before the first and
+    /// without a prior. It is infinite if those services took no time.
+    pub fn estimated_rate(&self) -> Option<f64> {
+        self.learning.estimate(self.evidence.services, self.evidence.waited)
+    }
+
+    /// The number of services seen.
+    pub fn observations(&self) -> u64 {
+        self.evidence.services
+    }
+
+    fn check(&self, time: f64, position: u64) -> Result<()> {
+        if require::within("time", time, -1e100..=1e100)? < self.time {
+            let rule = format_args!("no earlier than the last observation, {}", Number(self.time));
+            return Err(Error::invalid("time", Number(time), rule));
+        }
+        if require::at_least("position", position, 1)? > self.position {
+            let rule = format_args!("no further back than the last one, {}", self.position);
+            return Err(Error::invalid("position", position, rule));
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, time: f64, position: u64) -> Choice {
+        (self.time, self.position) = (time, position);
+        if time >= self.deadline() {
+            self.choice = Choice::Local;
+        }
+        self.choice
+    }
+
+    fn looks_too_slow(&self, evidence: Evidence) -> Result<bool> {
+        let Some(rate) = self.learning.estimate(evidence.services, evidence.waited) else {
+            return Ok(false);
+        };
+        Ok(services_at_risk(evidence.position, self.rule.risk)? / rate >= self.rule.local_latency)
+    }
+
+    /// Equations 19 to 21, with gain and cost as shares of the task's present worth.
+    fn has_learnt_enough(&self, now: Evidence) -> Result<bool> {
+        if let Some(least) = self.learning.least_observations {
+            return Ok(now.services >= least);
+        }
+        let rate = self.learning.estimate(now.services, now.waited).unwrap_or(f64::INFINITY);
+        let cost = 1.0 - self.utility.kept(now.waited, 1.0 / rate)?;
+        Ok(self.expected_loss(self.evidence)? - self.expected_loss(now)? <= cost)
+    }
+
+    /// Equation 18: the worth forgone if the true rate is on the other side of the critical one.
+    fn expected_loss(&self, evidence: Evidence) -> Result<f64> {
+        let Evidence { services, waited, position } = evidence;
+        let (shape, time) = self.learning.belief(services, waited);
+        if time == 0.0 {
+            return Ok(0.0);
+        }
+        // The belief is integrated over y = rate · time, which has a standard gamma law.
+        let critical = services_at_risk(position, self.rule.risk)? / self.rule.local_latency * time;
+        let break_even = position as f64 / self.rule.mean_local * time;
+        let (span, sign) = match self.looks_too_slow(evidence)? {
+            true => (critical.max(break_even)..=f64::INFINITY, 1.0),
+            false => (0.0..=critical.min(break_even), -1.0),
+        };
+        let bulk = [-9.0, -3.0, 0.0, 3.0, 9.0, 30.0].map(|z| (shape + z * shape.sqrt()).max(0.0));
+        let knots = bulk.map(|y| y.clamp(*span.start(), *span.end()).min(bulk[5]));
+        let local = self.utility.kept(waited, self.rule.mean_local)?;
+        let mut failure = None;
+        let forgone = |y: f64| {
+            let edge = self.utility.kept(waited, position as f64 * time / y);
+            let edge = edge.map_err(|error| failure = Some(error)).unwrap_or(local);
+            // The added 1 makes the tolerance absolute, as the comparison with a cost needs.
+            (1.0 + (sign * (edge - local)).max(0.0)) * poisson::term(shape - 1.0, y)
+        };
+        let with_mass = quadrature::integrate(forgone, &knots, 1e-9)?;
+        let mass = gamma::tails(shape, knots[5]).below - gamma::tails(shape, knots[0]).below;
+        failure.map_or(Ok((with_mass - mass).max(0.0)), Err)
+    }
+}

@@ -1,0 +1,255 @@
+//! Many devices that share one edge server, and all decide alike.
+
+use std::cell::OnceCell;
+
+use super::erlang_wait::{MOST_POSITION, services_at_risk};
+use super::{EdgeServer, Learning, Utility};
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::method::Method;
+use crate::numeric::roots;
+use crate::queue::chain::Table;
+use crate::require;
+
+const MOST_LENGTHS: u64 = 50_000;
+const MOST_LIMIT: u64 = 10_000_000;
+/// Queue lengths less likely than this are left out of the sums.
+const NEGLIGIBLE: f64 = 1e-20;
+
+/// Poisson tasks, each of which can run on its own device or on one shared [`EdgeServer`].
+///
+/// A task's local latency is exponential, with a mean of its own that it knows. It takes its
+/// place in the queue when it is created, and the overhead is added to its latency. Until a
+/// policy is set, every task offloads.
+///
+/// The risk rule and a queue limit are solved exactly at a constant rate. Everything else is for
+/// [`simulate::offload`](crate::simulate::offload).
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::offload::{EdgeServer, Population, Utility};
+///
+/// let (server, local_mean) = (EdgeServer::constant(1.0)?, Dist::uniform(2.0, 10.0)?);
+/// let users = Population::new(1.5, server, local_mean, Utility::exponential(0.1)?)?;
+/// assert_eq!(users.best_queue_limit()?, 2);
+/// let outcome = users.with_risk_rule(0.1)?.solve()?;
+/// assert!((outcome.mean_utility() - 0.616_107_352_132_907_6).abs() < 1e-12);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Population {
+    pub(crate) arrival_rate: f64,
+    pub(crate) server: EdgeServer,
+    pub(crate) local_mean: Dist,
+    pub(crate) utility: Utility,
+    pub(crate) policy: Policy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Policy {
+    Risk(f64),
+    QueueLimit(u64),
+    ServiceTimeout(f64),
+    Learning(f64, Learning),
+}
+
+/// The long-run figures of a [`Population`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Outcome {
+    admission: f64,
+    mean_utility: f64,
+    mean_latency: f64,
+    method: Method,
+}
+
+impl Outcome {
+    /// The share of tasks that the edge server completes.
+    pub fn admission(&self) -> f64 {
+        self.admission
+    }
+
+    /// The mean utility over all tasks, wherever they ran.
+    pub fn mean_utility(&self) -> f64 {
+        self.mean_utility
+    }
+
+    /// The mean time from creation to completion, over all tasks.
+    pub fn mean_latency(&self) -> f64 {
+        self.mean_latency
+    }
+
+    /// The method behind the figures.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+}
+
+impl Population {
+    /// `local_mean` is the law, across tasks, of the mean local latency.
+    pub fn new(
+        arrival_rate: f64,
+        server: EdgeServer,
+        local_mean: Dist,
+        utility: Utility,
+    ) -> Result<Self> {
+        let arrival_rate = require::scale("arrival rate", arrival_rate)?;
+        Ok(Self { arrival_rate, server, local_mean, utility, policy: Policy::QueueLimit(u64::MAX) })
+    }
+
+    /// Each task follows its own [`RiskRule`](super::RiskRule) with perfect information. When the
+    /// server changes state, those waiting reconsider in turn from the front.
+    pub fn with_risk_rule(self, risk: f64) -> Result<Self> {
+        Ok(Self { policy: Policy::Risk(require::probability("risk", risk)?), ..self })
+    }
+
+    /// A task goes local if it finds this many at the server, the one in service included.
+    pub fn with_queue_limit(self, limit: u64) -> Self {
+        Self { policy: Policy::QueueLimit(limit), ..self }
+    }
+
+    /// Every task joins, and starts again locally if its service has not ended after this long.
+    pub fn with_service_timeout(self, timeout: f64) -> Result<Self> {
+        let timeout = require::scale("service time-out", timeout)?;
+        Ok(Self { policy: Policy::ServiceTimeout(timeout), ..self })
+    }
+
+    /// Each task is a [`Learner`](super::Learner) at this risk, told its position at each change.
+    /// After a service they decide in turn from the front.
+    pub fn with_learning(self, risk: f64, learning: Learning) -> Result<Self> {
+        Ok(Self { policy: Policy::Learning(require::probability("risk", risk)?, learning), ..self })
+    }
+
+    /// The steady state: a birth-death chain in which tasks join at the arrival rate times the
+    /// share of local means for which the position is worth it.
+    pub fn solve(&self) -> Result<Outcome> {
+        let rate = self.constant_rate()?;
+        match self.policy {
+            Policy::Risk(risk) => self.under_risk(rate, risk),
+            Policy::QueueLimit(u64::MAX) if self.arrival_rate >= rate => {
+                Err(Error::unstable(self.arrival_rate / rate, 1))
+            }
+            Policy::QueueLimit(limit) => self.under_thresholds(rate, limit, |position| {
+                Ok(if position <= limit { -1.0 } else { f64::INFINITY })
+            }),
+            Policy::ServiceTimeout(_) => Err(no_formula("a service time-out")),
+            Policy::Learning(..) => Err(no_formula("tasks that learn")),
+        }
+    }
+
+    /// The risk at which the risk rule gives the greatest mean utility, from 1e-30 to 1 - 1e-12.
+    ///
+    /// A task ignores the delay that it causes others, so under load the best risk is high: it
+    /// makes tasks trust their own device sooner. The search tries 160 risks and refines the best,
+    /// since the utility need not have a single peak.
+    pub fn best_risk(&self) -> Result<f64> {
+        const STEP: f64 = 0.2;
+        let rate = self.constant_rate()?;
+        let risk_at = |x: f64| (-x.exp()).exp().clamp(1e-30, 1.0 - 1e-12);
+        let loss = |x: f64| Ok(-self.under_risk(rate, risk_at(x))?.mean_utility);
+        let mut best = (0.0, f64::INFINITY);
+        for x in (-138..=21).map(|step| STEP * f64::from(step)) {
+            let here = loss(x)?;
+            if here < best.1 {
+                best = (x, here);
+            }
+        }
+        let refined = roots::minimum_between(loss, best.0 - STEP, best.0 + STEP)?;
+        Ok(risk_at(if loss(refined)? < best.1 { refined } else { best.0 }))
+    }
+
+    /// The least queue limit that gives the greatest mean utility, to within rounding. It is 0 if
+    /// the devices are better off without the server.
+    pub fn best_queue_limit(&self) -> Result<u64> {
+        let rate = self.constant_rate()?;
+        let load = self.arrival_rate / rate;
+        let local = self.local_mean.try_expect(|mean| self.local_utility(mean), &[])?;
+        // One more place mixes its gain over `load` into the mean gain, and those gains only fall.
+        let (mut gain, mut full) = (0.0, 1.0);
+        for limit in 0..MOST_LIMIT {
+            let marginal = (self.edge_utility(rate, limit + 1)? - local) / load;
+            full = load * full / (1.0 + load * full);
+            let rise = full * (marginal - gain);
+            if rise <= f64::EPSILON * (local + gain) {
+                return Ok(limit);
+            }
+            gain += rise;
+        }
+        Err(Error::past_limit("the best queue limit", "1e7 or more", "1e7"))
+    }
+
+    fn constant_rate(&self) -> Result<f64> {
+        self.server.constant_rate().ok_or_else(|| no_formula("a server whose rate changes"))
+    }
+
+    fn under_risk(&self, rate: f64, risk: f64) -> Result<Outcome> {
+        let per_mean = services_at_risk(1, risk)?;
+        self.under_thresholds(rate, MOST_POSITION, |position| {
+            Ok((self.server.overhead + services_at_risk(position, risk)? / rate) / per_mean)
+        })
+    }
+
+    /// A task joins if its local mean is above the position's threshold, which never falls.
+    fn under_thresholds(
+        &self,
+        rate: f64,
+        longest: u64,
+        threshold: impl Fn(u64) -> Result<f64>,
+    ) -> Result<Outcome> {
+        let failure = OnceCell::new();
+        let lengths = Table::stationary(longest.min(MOST_POSITION), |length| {
+            let least = threshold(length + 1).map_err(|error| failure.set(error));
+            self.arrival_rate / rate * least.map_or(0.0, |least| self.local_mean.split(least).above)
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)?;
+        if lengths.probability(MOST_POSITION) > 0.0 {
+            return Err(Error::past_limit("the queue length", "1e14 or more", "1e14"));
+        }
+        // Under extreme overload, the few tasks admitted all find the second likeliest length.
+        let floor = NEGLIGIBLE * (rate / self.arrival_rate).min(1.0);
+        let likely = || lengths.iter().filter(|&(_, probability)| probability > floor);
+        require::limit(
+            "the number of likely queue lengths",
+            likely().count() as u64,
+            MOST_LENGTHS,
+        )?;
+
+        let (mut admission, mut mean_utility, mut mean_latency) = (0.0, 0.0, 0.0);
+        let (mut thresholds, mut refusals) = (Vec::new(), Vec::new());
+        for (length, probability) in likely() {
+            let (position, least) = (length + 1, threshold(length + 1)?);
+            let joins = probability * self.local_mean.split(least).above;
+            admission += joins;
+            mean_utility += joins * self.edge_utility(rate, position)?;
+            mean_latency += joins * (self.server.overhead + position as f64 / rate)
+                + probability * self.local_mean.moment_below(1, least);
+            thresholds.push(least);
+            refusals.push(probability);
+        }
+        // From the chance of each length to the chance of that length or a longer one.
+        for index in (1..refusals.len()).rev() {
+            refusals[index - 1] += refusals[index];
+        }
+        let local = |mean: f64| match refusals.get(thresholds.partition_point(|&t| t < mean)) {
+            Some(refused) => Ok(refused * self.local_utility(mean)?),
+            None => Ok(0.0),
+        };
+        let kinks: Vec<f64> =
+            thresholds.iter().copied().filter(|&t| t > 0.0 && t.is_finite()).collect();
+        mean_utility += self.local_mean.try_expect(local, &kinks)?;
+        let method = Method::exact("birth-death chain");
+        Ok(Outcome { admission: admission.min(1.0), mean_utility, mean_latency, method })
+    }
+
+    fn edge_utility(&self, rate: f64, position: u64) -> Result<f64> {
+        self.utility.mean_after(self.server.overhead, position, 1.0 / rate)
+    }
+
+    fn local_utility(&self, mean: f64) -> Result<f64> {
+        self.utility.mean_after(0.0, 1, mean)
+    }
+}
+
+fn no_formula(model: &str) -> Error {
+    Error::no_formula("the admission rate and mean utility", model)
+}

@@ -1,0 +1,127 @@
+//! The latency at one position, drawn again and again.
+
+use super::edge::Edge;
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::method::MethodKind;
+use crate::offload::EdgeServer;
+use crate::require;
+use crate::simulate::driver::{PATHS, Paths, Plan, run_steady};
+use crate::simulate::histogram::Histogram;
+use crate::simulate::report::{Claim, Named};
+use crate::simulate::sampler::{Sampler, Stream, streams};
+use crate::simulate::{Estimate, Estimates, Options, Report};
+
+const EVENT_BUDGET: u64 = 200_000_000;
+const MOST_EVENTS_A_DRAW: u64 = 1_000_000;
+const MAIN: &str = "edge_latency";
+
+/// Checks [`EdgeServer::latency_at_risk`] by drawing the latency at `position`.
+///
+/// The report has `edge_latency`, the quantile, and `outage`, the share of draws beyond the
+/// formula's value, which should be `risk`. A risk under about 1e-6 is too rare to see, and gives
+/// an inconclusive report.
+///
+/// ```
+/// use lindley::offload::EdgeServer;
+/// use lindley::simulate::{Options, Verdict, offload};
+///
+/// let stalls = EdgeServer::modulated(&[2.0, 0.0], &[[0.0, 0.1], [0.5, 0.0]])?;
+/// let report = offload::cross_check_latency(&stalls, 5, 0.01, &Options::seeded(1))?;
+/// assert_eq!(report.verdict(), Verdict::Agrees);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+pub fn cross_check_latency(
+    server: &EdgeServer,
+    position: u64,
+    risk: f64,
+    options: &Options,
+) -> Result<Report> {
+    let claimed = server.latency_at_risk(position, risk)?;
+    require::limit("the position to simulate", position, 1_000_000_000)?;
+    // A sum of exponentials at one rate is drawn in one go, however deep the position.
+    let services = Sampler::new(&Dist::gamma(1.0, 1.0 / position as f64)?);
+    let whole = server.constant_rate().filter(|_| position > 64).map(|rate| position as f64 / rate);
+    let path = |stream| Draws {
+        server,
+        edge: Edge::new(server),
+        whole: whole.map(|mean| (mean, services.clone())),
+        position,
+        claimed,
+        stream,
+        events: 0,
+        late: (0.0, 0.0),
+        latencies: Histogram::around(claimed.clamp(1e-250, 1e250)),
+    };
+    let mut paths: Vec<Draws> = streams(options.seed()).take(PATHS).map(path).collect();
+    paths[0].advance(16)?;
+    let default_budget = (EVENT_BUDGET / (4 + paths[0].events / 16)).max(PATHS as u64 * 2);
+    let quantile =
+        |paths: &[Draws]| Histogram::quantile(paths.iter().map(|path| &path.latencies), 1.0 - risk);
+    let plan = Plan { least_warm_up: 0.0, default_budget };
+    let run = run_steady(&mut paths, plan, options, |paths, _| quantile(paths))?;
+    let figures = vec![
+        Named::new(MAIN, quantile(&paths)),
+        Named::new("outage", Estimate::share(paths.iter().map(|path| path.late))),
+    ];
+    let method = server.method();
+    Estimates::new(figures, MAIN, run).compare(options, |named| {
+        Ok(match named.name.as_str() {
+            MAIN => Some(Claim::new(claimed, method)),
+            _ => (method.kind() == MethodKind::Exact).then(|| Claim::new(risk, method)),
+        })
+    })
+}
+
+struct Draws<'a> {
+    server: &'a EdgeServer,
+    edge: Edge,
+    whole: Option<(f64, Sampler)>,
+    position: u64,
+    claimed: f64,
+    stream: Stream,
+    events: u64,
+    /// The draws beyond the claim, and all draws.
+    late: (f64, f64),
+    latencies: Histogram,
+}
+
+impl Draws<'_> {
+    fn wait(&mut self) -> Result<f64> {
+        if let Some((mean, services)) = &self.whole {
+            return Ok(mean * services.sample(&mut self.stream));
+        }
+        self.edge.state = self.server.state;
+        let (mut wait, mut left) = (0.0, self.position);
+        for _ in 0..MOST_EVENTS_A_DRAW {
+            self.events += 1;
+            wait += self.edge.gap(1, &mut self.stream);
+            left -= u64::from(self.edge.completes(1, &mut self.stream));
+            if left == 0 {
+                return Ok(wait);
+            }
+        }
+        Err(Error::past_limit("the number of events in one simulated wait", "over 1e6", "1e6"))
+    }
+}
+
+impl Paths for Draws<'_> {
+    fn advance(&mut self, jobs: u64) -> Result<()> {
+        for _ in 0..jobs {
+            let latency = self.server.overhead + self.wait()?;
+            self.late = (self.late.0 + f64::from(latency > self.claimed), self.late.1 + 1.0);
+            self.latencies.record(latency);
+        }
+        Ok(())
+    }
+
+    fn forget(&mut self) {
+        self.late = (0.0, 0.0);
+        self.latencies.clear();
+    }
+
+    /// Draws are independent, so there is nothing to settle.
+    fn signal(&self) -> Vec<f64> {
+        vec![0.0]
+    }
+}
