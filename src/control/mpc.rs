@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::programme::{Affine, Programme, failed};
+use super::programme::{Affine, Programme, Solution, failed};
 use super::{Arx, Recording, require_amount, require_index, require_signal, require_size};
 use crate::error::{Error, Number, Result};
 use crate::numeric::linear::Vector;
@@ -10,6 +10,7 @@ use crate::require;
 
 const MOST_HORIZON: u64 = 200;
 const MOST_UNKNOWNS: u64 = 200;
+const MOST_OVERREACH: f64 = 1e8;
 
 /// Chooses inputs by looking ahead with an [`Arx`] model. Needs the feature `mpc`.
 ///
@@ -195,7 +196,8 @@ impl Mpc {
     /// The best inputs from now on, given the intervals that have ended and the `outputs` just
     /// measured. The past needs at least one interval, and its first stands in for any before it.
     ///
-    /// Hard limits that no inputs can keep are [`Error::NoAnswer`].
+    /// Hard limits that no inputs can keep are [`Error::NoAnswer`]. The cost is least to about
+    /// nine digits, so a term that makes up less of it than that has no say.
     pub fn plan(&self, past: &Recording, outputs: &[f64]) -> Result<Plan> {
         past.require_shape(self.model.shape())?;
         require::at_least("the number of past intervals", past.len() as u64, 1)?;
@@ -205,7 +207,9 @@ impl Mpc {
         }
         let held = past.inputs(past.len() - 1);
         let drift = hold(&self.model, recent, outputs, held, self.horizon)?;
-        let mut moves = self.programme(held, &drift).solve(self.unknowns())?;
+        let programme = self.programme(held, &drift);
+        let Solution { x: mut moves, units } = programme.solve(self.unknowns())?;
+        self.require_resolved(&units)?;
         let inputs = self.keep_limits(held, &mut moves);
         let predict = |step: usize| -> Vec<f64> {
             (0..outputs.len())
@@ -215,7 +219,7 @@ impl Mpc {
         let plan = Plan {
             inputs,
             outputs: (0..self.horizon).map(predict).collect(),
-            cost: self.programme(held, &drift).cost(&moves),
+            cost: programme.cost(&moves),
         };
         let mut values = plan.inputs.iter().chain(&plan.outputs).flatten();
         if values.all(|value| value.is_finite()) && plan.cost.is_finite() {
@@ -268,6 +272,21 @@ impl Mpc {
         programme
     }
 
+    /// Limits that are a speck beside the move that the cost calls for are lost on the solver.
+    fn require_resolved(&self, units: &Vector) -> Result<()> {
+        for (index, (goal, unit)) in self.inputs.iter().zip(units).enumerate() {
+            let widths = [goal.limits.width(), goal.move_limits.width()].into_iter().flatten();
+            let ratio =
+                widths.filter(|&width| width > 0.0).map(|width| unit / width).fold(0.0, f64::max);
+            if ratio > MOST_OVERREACH {
+                let quantity =
+                    format!("the move wanted of input {index} over the width of its limits");
+                return Err(Error::past_limit(quantity, Number(ratio), Number(MOST_OVERREACH)));
+            }
+        }
+        Ok(())
+    }
+
     /// The inputs of each interval, with the solver's rounding taken back inside the limits.
     fn keep_limits(&self, held: &[f64], moves: &mut Vector) -> Vec<Vec<f64>> {
         let mut now = held.to_vec();
@@ -317,6 +336,10 @@ impl Limits {
     fn excesses(self, value: &Affine, weight: f64) -> impl Iterator<Item = Affine> {
         let below = self.lower.map(|lower| value.beyond(lower, -weight));
         below.into_iter().chain(self.upper.map(|upper| value.beyond(upper, weight)))
+    }
+
+    fn width(self) -> Option<f64> {
+        Some(self.upper? - self.lower?)
     }
 
     fn clamp(self, value: f64) -> f64 {

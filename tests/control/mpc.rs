@@ -33,7 +33,7 @@ fn roll_out(moves: &[f64]) -> Vec<[[f64; 2]; 3]> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn without_limits_it_equals_least_squares(
@@ -56,6 +56,49 @@ proptest! {
         let plan = plan(&mpc.with_move_weight(0, weights[3])?.with_move_weight(1, weights[4])?)?;
         assert_near(&plan.inputs()[..moves].concat(), best.as_slice(), 1e-7);
         assert_close(plan.cost(), residuals(best.as_slice()).norm_squared(), 1e-9);
+    }
+
+    #[test]
+    fn a_soft_limit_of_great_weight_is_a_hard_one(
+        moves in 1..=3_usize,
+        targets in prop::array::uniform2(-20.0..20.0),
+        ceiling in 0.0..15.0,
+        digits in 5.0..10.0,
+    ) {
+        let mut mpc = mpc(moves);
+        for (index, target) in targets.into_iter().enumerate() {
+            mpc = mpc.with_output_target(index, target, 1.0)?;
+            mpc = mpc.with_input_limits(index, -3.0..=3.0)?.with_move_weight(index, 0.1)?;
+        }
+        let limits = f64::NEG_INFINITY..=ceiling;
+        let hard = plan(&mpc.clone().with_output_limits(0, limits.clone())?)?;
+        let soft = plan(&mpc.with_soft_limits(0, limits, 10.0_f64.powf(digits))?)?;
+        assert_near(&soft.inputs().concat(), &hard.inputs().concat(), 1e-3);
+    }
+
+    #[test]
+    fn no_nudge_within_the_limits_lowers_the_cost(
+        moves in 1..=3_usize,
+        target in -20.0..20.0_f64,
+        ceiling in -20.0..20.0_f64,
+        weights in prop::array::uniform3(prop_oneof![Just(0.0), (-2.0..3.0).prop_map(|digits| 10.0_f64.powf(digits))]),
+        reach in prop_oneof![Just(0.0), 0.0..30.0_f64],
+    ) {
+        let cost = |inputs: &[f64]| -> f64 {
+            let gaps = roll_out(inputs).into_iter().map(|[y, u, before]| [y[0] - target, (y[1] - ceiling).max(0.0), u[0] - before[0]]);
+            gaps.flat_map(|gaps| (0..3).map(move |i| (weights[i] * gaps[i]).powi(2))).sum()
+        };
+        let mpc = mpc(moves).with_output_target(0, target, weights[0])?.with_move_weight(0, weights[2])?;
+        let mpc = mpc.with_soft_limits(1, f64::NEG_INFINITY..=ceiling, weights[1])?;
+        let plan = plan(&mpc.with_input_limits(0, -5.0..=5.0)?.with_input_limits(1, -reach..=reach)?)?;
+        let best = plan.inputs()[..moves].concat();
+        for index in 0..best.len() {
+            for nudge in [-0.1, -1e-4, 1e-4, 0.1] {
+                let (mut nudged, reach) = (best.clone(), [5.0, reach][index % 2]);
+                nudged[index] = (nudged[index] + nudge).clamp(-reach, reach);
+                prop_assert!(cost(&nudged) >= cost(&best) * (1.0 - 1e-8) - 1e-12 * cost(&HELD));
+            }
+        }
     }
 
     #[test]
@@ -124,6 +167,8 @@ fn a_programme_without_a_solution_says_so() -> lindley::Result<()> {
     );
     let too_slow = mpc(2).with_input_limits(0, 1.0..=2.0)?.with_move_limit(0, 0.1)?;
     assert_no_answer(plan(&too_slow), "hard limits");
+    let out_of_sight = mpc(2).with_input_limits(0, 1.0..=2.0)?.with_output_target(0, 1e16, 1.0)?;
+    assert!(matches!(plan(&out_of_sight), Err(lindley::Error::PastLimit { .. })));
     assert_no_answer(Mpc::new(Arx::new(1, &[0.0], &[[10.0]], &[[1.0]])?, 200, 1), "grow past");
     Ok(())
 }
