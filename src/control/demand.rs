@@ -76,7 +76,7 @@ impl QosClass {
 /// let outlook = Outlook::new(1.0, 100.0, 0.001)?.with_loop(0.002, 2.0)?.with_backlog(30.0)?;
 /// let class = QosClass::new(0.25, 0.99)?;
 /// let cap = outlook.least_cap(&class);
-/// assert!((cap - 1.08).abs() < 0.01);
+/// assert!((cap - 1.043).abs() < 0.001);
 /// assert!((outlook.worst_delay(&class, cap)? - 0.25).abs() < 1e-12);
 /// # Ok::<(), lindley::Error>(())
 /// ```
