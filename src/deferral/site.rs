@@ -120,7 +120,8 @@ impl Site {
     /// use lindley::deferral::{Job, Site};
     ///
     /// let site = Site::new(&[Job::new(0.0, 1.0, 2.0)?, Job::new(0.0, 2.0, 4.0)?])?;
-    /// assert!((site.max_power_for(0.0)? - 1.0).abs() < 1e-5);
+    /// // Three hours of work in four.
+    /// assert!((site.max_power_for(0.0)? - 0.75).abs() < 1e-5);
     /// # Ok::<(), lindley::Error>(())
     /// ```
     pub fn max_power_for(&self, max_miss: f64) -> Result<f64> {

@@ -167,8 +167,8 @@ pub fn least_laxity_level_for(demand: &Demand, max_miss: f64, options: &Options)
     }
     let options = options.clone().with_jobs(jobs)?;
     let over = |level: f64| {
-        let (paths, run) = Paths::run(&source, &[Policy::LeastLaxity { level }], &[], &options)?;
-        if !run.is_settled {
+        let (paths, _) = Paths::run(&source, &[Policy::LeastLaxity { level }], &[], &options)?;
+        if !paths.is_full() {
             let reason = format!("{jobs} jobs are too few to reach a steady state; simulate more");
             return Err(Error::no_answer("the lowest level", reason));
         }

@@ -13,6 +13,8 @@ const DEFAULT_BUDGET: u64 = 60_000_000;
 const MOST_PRESENT: f64 = 1e5;
 /// A path has filled up when no more than this share of its load would have come before its start.
 const MOST_UNSEEN: f64 = 1e-3;
+/// The shortest warm-up that is planned, in mean stays.
+const LEAST_STAYS: f64 = 16.0;
 
 struct Path<'a> {
     source: &'a Source<'a>,
@@ -53,6 +55,7 @@ impl driver::Paths for Path<'_> {
 pub(super) struct Paths<'a> {
     paths: Vec<Path<'a>>,
     unseen: f64,
+    is_full: bool,
 }
 
 impl<'a> Paths<'a> {
@@ -95,12 +98,14 @@ impl<'a> Paths<'a> {
                 laws.map(|law| law.mean_excess(stays * law.mean()) / law.mean()).sum();
             if stays < source.longest_pair() { 1.0 } else { beyond }
         };
-        let doubled = (0..40).map(|doublings| 16.0 * f64::from(doublings).exp2());
+        let doubled = (0..40).map(|doublings| LEAST_STAYS * f64::from(doublings).exp2());
         let affordable = doubled.take_while(|stays| stays * present <= 0.25 * jobs_each);
         let stays = affordable
             .reduce(|stays, more| if unseen(stays) > 0.1 * MOST_UNSEEN { more } else { stays });
-        let plan =
-            Plan { least_warm_up: stays.unwrap_or(16.0) * present, default_budget: DEFAULT_BUDGET };
+        let plan = Plan {
+            least_warm_up: stays.unwrap_or(LEAST_STAYS) * present,
+            default_budget: DEFAULT_BUDGET,
+        };
         let mut run = run_steady(&mut paths, plan, options, |paths, _| {
             let variances = (0..policies.len())
                 .map(|place| Meter::estimate(&meters(paths, place), Figure::Variance));
@@ -108,9 +113,11 @@ impl<'a> Paths<'a> {
                 variances.max_by(|a, b| a.relative_error().total_cmp(&b.relative_error()));
             least_precise.unwrap_or_else(|| Meter::estimate(&[], Figure::Variance))
         })?;
-        let unseen = unseen(run.warm_up_jobs as f64 / PATHS as f64 / present);
-        run.is_settled &= unseen <= MOST_UNSEEN;
-        Ok((Self { paths, unseen: unseen.min(1.0) }, run))
+        let warm_stays = run.warm_up_jobs as f64 / PATHS as f64 / present;
+        let unseen = unseen(warm_stays);
+        let is_full = warm_stays >= 0.5 * LEAST_STAYS && unseen <= MOST_UNSEEN;
+        run.is_settled &= is_full;
+        Ok((Self { paths, unseen: unseen.min(1.0), is_full }, run))
     }
 
     /// Each path's meter for the policy at this place.
@@ -121,6 +128,12 @@ impl<'a> Paths<'a> {
     /// The total laxity of each path's jobs.
     pub(super) fn laxities(&self) -> impl Iterator<Item = f64> {
         self.paths.iter().map(|path| path.laxity)
+    }
+
+    /// Whether the warm-up outlasted the jobs' stays. The driver's own test is random, and would
+    /// fail by chance in some trial of a search.
+    pub(super) fn is_full(&self) -> bool {
+        self.is_full
     }
 
     /// The share of the load that is missing because the paths started empty.

@@ -154,7 +154,7 @@ fn read(args: &Args, path: &Path, answer: &mut Answer) -> Outcome<Sites> {
     };
     // The power is judged before it divides any row's energy.
     let power = args.shared.power.unwrap_or(1.0);
-    Site::new(&[Job::new(0.0, 1.0, 1.0)?])?.with_power(power)?;
+    lindley::deferral::closed_form::mean_capacity(1.0, power)?;
 
     let named =
         [arrival, deadline].into_iter().chain(&flags.service_column).chain(&flags.energy_column);
