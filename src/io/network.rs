@@ -84,14 +84,17 @@ struct Section<'a> {
 impl File<'_> {
     fn network(&self) -> Result<Network> {
         let document = DeTable::parse(self.text).map_err(|error| {
-            let advice = "values with units or letters need quotes, as in service = \"50ms\"";
-            let is_unquoted = error.message().contains("quoted");
-            let problem = format!(
-                "this is not TOML: {}{}",
-                error.message(),
-                if is_unquoted { format!("; {advice}") } else { String::new() }
-            );
-            self.error(error.span().map(|span| span.start), problem)
+            let offset = error.span().map(|span| span.start);
+            let is_pasted = |c: char| matches!(c, '\u{a0}' | '\u{201c}' | '\u{201d}');
+            let line = offset.and_then(|offset| self.text.lines().nth(self.line_at(offset) - 1));
+            let advice = if line.is_some_and(|line| line.contains(is_pasted)) {
+                "; the line has a no-break space or a curly quote in place of a plain one"
+            } else if error.message().contains("quot") {
+                "; values with units or letters need quotes, as in service = \"50ms\""
+            } else {
+                ""
+            };
+            self.error(offset, format_args!("this is not TOML: {}{advice}", error.message()))
         })?;
         let top = Section { file: self, table: document.get_ref(), start: 0, title: String::new() };
         // A later version may have other keys, so this comes first.
@@ -129,10 +132,11 @@ impl File<'_> {
     }
 
     fn error(&self, offset: Option<usize>, problem: impl Display) -> Error {
-        let line = offset.map(|offset| {
-            1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u64
-        });
-        file_error(self.name, line, problem)
+        file_error(self.name, offset.map(|offset| self.line_at(offset) as u64), problem)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
     fn law(&self, text: &str) -> Result<Dist> {

@@ -8,8 +8,8 @@ use crate::queue::{Means, Methods, SteadyState};
 
 const EXACT: Method = Method::exact("product form, by convolution");
 /// The errors of throughput, of the response end to end, and of the response of one visit.
-const MANY_CLASSES: (&str, [f64; 3]) = ("summation method", [0.1, 0.2, 0.45]);
-const GENERAL_LAWS: (&str, [f64; 3]) = ("summation method for general service", [0.25, 0.5, 1.0]);
+const MANY_CLASSES: (&str, [f64; 3]) = ("summation method", [0.2, 0.25, 0.25]);
+const GENERAL_LAWS: (&str, [f64; 3]) = ("summation method for general service", [0.3, 0.4, 1.0]);
 
 /// A closed network by its means alone, with the stations at which no job can wait set aside.
 #[derive(Debug, Clone)]

@@ -1,8 +1,7 @@
 //! Open networks: each station is solved as a queue of its own.
 //!
 //! That is exact where the network has product form up to the station. Elsewhere the arrivals
-//! are taken as a renewal stream whose variability follows from the equations of Whitt, "The
-//! Queueing Network Analyzer".
+//! are taken as a renewal stream whose variability follows from Whitt's QNA equations.
 
 use super::flow::Routing;
 use super::solution::{Delay, MeansOnly};
@@ -17,8 +16,8 @@ use crate::require::SCALE_RANGE;
 
 const PRODUCT_FORM: Method = Method::exact("product form");
 const NAME: &str = "decomposition into single queues";
-const END_TO_END: Method = Method::approximate(NAME, 0.5);
-const ONE_VISIT: Method = Method::approximate(NAME, 1.0);
+const END_TO_END: Method = Method::approximate(NAME, 0.3);
+const ONE_VISIT: Method = Method::approximate(NAME, 0.5);
 /// Visits come from sums of rounded shares, so a load this near to its servers may be at them.
 pub(super) const FULL: f64 = 1.0 - 1e-12;
 

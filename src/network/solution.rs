@@ -159,8 +159,7 @@ fn end_to_end(figure: Figure, throughput: f64, mean_response: Result<f64>) -> Re
     }
 }
 
-/// The asymptotic bounds, which hold for any laws of service (Lazowska, Zahorjan, Graham and
-/// Sevcik, *Quantitative System Performance*).
+/// The asymptotic bounds, which hold for any laws of service.
 ///
 /// With N users, think time Z, a job's total service D and the greatest throughput C, throughput
 /// lies from N / (Z + N D) to min(N / (Z + D), C), and mean response from max(D, N / C - Z) to

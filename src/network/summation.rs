@@ -62,10 +62,11 @@ struct Equations<'a> {
 struct Point {
     throughputs: Vec<f64>,
     queues: Vec<Vec<f64>>,
+    jobs: Vec<f64>,
     /// The log of each class's jobs over its population.
     excess: Vector,
-    /// The least distance of a pool from its pole, relative to its load.
-    slack: f64,
+    /// Each pool's idle share, and its distance from the pole at which its queue is infinite.
+    slacks: Vec<(f64, f64)>,
 }
 
 impl Equations<'_> {
@@ -97,41 +98,62 @@ impl Equations<'_> {
 
     fn newton(&self, start: &[f64], goal: f64) -> Option<Point> {
         let miss = |point: &Point| point.excess.add_scalar(-goal);
-        let mut point = self.at(start.to_vec())?;
+        let mut point = self.at(start.to_vec(), None)?;
         for _ in 0..MOST_NEWTON_STEPS {
-            let (residual, classes) = (miss(&point), start.len());
+            let residual = miss(&point);
+            let slack = point.slacks.iter().fold(1.0, |least, pool| pool.1.min(least));
             let tolerance = if goal < 0.0 { 1e-3 } else { 1e-12 };
-            if residual.amax() < tolerance + 64.0 * f64::EPSILON / point.slack {
+            if residual.amax() < tolerance + 64.0 * f64::EPSILON / slack {
                 return Some(point);
             }
-            let nudge = (1e-6 * point.slack).max(1e-13);
-            let mut slopes = Matrix::zeros(classes, classes);
-            for class in 0..classes {
-                let mut lower = point.throughputs.clone();
-                lower[class] *= 1.0 - nudge;
-                slopes.set_column(class, &((&point.excess - self.at(lower)?.excess) / nudge));
-            }
-            let step = slopes.lu().solve(&residual)?;
+            let step = self.slopes(&point)?.lu().solve(&residual)?;
             point = (0..50).find_map(|halvings| {
                 let length = 0.5f64.powi(halvings);
                 let moved = point
                     .throughputs
                     .iter()
                     .zip(&step)
-                    .map(|(rate, step)| rate * (-length * step).exp());
-                self.at(moved.collect()).filter(|next| miss(next).norm() < residual.norm())
+                    .map(|(rate, step)| rate * (1.0 - length * step));
+                self.at(moved.collect(), None).filter(|next| miss(next).norm() < residual.norm())
             })?;
         }
         None
     }
 
-    /// `None` past a pole.
-    fn at(&self, throughputs: Vec<f64>) -> Option<Point> {
+    /// The change in each class's excess for a relative change in each throughput. Near a pole
+    /// a difference would be all rounding, so the part that comes from idle time is by formula.
+    fn slopes(&self, point: &Point) -> Option<Matrix> {
+        const NUDGE: f64 = 1e-7;
+        let classes = point.throughputs.len();
+        let mut slopes = Matrix::zeros(classes, classes);
+        for class in 0..classes {
+            let mut lower = point.throughputs.clone();
+            lower[class] *= 1.0 - NUDGE;
+            let mut column = (&point.excess - self.at(lower, Some(point))?.excess) / NUDGE;
+            for ((pool, queues), (_, slack)) in
+                self.model.pools.iter().zip(&point.queues).zip(&point.slacks)
+            {
+                let growth =
+                    point.throughputs[class] * pool.demands[class] / pool.servers as f64 / slack;
+                for (other, queue) in queues.iter().enumerate() {
+                    column[other] += growth * queue / point.jobs[other];
+                }
+            }
+            slopes.set_column(class, &column);
+        }
+        Some(slopes)
+    }
+
+    /// `None` past a pole. The pools' idle shares are those at `held`, if it is given.
+    fn at(&self, throughputs: Vec<f64>, held: Option<&Point>) -> Option<Point> {
+        if !throughputs.iter().all(|&rate| rate > 0.0) {
+            return None;
+        }
         let model = self.model;
         let classes = 0..throughputs.len();
         let mut jobs: Vec<f64> =
             throughputs.iter().zip(&model.delays).map(|(rate, delay)| rate * delay).collect();
-        let (mut queues, mut least_slack) = (Vec::new(), 1.0f64);
+        let (mut queues, mut slacks) = (Vec::new(), Vec::new());
         for (pool, scale) in model.pools.iter().zip(&self.scales) {
             let loads: Vec<f64> =
                 throughputs.iter().zip(&pool.demands).map(|(rate, demand)| rate * demand).collect();
@@ -147,11 +169,12 @@ impl Equations<'_> {
                 residual = shares.iter().sum::<f64>() / load;
             }
             let (busy, factor) = (load / pool.servers as f64, scale * residual);
-            let slack = 1.0 - busy + factor * busy / (pool.visitors - pool.servers) as f64;
+            let idle = held.map_or(1.0 - busy, |held| held.slacks[slacks.len()].0);
+            let slack = idle + factor * busy / (pool.visitors - pool.servers) as f64;
             if slack.is_nan() || slack <= 0.0 {
                 return None;
             }
-            least_slack = least_slack.min(slack);
+            slacks.push((idle, slack));
             // No job waits behind itself.
             let others =
                 |class: usize| 1.0 - 0.999 * loads[class] / load / model.populations[class] as f64;
@@ -169,8 +192,9 @@ impl Equations<'_> {
         excess.iter().all(|value| value.is_finite()).then_some(Point {
             throughputs,
             queues,
+            jobs,
             excess,
-            slack: least_slack,
+            slacks,
         })
     }
 

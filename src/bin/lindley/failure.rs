@@ -61,7 +61,7 @@ impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Library(error @ lindley::Error::NoFormula { .. }) => {
-                f.write_str(&error.to_string().replace("`simulate`", "--check"))
+                f.write_str(&error.to_string().replace("`simulate`", "--check, at a given size"))
             }
             Self::Library(error) => error.fmt(f),
             Self::Usage(message) => f.write_str(message),

@@ -95,7 +95,7 @@ impl Chart {
         let (low, high) = span(all.iter().map(|point| point.1).chain(floor));
         let (x_name, x_scale) = axis(&self.x, right.abs().max(left.abs()));
         let (y_name, y_scale, bottom, top) = if self.is_log {
-            (self.y.0.clone(), 1.0, low.floor(), high.ceil())
+            (self.y.0.clone(), 1.0, (low + 1e-6).floor(), high.max(low + 1e-3).ceil())
         } else {
             let (name, scale) = axis(&self.y, high.abs().max(low.abs()));
             (name, scale, low / scale, (high + 0.08 * (high - low)) / scale)

@@ -139,7 +139,8 @@ fn chart(pool: &queue::Args, queue: &Queue, target: &Target, sought: Sought) -> 
     places.sort_by(f64::total_cmp);
     places.dedup();
     let curve: Vec<_> = places.into_iter().filter_map(|x| Some((x, value_at(x).ok()?))).collect();
-    let name = key_of(figure).replace('_', " ");
+    let shown = if load.patience().is_some() { figure } else { figure.over_all_jobs() };
+    let name = key_of(shown).replace('_', " ");
     let chart = Chart::new(target_flags::describe(&[*target]), axis, (&name, unit_of(figure)));
     let spans_decades = !matches!(figure, Figure::ServiceLevel(_) | Figure::Utilization)
         && curve.iter().all(|point| point.1 > 0.0)

@@ -26,7 +26,7 @@
 //! budget is 2e8 visits. Stations have percentiles in networks of up to 100 of them.
 //!
 //! # Limits
-//! 100,000 visits a job, and 200,000 jobs present.
+//! 100,000 visits a job, 200,000 jobs present, and 1e7 for the product of the two.
 
 mod path;
 
@@ -45,6 +45,7 @@ use crate::require;
 
 const MOST_VISITS: u64 = 100_000;
 const MOST_PRESENT: u64 = 200_000;
+const MOST_PENDING_VISITS: u64 = 10_000_000;
 const MOST_STATIONS_WITH_QUANTILES: usize = 100;
 const VISIT_BUDGET: f64 = 2e8;
 
@@ -65,6 +66,12 @@ pub fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     let present =
         network.population().unwrap_or((network.arrival_rate().unwrap_or(0.0) * service) as u64);
     require::limit("the number of jobs present in a simulation", present, MOST_PRESENT)?;
+    // A path takes about this many steps before its first job is done.
+    require::limit(
+        "the jobs present times the visits of each",
+        present * visits as u64,
+        MOST_PENDING_VISITS,
+    )?;
 
     let is_quantile = |figure: &Figure| {
         matches!(figure.over_all_jobs(), Figure::WaitQuantile(_) | Figure::ResponseQuantile(_))
