@@ -1,6 +1,7 @@
 //! Servers that work on several jobs at once, and on each more slowly for it.
 
-mod balanced;
+mod least_loaded;
+mod pool;
 
 use std::fmt;
 use std::sync::Arc;
@@ -21,8 +22,11 @@ const MOST_PLACES: u64 = 10_000_000;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Routing {
-    /// One queue. A job goes to the server that holds fewest, and stays there. The figures are
-    /// those of [`Balanced`](Self::Balanced), as an approximation.
+    /// One queue. A job goes to the server that holds fewest, and stays there.
+    ///
+    /// With k servers of up to m jobs there are C(k + m, m) states. Up to 25,000 of them (51
+    /// servers of 3 jobs, or 5 of 16) all is exact but the percentiles of the response time.
+    /// Beyond that the figures are those of [`Balanced`](Self::Balanced), as an approximation.
     #[default]
     LeastLoaded,
     /// One queue. Jobs move between servers freely, so that loads differ by at most one and all
@@ -196,18 +200,7 @@ impl SharedQueue {
             let model = "shared servers with service that is not exponential";
             return Err(Error::no_formula("the steady state", model));
         }
-        let pools = if load.routing == Routing::Random { self.servers } else { 1 };
-        let steady = balanced::solve(load, self.servers / pools, pools)?;
-        let is_undisturbed = load.slowdowns[0] == load.slowdowns[load.slowdowns.len() - 1];
-        let steady = if load.routing != Routing::LeastLoaded || self.servers == 1 || is_undisturbed
-        {
-            steady
-        } else {
-            let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);
-            let (flow, probability, mean, tail) =
-                (method(0.1), method(0.5), method(0.5), method(0.5));
-            SteadyState { methods: Methods { flow, probability, mean, tail }, ..steady }
-        };
+        let steady = self.solve_by_routing();
         let best = (1..=load.limit()).max_by(|&a, &b| load.speed(a).total_cmp(&load.speed(b)));
         Ok(match best.filter(|&best| load.speed(best) > 1.001 * load.speed(load.limit())) {
             Some(best) => steady.with_warning(format!(
@@ -249,6 +242,38 @@ impl SharedQueue {
                 Err(Error::no_answer("the greatest arrival rate", reason))
             }
             slack => Ok(rate_at(slack)),
+        }
+    }
+
+    fn solve_by_routing(&self) -> SteadyState {
+        let load = &self.workload;
+        let pools = if load.routing == Routing::Random { self.servers } else { 1 };
+        let size = (self.servers / pools, pools);
+        let even = || pool::solve(load, size, |jobs| pool::even_speed(load, size.0, jobs));
+        let is_undisturbed =
+            load.slowdowns.first() == load.slowdowns.last() || load.arrival_rate == 0.0;
+        if load.routing != Routing::LeastLoaded || self.servers == 1 || is_undisturbed {
+            return even();
+        }
+        match least_loaded::mean_speeds(load, self.servers, load.arrival_rate * load.service.mean())
+        {
+            Some(speeds) => {
+                let exact = Methods::all(Method::exact("chain of the servers' loads"));
+                let tail = Method::approximate("all jobs at the pool's mean speed", 0.1);
+                let steady = pool::solve(load, size, |jobs| speeds[jobs as usize]);
+                SteadyState { methods: Methods { tail, ..exact }, ..steady }
+            }
+            None => {
+                let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);
+                let methods = Methods {
+                    flow: method(0.15),
+                    probability: method(0.7),
+                    ..Methods::all(method(0.7))
+                };
+                SteadyState { methods, ..even() }.with_warning(
+                    "there are too many states to follow each server, so jobs are taken to be spread evenly; real waits are somewhat more frequent",
+                )
+            }
         }
     }
 

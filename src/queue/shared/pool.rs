@@ -1,4 +1,5 @@
-//! Jobs spread evenly over shared servers: a birth-death chain with a geometric tail.
+//! Shared servers as one pool whose speed depends on its jobs: a birth-death chain with a
+//! geometric tail.
 
 use super::SharedWorkload;
 use crate::error::Result;
@@ -11,15 +12,22 @@ use crate::queue::{Laws, Means, Methods, SteadyState};
 /// States less likely than e⁻⁷⁰ of the likeliest play no part in a response time.
 const LN_NEGLIGIBLE: f64 = -70.0;
 
+/// The speed of `servers` among which `jobs` are spread evenly.
+pub(super) fn even_speed(load: &SharedWorkload, servers: u64, jobs: u64) -> f64 {
+    let (each, fuller) = (jobs / servers, jobs % servers);
+    let more = if fuller > 0 { fuller as f64 * load.speed(each + 1) } else { 0.0 };
+    (servers - fuller) as f64 * load.speed(each) + more
+}
+
 /// The steady state of `pools` independent pools of `servers` each, which split the arrivals.
-pub(super) fn solve(load: &SharedWorkload, servers: u64, pools: u64) -> Result<SteadyState> {
+/// `completions` is a pool's speed with so many jobs in service.
+pub(super) fn solve(
+    load: &SharedWorkload,
+    (servers, pools): (u64, u64),
+    completions: impl Fn(u64) -> f64,
+) -> SteadyState {
     let (unit, places) = (load.service.mean(), servers * load.limit());
     let arrivals = load.arrival_rate / pools as f64 * unit;
-    let completions = |jobs: u64| {
-        let (each, fuller) = (jobs / servers, jobs % servers);
-        let more = if fuller > 0 { fuller as f64 * load.speed(each + 1) } else { 0.0 };
-        (servers - fuller) as f64 * load.speed(each) + more
-    };
     // Total speed may fall as servers fill, so the law can have two humps: keep every state.
     let ln_weights: Vec<f64> = std::iter::once(0.0)
         .chain((1..=places).scan(0.0, |ln_weight, jobs| {
@@ -46,13 +54,13 @@ pub(super) fn solve(load: &SharedWorkload, servers: u64, pools: u64) -> Result<S
     let first = (ln_weights.iter().position(is_likely).unwrap_or(0) as u64).min(places - 1);
     let last = (ln_weights.iter().rposition(is_likely).unwrap_or(0) as u64 + 1).min(places);
     let completions = (first + 1..=last).map(completions).collect();
-    let model = Balanced { unit, arrivals, spare, law, wait, first, completions, pools };
-    Ok(SteadyState::new(means, Methods::all(Method::exact("birth-death chain")), model))
+    let model = Pool { unit, arrivals, spare, law, wait, first, completions, pools };
+    SteadyState::new(means, Methods::all(Method::exact("birth-death chain")), model)
 }
 
 /// Rates are in jobs a mean service time, which is `unit`.
 #[derive(Debug)]
-struct Balanced {
+struct Pool {
     unit: f64,
     arrivals: f64,
     spare: f64,
@@ -66,7 +74,7 @@ struct Balanced {
     pools: u64,
 }
 
-impl Balanced {
+impl Pool {
     /// The Laplace transform of P(response > t).
     ///
     /// Let g(n) be that of a job in service among n. With completions at rate d(n), of which its
@@ -109,7 +117,7 @@ impl Balanced {
     }
 }
 
-impl Laws for Balanced {
+impl Laws for Pool {
     fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
         Some(Ok(self.wait.tail(t)))
     }
