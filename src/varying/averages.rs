@@ -8,7 +8,7 @@ use super::law::{Budget, Law};
 use super::uniformization::{Leg, Walker};
 use super::waits::{Fate, Future};
 use crate::error::{Error, Result};
-use crate::numeric::roots;
+use crate::numeric::{poisson, roots};
 use crate::queue::{Figure, Target};
 
 /// Figures in a form that mixes linearly over the possible levels of load.
@@ -121,7 +121,8 @@ impl Passage {
     ) -> Result<Self> {
         let chain = Chain::new(&future.pieces[0], future.patience_rate);
         let duration = future.pieces[0].end - future.now;
-        let early = (duration - withins.iter().copied().fold(0.0, f64::max)).max(0.0);
+        let reach = withins.iter().copied().fold(0.0, f64::max);
+        let early = if future.pieces.len() == 1 { duration } else { (duration - reach).max(0.0) };
         let (mut law, mut average) = (start.clone(), Law::default());
         let mut left = [Law::default(), Law::default()];
         let tracked = &mut left[..detail as usize];
@@ -191,10 +192,20 @@ impl Passage {
         knots.push(end);
         knots.dedup();
         let reached = future.pieces.iter().take_while(|piece| piece.end < end + within).count();
-        let capacities = future.pieces.iter().take(reached + 1).map(|piece| {
-            Chain::new(piece, future.patience_rate).departure_rate(self.end.end().max(law.end()))
+        let chains = future
+            .pieces
+            .iter()
+            .take(reached + 1)
+            .map(|piece| Chain::new(piece, future.patience_rate));
+        let fullest = self.end.end().max(law.end());
+        let (most_servers, fastest) = chains.fold((0, 0.0_f64), |(servers, rate), chain| {
+            (servers.max(chain.servers), rate.max(chain.departure_rate(fullest)))
         });
-        let pace = chain.arrival_rate + chain.patience_rate + capacities.fold(0.0, f64::max);
+        // From a queue that is too long to pass by the last deadline, every job is late either way.
+        let passing = poisson::window_bounds((fastest * (end + within - time)).min(1e18)).1;
+        law.mass.truncate((most_servers + passing).saturating_sub(law.first) as usize);
+        law = law.trimmed();
+        let pace = chain.arrival_rate + chain.patience_rate + fastest;
         let mut change = 0.0;
         for panel in knots.windows(2) {
             // It is a mixture of Poisson terms, whose width is the root of their mean.
@@ -228,6 +239,13 @@ fn sweep(
     left: &mut [Law],
     budget: &mut Budget,
 ) -> Result<()> {
+    // The law spreads with the root of the arrivals that it remembers.
+    let is_overloaded = chain.arrival_rate > chain.capacity();
+    let forgetting = if is_overloaded { chain.patience_rate } else { chain.service_rate };
+    let width = 8.0 * (chain.arrival_rate * time.min(1.0 / forgetting)).sqrt();
+    budget.foresee(
+        (chain.arrival_rate + chain.service_rate + chain.patience_rate) * time * (200.0 + width),
+    )?;
     let mut remaining = time;
     while remaining > 0.0 {
         let held = (left.iter().filter(|law| !law.is_empty()))

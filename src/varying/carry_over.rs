@@ -11,6 +11,7 @@ use super::waits::Future;
 use super::{Forecast, IntervalScore, Piece, Roster};
 use crate::error::{Error, Result};
 use crate::method::Method;
+use crate::numeric::mean_decay;
 use crate::queue::{Discipline, Figure, Target};
 
 /// Shares are good to about 1e-10, so a target on a rarer event than this is refused.
@@ -106,7 +107,9 @@ impl<'a> Day<'a> {
         for _ in 0..MOST_PASSES {
             let (mut laws, mut has_raised) = (self.empty(), false);
             for (index, size) in sizes.iter_mut().enumerate() {
-                let (detail, from) = (Some(self.detail_for(targets)), (size.whole, size.whole));
+                let detail = Some(self.detail_for(targets))
+                    .filter(|&detail| self.may_be_hurt(index, detail));
+                let from = (size.whole, size.whole);
                 let (enough, ends) = self.least(index, &laws, targets, detail, from)?;
                 if enough.whole > size.whole {
                     (*size, has_raised) = (enough, true);
@@ -123,14 +126,10 @@ impl<'a> Day<'a> {
     fn score(mut self, servers: &[u64], targets: &[Target]) -> Result<Vec<IntervalScore>> {
         self.pieces.iter_mut().zip(servers).for_each(|(piece, &count)| piece.servers = count);
         let detail = self.detail_for(targets).max(Detail::Waits);
-        let is_stranded = servers.last() == Some(&0) && self.patience_rate == 0.0;
         let mut laws = self.empty();
         let rows = (0..servers.len()).map(|index| {
-            let Trial { mut real, ends, .. } = self.run(index, &laws, Some(detail))?;
+            let Trial { real, ends, .. } = self.run(index, &laws, Some(detail))?;
             laws = ends;
-            if is_stranded {
-                (real.wait, real.served_wait) = (f64::INFINITY, f64::INFINITY);
-            }
             IntervalScore::new(&real, targets)
         });
         rows.collect()
@@ -182,6 +181,17 @@ impl<'a> Day<'a> {
         Ok(trial)
     }
 
+    /// Whether the servers that follow may do worse by an interval's jobs than its own would.
+    fn may_be_hurt(&self, index: usize, detail: Detail) -> bool {
+        let own = self.pieces[index];
+        let horizon = own.end + self.withins.iter().copied().fold(0.0, f64::max);
+        let mut reached = self.pieces[index..].windows(2).take_while(|pair| pair[0].end <= horizon);
+        detail > Detail::ServiceLevels
+            || reached.any(|pair| {
+                pair[1].servers < own.servers || pair[1].mean_service > own.mean_service
+            })
+    }
+
     fn empty(&self) -> Vec<Law> {
         vec![Law::point(0); self.scenarios.count()]
     }
@@ -205,8 +215,7 @@ impl<'a> Day<'a> {
         let (duration, index) =
             (self.forecast.intervals()[self.first + index].duration(), self.first + index);
         let load = self.forecast.offered_load(index);
-        load + (present - load)
-            * crate::numeric::mean_decay(duration / self.forecast.mean_service(index))
+        load + (present - load) * mean_decay(duration / self.forecast.mean_service(index))
     }
 }
 

@@ -56,6 +56,9 @@ impl Chain {
             {
                 return Ok(error + distance);
             }
+            if is_whole {
+                budget.foresee(self.least_work(remaining))?;
+            }
             let before = law.total();
             if let Some(time) = self.free_time(law, remaining) {
                 let means = (self.arrival_rate * time, self.capacity() * time);
@@ -73,6 +76,19 @@ impl Chain {
             }
         }
         Ok(error)
+    }
+
+    /// A low estimate of the updates before a law settles, or `remaining` is over.
+    fn least_work(&self, remaining: f64) -> f64 {
+        let is_overloaded = self.arrival_rate > self.capacity();
+        let forgetting = if is_overloaded { self.patience_rate } else { self.service_rate };
+        if forgetting == 0.0 || self.arrival_rate == 0.0 {
+            return 0.0;
+        }
+        let arrivals = self.arrival_rate * remaining.min(3.0 / forgetting);
+        let one_jump = remaining.min(1.0 / (self.arrival_rate + self.capacity()));
+        let idle_ticks = if self.servers > 0 { self.patience_rate * one_jump } else { 0.0 };
+        8.0 * arrivals * arrivals.sqrt() + 200.0 * idle_ticks
     }
 
     /// A time for which all servers stay busy, but for a chance of e⁻⁴⁰. The count is then a
@@ -133,6 +149,8 @@ impl Chain {
 /// Scales a law back to its total, and returns the mass that truncation and rounding had moved.
 pub(super) fn restore(law: &mut Law, total: f64) -> f64 {
     let left = law.total();
-    law.scale(total / left);
+    if left > 0.0 {
+        law.scale(total / left);
+    }
     (total - left).abs()
 }

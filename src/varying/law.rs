@@ -4,9 +4,9 @@ use crate::error::{Error, Result};
 use crate::numeric::poisson;
 
 /// A probability under this is dropped from the edge of a law.
-pub(super) const NEGLIGIBLE: f64 = 1e-17;
+pub(super) const NEGLIGIBLE: f64 = 1e-16;
 
-/// Counts the updates of states, so that no question runs for much over a minute.
+/// Counts the updates of states, so that one solution ends within about half a minute.
 #[derive(Debug)]
 pub(super) struct Budget(f64);
 
@@ -18,11 +18,17 @@ impl Budget {
     }
 
     pub(super) fn spend(&mut self, updates: f64) -> Result<()> {
+        self.foresee(updates)?;
         self.0 -= updates;
-        if self.0 >= 0.0 {
+        Ok(())
+    }
+
+    /// Refuses at once work that is sure to come, if there is no room for it.
+    pub(super) fn foresee(&self, updates: f64) -> Result<()> {
+        if updates <= self.0 {
             return Ok(());
         }
-        let limit = format!("{:e} updates of a state; shorten the overloaded time", Self::UPDATES);
+        let limit = format!("{:e} updates of a state", Self::UPDATES);
         Err(Error::past_limit("the work of the transient solution", "too great", limit))
     }
 }

@@ -1,1 +1,141 @@
+//! Bursts, staffing and shared servers.
 
+use lindley::queue::{Routing, SharedQueue, SharedWorkload};
+use lindley::simulate::{self, Options};
+use lindley::varying::{Forecast, Interval, Roster, Schedule, Staffing, Stage};
+use lindley::{Dist, Figure, Result, Target, Workload};
+
+use crate::sweep::{Hostile, sweep};
+
+fn short_run() -> Result<Options> {
+    Options::seeded(1).with_jobs(500)
+}
+
+fn law(h: &mut Hostile, mean: f64) -> Result<Dist> {
+    if h.pick(&[true, true, true, false]) { Dist::exponential(h.float(mean)) } else { h.law(mean) }
+}
+
+fn target(h: &mut Hostile) -> Result<Target> {
+    match h.pick(&[0, 1, 2, 3, 4]) {
+        0 => Target::mean_wait(h.float(0.2)),
+        1 => Target::wait_quantile(h.float(0.9), h.float(0.5)),
+        2 => Target::utilization(h.float(0.7)),
+        3 => Target::response_quantile(h.float(0.9), h.float(6.0)),
+        _ => Target::service_level(h.float(0.8), h.float(0.3)),
+    }
+}
+
+#[test]
+fn schedules() {
+    sweep(150, |h| {
+        let first = Stage::new(h.float(4.0), h.float(2.0))?;
+        let second = Stage::new(h.float(1.0), h.float(3.0))?.with_servers(h.count(2))?;
+        let delay = h.float(0.5);
+        let mut schedule = Schedule::new(&[first, second], law(h, 1.0)?, h.count(3))?
+            .with_backlog(h.count(5))?
+            .with_startup_delay(delay)?;
+        if h.pick(&[true, false]) {
+            schedule = schedule.with_patience(law(h, 2.0)?);
+        }
+        let is_small = schedule
+            .stages()
+            .iter()
+            .all(|it| it.arrival_rate() * (schedule.duration() + delay) < 1e3);
+        let checked = is_small.then(|| {
+            let options = short_run().ok()?;
+            simulate::varying::estimate(&schedule, &options)
+                .ok()
+                .zip(simulate::varying::cross_check(&schedule, &options).ok())
+        });
+        let solved = schedule.solve()?;
+        let now = solved.at(h.float(1.0))?;
+        let figures = [Figure::ServiceLevel(h.float(0.5)), Figure::WaitQuantile(h.float(0.9))];
+        let figures: Vec<_> =
+            Figure::BASIC.iter().chain(&figures).map(|&it| now.figure(it).ok()).collect();
+        let more = (
+            now.wait_tail(h.float(1.0)).ok(),
+            now.in_system_quantile(h.float(0.5)).ok(),
+            now.state_probability(h.count(2)),
+        );
+        let curve = solved.curve(h.count(3) as usize).ok().map(|curve| curve.len());
+        let peaks = [solved.peak().mean_in_system(), solved.peak_queue().mean_queue_length()];
+        Ok((
+            figures,
+            more,
+            curve,
+            peaks,
+            [solved.drain_start(), solved.mean_drain_time(), solved.error_bound()],
+            checked,
+        ))
+    });
+}
+
+#[test]
+fn rosters() {
+    sweep(150, |h| {
+        let mut load = Workload::poisson(0.0, law(h, 1.0)?)?;
+        if h.pick(&[true, false, false]) {
+            load = load.with_patience(law(h, 2.0)?);
+        }
+        let forecast = if h.pick(&[true, false]) {
+            Forecast::from_counts(load, h.float(2.0), &h.floats(&[6.0, 0.0, 3.0]))?
+        } else {
+            let first =
+                Interval::new(h.float(0.0), 2.0, h.float(5.0))?.with_mean_service(h.float(0.7))?;
+            Forecast::new(load, &[first, Interval::new(h.float(2.0), h.float(2.0), 3.0)?])?
+        };
+        let forecast = match h.pick(&[0, 1, 2, 3, 4]) {
+            0 => forecast.with_error(h.float(0.1))?,
+            1 => forecast.with_dispersion(h.float(1.2))?,
+            _ => forecast,
+        };
+        let forecast = forecast.with_staffing(h.pick(&[Staffing::CarryOver, Staffing::Stationary]));
+        let (loads, targets) = (forecast.offered_loads(), [target(h)?]);
+        let is_small = forecast.intervals().iter().all(|it| it.arrivals() < 1e3);
+        let roster = if h.pick(&[true, false]) {
+            forecast.roster_for(&targets)?
+        } else {
+            let servers: Vec<u64> = loads.iter().map(|_| h.count(3)).collect();
+            Roster::new(forecast, &servers)?
+                .with_targets(&targets)
+                .with_service_level(h.float(1.0))?
+        };
+        let checked = is_small.then(|| {
+            let options = short_run().ok()?;
+            simulate::varying::estimate_roster(&roster, &options)
+                .ok()
+                .zip(simulate::varying::cross_check_roster(&roster, &options).ok())
+        });
+        let score = roster.solve()?;
+        let overall: Vec<_> =
+            Figure::BASIC.iter().map(|&figure| score.overall(figure).ok()).collect();
+        let room = Forecast::require_room_for(h.count(5) as usize).is_ok();
+        Ok((loads, roster.fractional_servers().to_vec(), score, overall, checked, room))
+    });
+}
+
+#[test]
+fn shared_servers() {
+    sweep(200, |h| {
+        let load = if h.pick(&[true, false]) {
+            SharedWorkload::new(h.float(2.0), law(h, 1.0)?, &h.floats(&[1.0, 1.3, 1.8]))?
+        } else {
+            SharedWorkload::linear(0.0, law(h, 1.0)?, h.count(3), h.float(0.3))?
+                .with_arrival_rate(h.float(2.0))?
+        };
+        let load =
+            load.with_routing(h.pick(&[Routing::LeastLoaded, Routing::Balanced, Routing::Random]));
+        let (targets, queue) = ([target(h)?], SharedQueue::new(load.clone(), h.count(3))?);
+        let sizes = (load.servers_for(&targets).ok(), queue.arrival_rate_for(&targets).ok());
+        let options = short_run()?;
+        let checked = simulate::varying::estimate_shared(&queue, &options)
+            .ok()
+            .zip(simulate::varying::cross_check_shared(&queue, &options).ok());
+        let steady = queue.solve()?;
+        let figures =
+            [Figure::ResponseQuantile(h.float(0.9)), Figure::StateProbability(h.count(2))];
+        let figures: Vec<_> =
+            Figure::BASIC.iter().chain(&figures).map(|&it| steady.figure(it).ok()).collect();
+        Ok((queue.to_string(), sizes, figures, checked))
+    });
+}

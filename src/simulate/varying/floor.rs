@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
-use crate::method::Method;
+use crate::method::{Method, MethodKind};
 use crate::queue::Figure;
 use crate::require;
 use crate::simulate::driver::{self, Run};
@@ -55,7 +55,9 @@ impl Row {
 }
 
 pub(super) fn estimate_of(figure: Figure, parts: impl Iterator<Item = (f64, f64)>) -> Estimate {
+    let parts: Vec<(f64, f64)> = parts.collect();
     match figure {
+        _ if parts.iter().any(|part| part.0.is_infinite()) => Estimate::certain(f64::INFINITY),
         Figure::MeanWait | Figure::MeanQueueLength | Figure::MeanInSystem => Estimate::ratio(parts),
         _ => Estimate::share(parts),
     }
@@ -82,13 +84,18 @@ pub(super) fn withins(mut known: Vec<f64>, options: &Options) -> Vec<f64> {
     known
 }
 
-/// A solver's claim. Shares carry its absolute error, which matters beside an exact 0 or 1.
+/// A solver's claim. An endless wait can be too rare for a run to meet, so it is not judged.
 pub(super) fn claim(figure: Figure, value: f64, method: Method) -> Claim {
-    let mut claim = Claim::new(value, method);
-    if figure != Figure::MeanWait {
-        claim.allowed = (claim.allowed.0 - 1e-9, claim.allowed.1 + 1e-9);
-    }
-    claim
+    let claim = Claim::new(value, method);
+    let allowed = match figure {
+        Figure::MeanWait if value.is_infinite() && method.kind() != MethodKind::Asymptotic => {
+            (0.0, value)
+        }
+        Figure::MeanWait => claim.allowed,
+        // The solver's absolute error matters beside an exact 0 or 1.
+        _ => (claim.allowed.0 - 1e-9, claim.allowed.1 + 1e-9),
+    };
+    Claim { allowed, ..claim }
 }
 
 /// Repeats `run` on fresh rows, several times to a result where it is short.

@@ -4,7 +4,7 @@ use super::floor::{self, Draws, Row};
 use super::if_formula;
 use crate::error::Result;
 use crate::queue::Figure;
-use crate::simulate::report::{Claim, Named};
+use crate::simulate::report::Named;
 use crate::simulate::sampler::{Stream, streams};
 use crate::simulate::{Estimate, Estimates, Options, Report};
 use crate::varying::Schedule;
@@ -23,7 +23,7 @@ pub fn cross_check(schedule: &Schedule, options: &Options) -> Result<Report> {
             Some((stage, figure)) => {
                 floor::claim(figure, solved.stage_ends()[stage].figure(figure)?, solved.method())
             }
-            None => Claim::new(solved.mean_drain_time(), solved.method()),
+            None => floor::claim(Figure::MeanWait, solved.mean_drain_time(), solved.method()),
         }))
     })
 }
