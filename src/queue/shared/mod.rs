@@ -267,11 +267,11 @@ impl SharedQueue {
                 let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);
                 let methods = Methods {
                     flow: method(0.15),
-                    probability: method(0.7),
-                    ..Methods::all(method(0.7))
+                    probability: method(0.75),
+                    ..Methods::all(method(0.75))
                 };
                 SteadyState { methods, ..even() }.with_warning(
-                    "there are too many states to follow each server, so jobs are taken to be spread evenly; real waits are somewhat more frequent",
+                    "there are too many states to follow each server, so jobs are taken to be spread evenly; real waits are more frequent, by up to twice where jobs slow each other much",
                 )
             }
         }

@@ -171,7 +171,7 @@ impl Sheet<'_> {
             Some((middle(index), found.iter().find(|pair| pair.0 == figure)?.1))
         });
         let target = self.targets.iter().find(|target| target.figure().over_all_jobs() == figure);
-        let ends = [middle(0), middle(intervals.len() - 1)];
+        let ends = [0.0, middle(intervals.len() - 1) + 0.5 * intervals[0].duration()];
         let limit = target.into_iter().flat_map(|target| ends.map(|end| (end, target.limit())));
         let service = Chart::new(
             format!("The {name} of each interval's arrivals"),
