@@ -140,22 +140,33 @@ impl Population {
     /// The risk at which the risk rule gives the greatest mean utility, from 1e-30 to 1 - 1e-12.
     ///
     /// A task ignores the delay that it causes others, so under load the best risk is high: it
-    /// makes tasks trust their own device sooner. The search tries 160 risks and refines the best,
-    /// since the utility need not have a single peak.
+    /// makes tasks trust their own device sooner. The search tries 160 risks and refines the best
+    /// six, since the utility can have several peaks.
     pub fn best_risk(&self) -> Result<f64> {
         const STEP: f64 = 0.2;
         let rate = self.constant_rate()?;
         let risk_at = |x: f64| (-x.exp()).exp().clamp(1e-30, 1.0 - 1e-12);
         let loss = |x: f64| Ok(-self.under_risk(rate, risk_at(x))?.mean_utility);
-        let mut best = (0.0, f64::INFINITY);
+        let mut tried: Vec<(f64, f64)> = Vec::new();
         for x in (-138..=21).map(|step| STEP * f64::from(step)) {
-            let here = loss(x)?;
-            if here < best.1 {
-                best = (x, here);
+            let is_falling = matches!(tried[..], [.., before, last] if last.1 > before.1);
+            match loss(x) {
+                // Smaller risks would only lengthen a queue that is already too long to pay.
+                Err(Error::PastLimit { .. }) if is_falling => break,
+                here => tried.push((x, here?)),
             }
         }
-        let refined = roots::minimum_between(loss, best.0 - STEP, best.0 + STEP)?;
-        Ok(risk_at(if loss(refined)? < best.1 { refined } else { best.0 }))
+        let last_tried = tried[tried.len() - 1].0;
+        tried.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut best = tried[0];
+        for &(x, _) in tried.iter().take(6) {
+            let refined = roots::minimum_between(loss, x - STEP, last_tried.min(x + STEP))?;
+            let here = loss(refined)?;
+            if here < best.1 {
+                best = (refined, here);
+            }
+        }
+        Ok(risk_at(best.0))
     }
 
     /// The least queue limit that gives the greatest mean utility, to within rounding. It is 0 if

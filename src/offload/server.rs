@@ -164,7 +164,11 @@ impl EdgeServer {
         let services = match (self.constant_rate(), self.model) {
             (Some(rate), _) => rate * wait,
             (None, WaitModel::Exact) => {
-                counts::deepest(&self.modulation, self.state, wait, risk)? as f64 + 1.0
+                match counts::deepest(&self.modulation, self.state, wait, risk)? {
+                    // This deep, a tie is a fluke of rounding, and each decision is costly.
+                    deepest @ 1000.. => return Ok(deepest),
+                    deepest => deepest as f64 + 1.0,
+                }
             }
             _ => expected_rate::services_by(&self.modulation, self.state, wait),
         };

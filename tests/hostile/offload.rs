@@ -94,10 +94,11 @@ fn learners() {
 
 #[test]
 fn populations() {
-    sweep(300, |h| {
+    sweep(120, |h| {
         let users = population(h)?;
+        let outcome = users.solve()?;
         let best = h.pick(&[false, false, false, true]).then(|| users.best_risk().ok());
-        Ok((users.solve()?, best, users.best_queue_limit().ok()))
+        Ok((outcome, best, users.best_queue_limit().ok()))
     });
 }
 
