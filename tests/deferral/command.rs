@@ -50,6 +50,7 @@ fn takes_a_level_or_a_target_for_misses() {
     let answer = json("defer --arrival-rate 5 --service 1 --laxity 2 --max-miss 0.2 --jobs 40000");
     assert_close(number(&answer, "policies.equal_service.level"), 2.0 / 3.0, 1e-12);
     assert!((0.35..0.6).contains(&number(&answer, "policies.least_laxity.level")));
+    assert!(answer["policies"]["least_laxity"]["miss_probability"].is_null());
 }
 
 #[test]

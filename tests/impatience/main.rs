@@ -4,9 +4,9 @@
 mod common;
 
 mod abandonment;
-mod estimates;
 #[cfg(feature = "cli")]
 mod command;
+mod estimates;
 mod latency;
 mod learning;
 mod population;

@@ -104,7 +104,7 @@ fn lower_levels(
                     Ok(lowest) => {
                         *level = lowest;
                         answer
-                            .warn("the level of least_laxity for --max-miss comes from simulation");
+                            .warn("the level of least_laxity comes from simulation; --check measures its misses");
                     }
                     Err(failure)
                         if failure.cause().is_some_and(|cause| !cause.is_invalid_input()) =>
@@ -137,7 +137,27 @@ fn solved(
         figures.push(Figure::Frontier);
     }
     let mut part = part(policy);
+    // At a level that simulation found, the limit's 0 would hide the misses that it allows.
+    let allowed = args
+        .shared
+        .max_miss
+        .filter(|_| matches!(policy, Policy::LeastLaxity { level } if level != demand.min_level()));
     for figure in figures {
+        if let (Figure::MissProbability, Some(allowed)) = (figure, allowed) {
+            let key = figure.to_string();
+            match report
+                .and_then(|it| it.get(format!("{}.{key}", policy.name())))
+                .map(|row| row.estimate())
+            {
+                Some(simulated) => {
+                    part.figure(&key, Unit::Share, simulated.value(), simulated.method())
+                }
+                None => part
+                    .set(&key, serde_json::Value::Null)
+                    .row(&key, format!("about {}", Unit::Share.show(allowed))),
+            };
+            continue;
+        }
         let found = capacity
             .as_ref()
             .map_err(Clone::clone)
