@@ -19,20 +19,13 @@ const MIXES: [&[(f64, &str)]; 8] = [
 
 fn main() -> Result<()> {
     let is_verbose = std::env::args().any(|argument| argument == "-v");
-    let options = Options::seeded(1).with_precision(0.025)?.with_job_budget(12_000_000)?;
+    let options = Options::seeded(1).with_precision(0.025)?.with_job_budget(3_000_000)?;
     println!(
         "| Room | Preemption | Classes | Response within 5% | Median | Worst | Worst wait | Worst blocking |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let unlimited =
-        [(2, 0.8, None), (4, 0.6, None), (4, 0.85, None), (16, 0.85, None), (64, 0.9, None)];
-    let finite = [
-        (1, 0.9, Some(8)),
-        (4, 0.9, Some(4)),
-        (4, 1.2, Some(16)),
-        (16, 0.95, Some(16)),
-        (64, 1.0, Some(64)),
-    ];
+    let unlimited = [(2, 0.8, None), (4, 0.85, None), (16, 0.85, None), (40, 0.9, None)];
+    let finite = [(4, 0.9, Some(4)), (4, 1.2, Some(16)), (16, 0.95, Some(16)), (40, 1.0, Some(40))];
     for (room, pools) in [("unlimited", unlimited), ("finite", finite)] {
         for preemption in [Preemption::Never, Preemption::Resume] {
             let mut errors = Vec::new();
@@ -111,7 +104,7 @@ fn batch_errors() -> Result<()> {
         "gamma:mean=1,scv=4",
         "pareto:mean=1,shape=2.5",
     ] {
-        for (tasks, servers) in [(100, 4), (1000, 40), (2000, 10)] {
+        for (tasks, servers) in [(100, 4), (1000, 40)] {
             let batch = |deadline: f64| Batch::new(tasks, law.parse()?, deadline);
             let (mut early, mut late) = (1.0, 1000.0);
             for _ in 0..24 {
@@ -125,7 +118,7 @@ fn batch_errors() -> Result<()> {
             let estimates = priority::estimate_batch(
                 &batch(late)?,
                 servers,
-                &Options::seeded(1).with_jobs(10_000 * tasks)?,
+                &Options::seeded(1).with_jobs(5000 * tasks)?,
             )?;
             println!(
                 "| `{law}` | {tasks} | {servers} | {:.1}% |",

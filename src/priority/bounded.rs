@@ -14,6 +14,8 @@ use crate::queue::{Laws, Means, Methods, Room, SteadyState};
 const CHAIN: Method = Method::exact("Markov chain of the class counts");
 /// The share of all arrivals that stands in for a class with fewer, whose wait is a quotient.
 const RAREST: f64 = 1e-12;
+/// The work for one law without preemption grows with the square of the waiting room.
+const MOST_PLACES: u64 = 10_000;
 
 /// What a finite room does to each class.
 pub(super) struct Outcome {
@@ -113,12 +115,9 @@ fn common_rate(
             return Some(Chain { classes, servers, capacity, preemption }.solve()?.waiting);
         }
         // While all servers are busy, the waiting jobs move as the jobs present at one fast server.
-        let classes = &sides.map(|rate| (rate, 1.0 / servers as f64));
-        let alone =
-            Chain { classes, servers: 1, capacity: capacity - servers, preemption }.solve()?;
+        let present = one_server(sides.map(|load| load / servers as f64), capacity - servers)?;
         let busy_time = blocking.above + blocking.below * all_busy;
-        let present = |side: usize| alone.waiting[side] + alone.open * sides[side] / servers as f64;
-        Some(vec![busy_time * present(0), busy_time * present(1)])
+        Some(present.map(|jobs| busy_time * jobs).to_vec())
     };
     let Some(cuts) = (1..classes.len()).map(waiting_at).collect::<Option<Vec<_>>>() else {
         return Ok(None);
@@ -133,6 +132,41 @@ fn common_rate(
     let waits = (0..classes.len())
         .map(|index| mean * waiting(index).max(0.0) / blocking.below / loads[index]);
     Ok(Some(Outcome { blocking, all_busy, waits: waits.collect() }))
+}
+
+/// The mean numbers of high and low jobs at one preemptive server with unit rate and this room.
+///
+/// The low count falls only while no high job is present, so the flow across each count gives
+/// that state, and the others at that count follow from one tridiagonal system.
+fn one_server([high, low]: [f64; 2], room: u64) -> Option<[f64; 2]> {
+    let room = Some(room as usize).filter(|_| room <= MOST_PLACES)?;
+    let (mut level, mut ratios) = (vec![0.0; room + 1], vec![0.0; room + 1]);
+    let (mut total, mut jobs) = (0.0, [0.0; 2]);
+    for lows in 0..=room {
+        level.truncate(room - lows + 1);
+        let first = if lows == 0 { 1.0 } else { low * level.iter().sum::<f64>() };
+        let (mut escape, mut from_above) = (0.0, 0.0);
+        for highs in (1..level.len()).rev() {
+            let stay = 1.0 / (1.0 + escape);
+            from_above = (low * level[highs] + from_above) * stay;
+            (level[highs], ratios[highs], escape) =
+                (from_above, high * stay, low + high * escape * stay);
+        }
+        level[0] = first;
+        for highs in 1..level.len() {
+            let weight = level[highs] + ratios[highs] * level[highs - 1];
+            level[highs] = if weight > 1e-280 { weight } else { 0.0 };
+        }
+        let weight: f64 = level.iter().sum();
+        let highs: f64 =
+            level.iter().enumerate().map(|(highs, weight)| highs as f64 * weight).sum();
+        // Shares of all weight so far, which cannot overflow under overload.
+        let scale = 1.0 / (total + weight);
+        jobs = [(jobs[0] + highs) * scale, (jobs[1] + lows as f64 * weight) * scale];
+        level.iter_mut().for_each(|weight| *weight *= scale);
+        total = 1.0;
+    }
+    jobs.iter().all(|jobs| jobs.is_finite()).then_some(jobs)
 }
 
 #[derive(Debug)]

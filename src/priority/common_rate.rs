@@ -82,7 +82,9 @@ impl Loads {
         match t / self.mean_service {
             ..1e-40 => Ok(at_zero),
             1e40.. => Ok(0.0),
-            t => transform::tail(1.0, t, |line: Line| Ok(line.points().map(&transform).collect())),
+            t => transform::tail(1.0, t, 1.0, |line: Line| {
+                Ok(line.points().map(&transform).collect())
+            }),
         }
     }
 }

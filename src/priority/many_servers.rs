@@ -4,13 +4,13 @@
 
 use super::common_rate::preemptive_wait;
 use super::mixture::{self, equivalent_mean};
-use super::{Class, is_common_rate, means_only, total_load, two_classes};
+use super::{Class, is_common_rate, means_only, saturated, total_load, two_classes};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Room, SteadyState};
 
-const SCALED_COBHAM: Method = Method::approximate("Cobham's formulas on M/G/k", 0.5);
-const EQUIVALENT_CLASSES: Method = Method::approximate("two equivalent exponential classes", 0.5);
+const WORK_AHEAD: Method = Method::approximate("work ahead of each class on busy servers", 0.35);
+const EQUIVALENT_CLASSES: Method = Method::approximate("two equivalent exponential classes", 0.25);
 /// The pool that stands in for a larger one.
 const TWIN_SERVERS: u64 = 64;
 
@@ -24,8 +24,8 @@ fn if_known<T>(figure: Result<T>) -> Result<Option<T>> {
 
 /// For the first `stable` of the classes, which are at the rates at which they are served.
 ///
-/// While all servers are busy, the work of the classes down to any one queues much as a lone
-/// stream of their load would. A class's wait is the step that it adds to that work.
+/// A job waits about as often as in order of arrival. The work that waits down to any class
+/// follows from a model of busy servers, and a class's wait is the step that it adds to that work.
 pub(super) fn non_preemptive(
     classes: &[Class],
     stable: usize,
@@ -43,12 +43,12 @@ pub(super) fn non_preemptive(
     };
     let solve_class = |index: usize| {
         let (higher, ahead) = (total_load(&classes[..index]), total_load(&classes[..=index]));
-        let wait = mix.as_ref().zip(all_busy).map(|(mix, all_busy)| {
-            let mean = equivalent_mean(mix, ahead, servers)?;
+        let wait = all_busy.map(|all_busy| {
+            let mean = scaled_wait_of_top(classes, ahead, servers)?;
             // The slope is taken over a span wide enough to hide the solver's own error.
-            let lighter = higher.min(ahead - 0.2 * (count - ahead));
+            let lighter = higher.min(ahead - 0.05 * (count - ahead)).max(0.0);
             let slope = if higher > 0.0 {
-                (mean - equivalent_mean(mix, lighter, servers)?) / (ahead - lighter)
+                (mean - scaled_wait_of_top(classes, lighter, servers)?) / (ahead - lighter)
             } else {
                 0.0
             };
@@ -56,9 +56,29 @@ pub(super) fn non_preemptive(
             Ok(all_busy * (first + slope * higher).max(0.5 * first) / (count - higher))
         });
         let wait = wait.map(if_known).transpose()?.flatten();
-        Ok(means_only(classes[index].means(servers, all_busy, wait), SCALED_COBHAM))
+        Ok(means_only(classes[index].means(servers, all_busy, wait), WORK_AHEAD))
     };
     (0..stable).map(solve_class).collect()
+}
+
+/// The mean wait, while all servers are busy, of the highest jobs that make up this `load`, times
+/// the servers that they leave spare.
+fn scaled_wait_of_top(classes: &[Class], load: f64, servers: u64) -> Result<f64> {
+    let (mut top, mut rest) = (classes.to_vec(), classes.to_vec());
+    for (index, class) in classes.iter().enumerate() {
+        let share = match total_load(&classes[..=index]) <= load {
+            true => 1.0,
+            false => ((load - total_load(&classes[..index])) / class.load()).max(0.0),
+        };
+        (top[index].rate, rest[index].rate) = (class.rate * share, class.rate * (1.0 - share));
+    }
+    let high_mean = equivalent_mean(&mixture::law(&top)?, load, servers)?;
+    if total_load(&rest) <= 1e-9 * load {
+        return Ok(high_mean);
+    }
+    // The other jobs only hold servers, so their spread counts as at a lighter load.
+    let low_mean = equivalent_mean(&mixture::law(&rest)?, 0.5 * load, servers)?;
+    saturated::scaled_wait(servers, (load, high_mean), (total_load(&rest), low_mean))
 }
 
 /// For the last of these classes.

@@ -26,6 +26,7 @@ mod dispatcher;
 mod many_servers;
 mod mixture;
 mod replay;
+mod saturated;
 mod score;
 mod single_server;
 mod sizing;

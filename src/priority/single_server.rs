@@ -1,17 +1,20 @@
 //! One server and any laws: Cobham's means, and tails from the transforms of Kesten and
 //! Runnenburg (without preemption) and of Miller (with it).
 
+use std::sync::OnceLock;
+
 use super::transform::{self, TailTransform, fixed_point};
 use super::{Class, Preemption, total_load, total_rate};
 use crate::dist::{Dist, Family};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::inversion::{Complex, Line};
-use crate::numeric::roots;
 use crate::queue::{Laws, Methods, SteadyState};
 
 /// Each value of a discrete law is one term of its transform, at every step of every point.
-const MOST_VALUES: usize = 20_000;
+const MOST_VALUES: usize = 256;
+/// A kink in a law slows the inversion's series, so its error may be this many times greater.
+const SLACK_FOR_KINKS: f64 = 1000.0;
 
 /// For a stable class, with all classes at the rates at which they are served.
 pub(super) fn solve(classes: &[Class], index: usize, preemption: Preemption) -> SteadyState {
@@ -34,20 +37,24 @@ struct SingleServer {
     classes: Vec<Class>,
     index: usize,
     preemption: Preemption,
+    /// Those of the classes, made when a tail is first asked for.
+    transforms: OnceLock<Result<Vec<TailTransform>>>,
 }
 
 /// At one point s, the transforms of the time until a job first starts, and of the time from
-/// then until it is done, with and without its own service.
+/// then until it is done, with and without its own service; and that of a service which nothing
+/// interrupts.
 struct Parts {
     start: Complex,
     completion: Complex,
     interruptions: Complex,
+    untouched: Complex,
 }
 
 impl SingleServer {
     fn new(classes: &[Class], index: usize, preemption: Preemption) -> Self {
         let felt = if preemption == Preemption::Resume { &classes[..=index] } else { classes };
-        Self { classes: felt.to_vec(), index, preemption }
+        Self { classes: felt.to_vec(), index, preemption, transforms: OnceLock::new() }
     }
 
     fn own(&self) -> &Dist {
@@ -85,51 +92,39 @@ impl SingleServer {
     /// Higher arrivals stretch any delay, which turns its transform's argument s into the η with
     /// η = s + Σ rate · (1 - E[exp(-η · service)]) over the higher classes.
     fn parts(&self, line: Line) -> Result<Vec<Parts>> {
-        let (higher, real) = (&self.classes[..self.index], line.real);
-        let excess = |added: f64| {
-            let gaps = higher
-                .iter()
-                .map(|class| Ok(class.rate * class.service.transform(real + added)?.1));
-            Ok(roots::ln_excess(gaps.sum::<Result<f64>>()?, added))
-        };
-        let added =
-            if total_rate(higher) > 0.0 { roots::crossing(excess, real, 1e-6)? } else { 0.0 };
-        // Along the line, η keeps right of its first value, and climbs no faster than η / s there.
-        let corner = Complex::new(real, line.step * line.count as f64);
-        let tails = self
-            .classes
-            .iter()
-            .map(|class| TailTransform::new(&class.service, corner * (1.0 + added / real)));
-        let tails = tails.collect::<Result<Vec<_>>>()?;
+        let make = || self.classes.iter().map(|class| TailTransform::new(&class.service)).collect();
+        let tails = self.transforms.get_or_init(make).as_ref().map_err(Error::clone)?;
         let rates = |range: std::ops::Range<usize>, at: Complex| -> Complex {
             range.map(|index| self.classes[index].rate * tails[index].at(at)).sum()
         };
-        let is_interrupted = self.interruption_rate() > 0.0 && added > 0.0;
-        let own = TailTransform::new(
-            self.own(),
-            if is_interrupted { corner * (added / real) } else { corner },
-        )?;
-
-        let mut shift = Complex::from(added);
+        let own = |at: Complex| {
+            if at.re > 0.0 { 1.0 - at * tails[self.index].at(at) } else { Complex::ONE }
+        };
+        let (higher, rate) = (&self.classes[..self.index], self.interruption_rate());
+        // Both bound η - s from above at the first point, which is real.
+        let stretch = total_load(higher) / (1.0 - total_load(higher));
+        let mut shift = Complex::from(total_rate(higher).min(line.real * stretch));
         let parts = line.points().map(|s| {
-            let eta = fixed_point(|eta| s + eta * rates(0..self.index, eta), s + shift, real)?;
+            let eta = fixed_point(|eta| s + eta * rates(0..self.index, eta), s + shift, line.real)?;
             let (above, at_eta) = (rates(0..self.index, eta), tails[self.index].at(eta));
             shift = eta * above;
             let ahead = above + self.classes[self.index].rate * at_eta;
             let start =
                 (self.idle() + rates(self.index + 1..self.classes.len(), eta)).fdiv(1.0 - ahead);
-            Ok(match is_interrupted {
-                true => Parts {
-                    start,
-                    completion: 1.0 - eta * at_eta,
-                    interruptions: 1.0 - shift * own.at(shift),
-                },
-                false => {
-                    Parts { start, completion: 1.0 - s * own.at(s), interruptions: Complex::ONE }
-                }
-            })
+            let untouched = own(s + rate);
+            let (completion, interruptions) = if rate > 0.0 {
+                (1.0 - eta * at_eta, own(shift))
+            } else {
+                (untouched, Complex::ONE)
+            };
+            Ok(Parts { start, completion, interruptions, untouched })
         });
         parts.collect()
+    }
+
+    fn slack(&self) -> f64 {
+        let has_kinks = self.classes.iter().any(|class| !class.service.kinks().is_empty());
+        if has_kinks { SLACK_FOR_KINKS } else { 1.0 }
     }
 
     /// Below this, a time is nothing beside the service times, and its transform overflows.
@@ -144,7 +139,7 @@ impl SingleServer {
         }
         let transform =
             |line| Ok(self.parts(line)?.iter().map(|at| at.start * at.interruptions).collect());
-        Ok(transform::tail(1.0, t, transform)?.min(waits))
+        Ok(transform::tail(1.0, t, self.slack(), transform)?.min(waits))
     }
 
     fn tail_of_response(&self, t: f64) -> Result<f64> {
@@ -155,11 +150,14 @@ impl SingleServer {
         let (rate, idle) = (self.interruption_rate(), self.idle());
         let untouched = self.own().expect(|x| if x > t { (-rate * x).exp() } else { 0.0 }, &[t])?;
         let transform = |line: Line| {
-            let alone = self.own().transform_along(Line { real: line.real + rate, ..line })?;
-            let parts = self.parts(line)?.into_iter().zip(alone);
-            Ok(parts.map(|(at, alone)| at.start * at.completion - idle * alone.value).collect())
+            Ok(self
+                .parts(line)?
+                .iter()
+                .map(|at| at.start * at.completion - idle * at.untouched)
+                .collect())
         };
-        Ok(idle * untouched + transform::tail(self.wait_probability()?, t, transform)?)
+        Ok(idle * untouched
+            + transform::tail(self.wait_probability()?, t, self.slack(), transform)?)
     }
 }
 
@@ -173,10 +171,10 @@ impl Laws for SingleServer {
     }
 
     fn precision(&self) -> f64 {
-        transform::PRECISION
+        transform::PRECISION * self.slack()
     }
 
     fn least_risk(&self) -> f64 {
-        transform::LEAST_RISK
+        transform::LEAST_RISK * self.slack()
     }
 }

@@ -12,8 +12,8 @@ use crate::method::Method;
 use crate::numeric::{Split, roots};
 use crate::queue::{Methods, Room};
 
-const CORRECTED: Method = Method::approximate("truncated waits, corrected by a Markov chain", 0.5);
-const UNCORRECTED: Method = Method::approximate("truncated waits", 1.0);
+const CORRECTED: Method = Method::approximate("truncated waits, corrected by a Markov chain", 1.2);
+const UNCORRECTED: Method = Method::approximate("truncated waits", 2.0);
 
 pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Methods)> {
     let classes = &queue.workload.classes;
@@ -47,7 +47,8 @@ pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Me
         }
         method = if is_corrected { method } else { UNCORRECTED };
     }
-    Ok((outcome, Methods::all(method)))
+    let shares = Method::approximate(method.name(), 0.5);
+    Ok((outcome, Methods { flow: shares, probability: shares, ..Methods::all(method) }))
 }
 
 fn ratio(exact: f64, rough: f64) -> f64 {

@@ -85,9 +85,9 @@ fn a_finite_room_matches_the_whole_generator() {
 
 #[test]
 fn a_full_room_holds_as_many_jobs_as_in_order_of_arrival() {
-    for preemption in BOTH {
+    for (preemption, large) in [(Never, (300.0, 500, 3000)), (Resume, (1.1, 2, 400))] {
         for (rate, servers, capacity) in
-            [(3000.0, 2, 150), (25.0, 50, 200), (2.0, 4, 5000), (300.0, 500, 1200)]
+            [(3000.0, 2, 150), (25.0, 50, 200), (2.0, 4, 200), (1.9, 4, 5000), large]
         {
             let state = pool(&format!("{rate}@1 {rate}@1"), preemption, servers, Some(capacity))
                 .solve()
