@@ -25,12 +25,12 @@ fn main() -> Result<()> {
     );
     println!("|---|---|---|---|---|---|---|---|");
     let unlimited = [(2, 0.8, None), (4, 0.85, None), (16, 0.85, None), (40, 0.9, None)];
-    let finite = [(4, 0.9, Some(4)), (4, 1.2, Some(16)), (16, 0.95, Some(16)), (40, 1.0, Some(40))];
-    for (room, pools) in [("unlimited", unlimited), ("finite", finite)] {
+    let finite = [(4, 0.9, Some(4)), (4, 1.2, Some(16)), (16, 0.95, Some(16))];
+    for (room, pools) in [("unlimited", &unlimited[..]), ("finite", &finite)] {
         for preemption in [Preemption::Never, Preemption::Resume] {
             let mut errors = Vec::new();
             for (mix, (servers, utilization, places)) in
-                MIXES.iter().flat_map(|mix| pools.map(|pool| (mix, pool)))
+                MIXES.iter().flat_map(|mix| pools.iter().map(move |&pool| (mix, pool)))
             {
                 let classes = mix.iter().map(|(share, law)| {
                     let law: Dist = law.parse()?;

@@ -7,13 +7,13 @@
 use super::bounded::{Outcome, by_chain};
 use super::{Class, Preemption, PriorityQueue, PriorityWorkload, mixture, total_load, total_rate};
 use crate::dist::Dist;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::{Split, roots};
 use crate::queue::{Methods, Room};
 
 const CORRECTED: Method = Method::approximate("truncated waits, corrected by a Markov chain", 1.2);
-const UNCORRECTED: Method = Method::approximate("truncated waits", 2.0);
+const UNCORRECTED: Method = Method::approximate("truncated waits", 1.2);
 
 pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Methods)> {
     let classes = &queue.workload.classes;
@@ -47,8 +47,22 @@ pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Me
         }
         method = if is_corrected { method } else { UNCORRECTED };
     }
+    if method == UNCORRECTED && !needs_no_correction(queue, capacity, &outcome) {
+        return Err(Error::no_formula("the steady state", queue));
+    }
     let shares = Method::approximate(method.name(), 0.5);
     Ok((outcome, Methods { flow: shares, probability: shares, ..Methods::all(method) }))
+}
+
+/// An order that favours large or small jobs changes how many are present, which the estimate
+/// alone misses by up to 90%. That cannot matter with one law, or in a room far from full.
+fn needs_no_correction(queue: &PriorityQueue, capacity: u64, outcome: &Outcome) -> bool {
+    let classes = &queue.workload.classes;
+    let waiting: f64 =
+        classes.iter().zip(&outcome.waits).map(|(class, wait)| class.rate * wait).sum();
+    let is_roomy = 40.0 * waiting <= (capacity - queue.servers) as f64 * outcome.all_busy;
+    classes.iter().all(|class| class.service == classes[0].service)
+        || (is_roomy && outcome.blocking.above < 1e-12)
 }
 
 fn ratio(exact: f64, rough: f64) -> f64 {

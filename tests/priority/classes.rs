@@ -109,6 +109,14 @@ fn a_full_room_holds_as_many_jobs_as_in_order_of_arrival() {
 }
 
 #[test]
+fn different_sizes_in_a_large_crowded_room_are_left_to_simulation() {
+    let solve = |classes: &str, capacity: u64| pool(classes, Never, 32, Some(capacity)).solve();
+    assert!(matches!(solve("2.4@8 19@1", 100), Err(Error::NoFormula { .. })));
+    let roomy = solve("2@8 10@1", 5000).unwrap().class(1).unwrap().mean_wait().unwrap();
+    assert_close(roomy, waits(&pool("2@8 10@1", Never, 32, None))[1], 0.02);
+}
+
+#[test]
 fn overload_leaves_the_high_classes_their_figures() {
     // The server is never idle: the residual is 0.5·1 from the high class and 0.5·2 from the next.
     assert_exact(&pool("0.5@1 1@2 5@1", Never, 1, None), &[3.0]);

@@ -152,7 +152,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let pool = PriorityQueue::new(load, servers)?;
     let solved = pool.solve();
     let state = match &solved {
-        Err(Error::NoFormula { .. }) if args.check.check || is_sized_by_simulation => None,
+        Err(Error::NoFormula { .. }) => None,
         solved => Some(solved.as_ref().map_err(Error::clone)?),
     };
     let figures = args.figures.figures(&targets.concat());
@@ -163,8 +163,9 @@ pub fn run(args: &Args) -> Outcome<Answer> {
             .iter()
             .any(|class| matches!(class.wait_tail(0.0), Err(Error::NoFormula { .. })))
     };
-    let is_simulated =
-        args.check.check || is_sized_by_simulation || (is_asked && state.is_some_and(lacks_tails));
+    let is_simulated = args.check.check
+        || is_sized_by_simulation
+        || state.is_none_or(|state| is_asked && lacks_tails(state));
     let report = is_simulated
         .then(|| args.check.simulate(&figures, |options| simulate::cross_check(&pool, options)))
         .transpose()?;
