@@ -57,7 +57,7 @@ impl Chain {
                 return Ok(error + distance);
             }
             if is_whole {
-                budget.foresee(self.least_work(remaining))?;
+                budget.foresee(self.least_work(law, remaining))?;
             }
             let before = law.total();
             if let Some(time) = self.free_time(law, remaining) {
@@ -79,13 +79,19 @@ impl Chain {
     }
 
     /// A low estimate of the updates before a law settles, or `remaining` is over.
-    fn least_work(&self, remaining: f64) -> f64 {
+    fn least_work(&self, law: &Law, remaining: f64) -> f64 {
         let is_overloaded = self.arrival_rate > self.capacity();
         let forgetting = if is_overloaded { self.patience_rate } else { self.service_rate };
-        if forgetting == 0.0 || self.arrival_rate == 0.0 {
+        let mut memory = if forgetting > 0.0 { 3.0 / forgetting } else { 0.0 };
+        if self.patience_rate == 0.0 && law.first <= self.servers {
+            // Near full load the count wanders for a long time before its drift tells.
+            let drift = self.arrival_rate - self.capacity();
+            memory = memory.max(self.arrival_rate / (drift * drift));
+        }
+        if self.arrival_rate == 0.0 {
             return 0.0;
         }
-        let arrivals = self.arrival_rate * remaining.min(3.0 / forgetting);
+        let arrivals = self.arrival_rate * remaining.min(memory);
         let one_jump = remaining.min(1.0 / (self.arrival_rate + self.capacity()));
         let idle_ticks = if self.servers > 0 { self.patience_rate * one_jump } else { 0.0 };
         8.0 * arrivals * arrivals.sqrt() + 200.0 * idle_ticks

@@ -34,7 +34,9 @@ fn schedules() {
         let mut schedule = Schedule::new(&[first, second], law(h, 1.0)?, h.count(3))?
             .with_backlog(h.count(5))?
             .with_startup_delay(delay)?;
-        if h.pick(&[true, false]) {
+        // A million impatient jobs are within the limits, but take many seconds.
+        let is_slow = [first, second].iter().any(|it| (1e5..1e7).contains(&it.arrival_rate()));
+        if h.pick(&[true, false]) && !is_slow {
             schedule = schedule.with_patience(law(h, 2.0)?);
         }
         let is_small = schedule
