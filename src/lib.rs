@@ -34,6 +34,8 @@ pub use queue::{Figure, Queue, SteadyState, Target, Workload};
 mod guides {
     #[doc = include_str!("../docs/pools.md")]
     mod pools {}
+    #[doc = include_str!("../docs/general-service.md")]
+    mod general_service {}
     #[doc = include_str!("../docs/simulation.md")]
     mod simulation {}
     #[doc = include_str!("../docs/logs.md")]

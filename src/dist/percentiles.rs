@@ -216,7 +216,9 @@ impl PiecewiseLognormal {
 
     /// The greatest score at which the time is at most `t`.
     fn score(&self, t: f64) -> f64 {
-        match self.pieces.iter().find(|piece| piece.at(piece.to) > t) {
+        // Rounding can put the end of the last rising piece just above the maximum.
+        let most = self.at(f64::INFINITY);
+        match self.pieces.iter().find(|piece| piece.at(piece.to).min(most) > t) {
             None => f64::INFINITY,
             Some(piece) if piece.slope == 0.0 => piece.from,
             Some(piece) => (piece.anchor + (t / piece.value).ln() / piece.slope).max(piece.from),

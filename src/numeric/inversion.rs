@@ -31,9 +31,15 @@ impl Line {
 ///
 /// The absolute error is about 1e-11 where the function is smooth. Right at a kink the series
 /// is slow, and an error up to 1e-6 is accepted.
-pub(crate) fn invert(
+pub(crate) fn invert(transform: impl FnMut(Line) -> Result<Vec<Complex>>, t: f64) -> Result<f64> {
+    invert_sparingly(transform, t, MOST_TERMS)
+}
+
+/// [`invert`] for a costly transform: the error of a kink is accepted from `enough_terms` on.
+pub(crate) fn invert_sparingly(
     mut transform: impl FnMut(Line) -> Result<Vec<Complex>>,
     t: f64,
+    enough_terms: usize,
 ) -> Result<f64> {
     let mut terms = 48;
     loop {
@@ -50,7 +56,7 @@ pub(crate) fn invert(
         let value = from(terms);
         // Two earlier ends, because the error of a kink oscillates and one could match by chance.
         let change = (value - from(terms / 2)).abs().max((value - from(terms * 4 / 5)).abs());
-        if change <= 2e-11 + 1e-8 * value.abs() || (terms >= MOST_TERMS && change <= 1e-6) {
+        if change <= 2e-11 + 1e-8 * value.abs() || (terms >= enough_terms && change <= 1e-6) {
             return Ok(value);
         }
         if terms >= MOST_TERMS || change.is_nan() {

@@ -16,8 +16,7 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     let wait = ExponentialWait { mean_if_waiting: base.mean_if_waiting * stretch, ..base };
     let means = Means::lossless(load.arrival_rate(), mean_service, servers as f64)
         .waiting(wait.probability, wait.mean());
-    let approximate = Method::approximate(NAME, 1.0);
-    let mut methods = Methods { flow: Methods::FLOW_BALANCE, ..Methods::all(approximate) };
+    let mut methods = measured_errors(load);
     let is_poisson_on_one = servers == 1 && matches!(load.arrivals, Arrivals::Poisson { .. });
     if is_poisson_on_one {
         methods.mean = Method::exact("Pollaczek-Khinchine formula");
@@ -30,6 +29,20 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     let mean_wait = is_poisson_on_one.then_some(f64::INFINITY);
     SteadyState::new(Means { mean_wait, ..means }, methods, NoLaws)
         .with_warning("the two-moment formula needs a finite variance")
+}
+
+/// Bounds on the errors seen on 2 to 1,000 servers where at least 2% of jobs wait. The formula
+/// takes the chance of waiting from Poisson arrivals, so regular ones put it far out.
+fn measured_errors(load: &Workload) -> Methods {
+    let tail = if load.service.tail_index() < 3.0 { 2.0 } else { 1.0 };
+    let of_service = 0.3 + 0.22 * tail * load.service.scv().min(100.0);
+    let of_arrivals = match &load.arrivals {
+        Arrivals::Renewal(gap) => 0.5 + 8.0 * (1.0 - gap.scv()).max(0.0).powi(2),
+        _ => 0.0,
+    };
+    let wait = Method::approximate(NAME, of_service + 0.5 * of_arrivals);
+    let probability = Method::approximate(NAME, 0.15 + of_arrivals);
+    Methods { flow: Methods::FLOW_BALANCE, probability, mean: wait, tail: wait }
 }
 
 #[derive(Debug)]

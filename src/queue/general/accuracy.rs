@@ -24,15 +24,34 @@ pub(super) fn of_fit(load: &Workload, servers: u64) -> Methods {
 pub(super) fn of_fit_with_room(load: &Workload, blocking: f64) -> Methods {
     let name = "phase-type fit";
     let flow =
-        Method::approximate(name, roughness(load) * 0.05 * (1.0 - blocking.max(1e-9).log10()));
+        Method::approximate(name, roughness(load) * 0.05 * (1.0 - blocking.max(1e-30).log10()));
     Methods { flow, ..with_errors(name, [0.05, 0.05, 0.15], roughness(load)) }
 }
 
 pub(super) fn of_geometric_room(load: &Workload, blocking: f64) -> Methods {
     let name = "geometric approximation of the queue";
     let flow =
-        Method::approximate(name, roughness(load) * 0.25 * (1.0 - blocking.max(1e-9).log10()));
-    Methods { flow, ..with_errors(name, [0.15, 0.2, 0.3], roughness(load)) }
+        Method::approximate(name, roughness(load) * 0.25 * (1.0 - blocking.max(1e-30).log10()));
+    Methods { flow, ..with_errors(name, [0.25, 0.2, 0.4], roughness(load)) }
+}
+
+/// For exponential service's wait, stretched by the two scvs, where no fit holds.
+pub(super) fn of_stretching() -> Methods {
+    with_errors("Takács's formula with two moments", [1.0; 3], 1.0)
+}
+
+/// Whether so few jobs wait that it takes a run of short gaps, which a few phases cannot follow.
+/// With Poisson arrivals the error stays as small however few wait.
+pub(super) fn is_rare_wait(load: &Workload, wait_probability: f64) -> bool {
+    let least = if load.solver == Solver::Fast { 2e-3 } else { 1e-4 };
+    matches!(load.arrivals, Arrivals::Renewal(_))
+        && wait_probability > 0.0
+        && wait_probability < least
+}
+
+/// The same methods, where they give only the order of magnitude.
+pub(super) fn of_order_only(methods: Methods) -> Methods {
+    with_errors(methods.mean.name(), [10.0, 10.0, 1.5], 1.0)
 }
 
 /// How many times the usual error these laws and this solver can have.

@@ -4,14 +4,12 @@
 //! The result has real matrices, but need not be a probability law: some entries are negative
 //! where the poles are complex. The chain's algebra holds all the same.
 
-use crate::dist::{Dist, Family, Phases};
+use crate::dist::{Dist, Phases};
 use crate::error::{Error, Result};
 use crate::numeric::linear::{Matrix, Vector};
 
 /// With more, the linear system is too ill-conditioned to gain anything.
 pub(super) const MOST_PHASES: usize = 6;
-/// A list of more values than this is binned before it is fitted.
-const MOST_VALUES: usize = 1000;
 
 /// Whether a fit may have jobs that take no time. In a finite room they would take a place.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,29 +60,6 @@ pub(super) fn geometric(low: f64, high: f64, count: usize) -> impl Iterator<Item
     let place =
         move |index: usize| if count == 1 { 0.5 } else { index as f64 / (count - 1) as f64 };
     (0..count).map(move |index| low * (high / low).powf(place(index)))
-}
-
-/// The law itself, or for a long list of values, the means of bins 3% wide. That moves the second
-/// moment by less than 3e-4, and frees the cost of a fit from the number of samples.
-pub(super) fn coarse(law: &Dist) -> Dist {
-    let Family::Discrete(list) = law.family() else { return law.clone() };
-    if list.values.len() <= MOST_VALUES {
-        return law.clone();
-    }
-    let (mut weights, mut values, mut from) = (Vec::new(), Vec::new(), 0);
-    while let Some(&least) = list.values.get(from) {
-        let edge = (1.03 * least).max(1e-4 * law.mean());
-        let to = list.values.partition_point(|&value| value <= edge);
-        let below = if from == 0 { -1.0 } else { list.values[from - 1] };
-        let weight = list.splits[from].above - list.splits[to].above;
-        let part = law.moment_above(1, below) - law.moment_above(1, edge);
-        if weight > 0.0 {
-            weights.push(weight);
-            values.push((part / weight).clamp(least, edge));
-        }
-        from = to;
-    }
-    Dist::discrete(&weights, &values).unwrap_or_else(|_| law.clone())
 }
 
 /// A law with a mean of 1 that is zero but for a `share` of the time, and then follows `phases`.

@@ -29,10 +29,16 @@ pub(super) fn solve(load: &Workload, servers: u64, places: u64) -> Result<(Split
     let blocking = Split { below: admitted / (admitted + full), above: full / (admitted + full) };
 
     // The places that jobs take are those of one exponential server at a load of the ratio.
-    let single = Workload::poisson(ln_ratio.exp(), Dist::exponential(1.0)?)?;
-    let single = finite_room::solve(&single, 1, places);
-    let (waits, place) =
-        (single.wait_probability()?, single.mean_wait()? / single.wait_probability()?);
+    let single = |ln_ratio: f64, places: u64| -> Result<(Single, f64)> {
+        let load = Workload::poisson(ln_ratio.clamp(-200.0, 200.0).exp(), Dist::exponential(1.0)?)?;
+        let steady = finite_room::solve(&load, 1, places);
+        let (waits, mean) = (steady.wait_probability()?, steady.mean_wait()?);
+        Ok((Single { steady, waits }, mean / waits))
+    };
+    let place = single(ln_ratio, places)?.1;
+    // A longer room has the same shape of wait as a shorter one with a steeper ratio.
+    let short = places.min(100_000);
+    let (shape, shape_mean) = single(ln_ratio * (room / short as f64), short)?;
     let length = place - 1.0 + room * step / mean_decay(room * ln_ratio) / first_place;
     // Little's law loses its digits where next to nobody waits behind another.
     let mean_if_waiting =
@@ -40,7 +46,7 @@ pub(super) fn solve(load: &Workload, servers: u64, places: u64) -> Result<(Split
     if !(mean_if_waiting.is_normal() && blocking.below >= 0.0) {
         return Err(Error::no_convergence("the geometric approximation"));
     }
-    let wait = Wait::new(1.0, place, Single { steady: single, waits });
+    let wait = Wait::new(1.0, shape_mean, shape);
     Ok((blocking, wait.rescaled(queueing / admitted, mean_if_waiting)))
 }
 

@@ -58,8 +58,8 @@ impl Limits {
 
     pub(super) fn gap_phases(&self, servers: u64) -> u64 {
         match servers {
-            _ if self.is_fast => 2,
-            ..=2 => 5,
+            5.. if self.is_fast => 2,
+            ..=2 if !self.is_fast => 5,
             _ => 3,
         }
     }

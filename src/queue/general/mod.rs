@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod approximate;
+mod bins;
 mod deterministic;
 mod fit;
 mod geometric_room;

@@ -1,6 +1,7 @@
 //! Picks the method for a finite room.
 
 use super::approximate::{BALANCE, LEAST_RISK};
+use super::bins;
 use super::fit::{self, Fit, Idle};
 use super::limits::Limits;
 use super::phase_room::{self, Solution};
@@ -9,7 +10,6 @@ use super::single_room::MOST_CAPACITY;
 use super::traffic::{Traffic, at_load};
 use super::wait::{Wait, Waiting};
 use super::{accuracy, exact_pool, geometric_room, single, twin};
-use crate::dist::Family;
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
@@ -49,13 +49,8 @@ fn exact(load: &Workload, servers: u64, places: u64) -> Option<SteadyState> {
     let chain = exact_pool(load, servers, places)
         .and_then(|pool| phase_room::solve(&pool, places as usize, 1e-8).ok());
     let is_single = servers == 1 && (1..MOST_CAPACITY).contains(&places);
-    let values = match load.service.family() {
-        Family::Discrete(law) => law.values.len() as f64,
-        _ => 1.0,
-    };
     let single = || {
-        let is_cheap = values * (1.0 + load.offered_load().min(1e4)).sqrt() < 4e6;
-        (is_single && is_cheap && Traffic::of(load).is_poisson())
+        (is_single && Traffic::of(load).is_poisson())
             .then(|| single::solve_with_room(load, places as usize + 1).ok())?
     };
     let Some(Solution { blocking, mut wait, occupancy, tail_work }) = chain else {
@@ -95,7 +90,7 @@ fn fitted(load: &Workload, servers: u64, places: u64) -> Option<SteadyState> {
     let (limits, offered) = (Limits::of(load), load.offered_load());
     let gap = at_load(&Traffic::of(load).fitted_phases(limits.gap_phases(servers))?, offered);
     let spare = servers as f64 * equivalent_slack(offered, servers, places);
-    let service = fit::coarse(&load.service);
+    let service = bins::coarse(&load.service);
     let solve = |fit: Fit| {
         let count = fit.phases.count();
         limits.allows_fit(servers, (count, gap.count()), places).then_some(())?;

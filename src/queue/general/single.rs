@@ -6,12 +6,13 @@
 
 use std::sync::OnceLock;
 
+use super::bins;
 use super::single_room::{MOST_CAPACITY, Room};
 use super::wait::has_few_values;
 use crate::dist::{Dist, Transform};
 use crate::error::Result;
 use crate::method::Method;
-use crate::numeric::inversion::{Complex, Line, invert};
+use crate::numeric::inversion::{Complex, Line, invert, invert_sparingly};
 use crate::queue::{Laws, Means, Methods, SteadyState, Workload};
 
 /// Closer to full load than this, the transform of the wait cancels near 0.
@@ -42,7 +43,7 @@ pub(super) fn solve(load: &Workload) -> SteadyState {
 
 /// For a capacity from 2 to [`MOST_CAPACITY`].
 pub(super) fn solve_with_room(load: &Workload, capacity: usize) -> Result<SteadyState> {
-    let room = Room::new(&load.service, load.arrival_rate(), capacity)?;
+    let room = Room::new(&bins::fine(&load.service), load.arrival_rate(), capacity)?;
     let (waits, idle) = (room.found[1..].iter().sum(), room.found[0]);
     let means =
         Means::with_blocking(load.arrival_rate(), load.service.mean(), 1.0, room.blocking())
@@ -54,6 +55,7 @@ pub(super) fn solve_with_room(load: &Workload, capacity: usize) -> Result<Steady
 #[derive(Debug)]
 struct Single {
     service: Dist,
+    binned: OnceLock<Dist>,
     arrival_rate: f64,
     /// The shares of admitted jobs that wait, and that do not.
     waits: f64,
@@ -75,8 +77,13 @@ impl Single {
             idle,
             stretch: 1.0,
             room,
+            binned: OnceLock::new(),
             first_states: OnceLock::new(),
         }
+    }
+
+    fn binned(&self) -> &Dist {
+        self.binned.get_or_init(|| bins::fine(&self.service))
     }
 
     /// The density of a wait that is not zero holds this multiple of the service time's tail.
@@ -94,7 +101,7 @@ impl Single {
         smooth: impl Fn(Complex, &Transform, Complex) -> Complex,
     ) -> Result<f64> {
         let along = |line: Line| {
-            let transforms = self.service.transform_along(line)?;
+            let transforms = self.binned().transform_along(line)?;
             let values = line.points().zip(&transforms).map(|(s, service)| {
                 let wait = match &self.room {
                     Some(room) => {
@@ -109,7 +116,12 @@ impl Single {
             });
             Ok(values.collect())
         };
-        invert(along, t)
+        // By quadrature, the transform costs the square of the number of terms.
+        if has_few_values(&self.service) {
+            invert(along, t)
+        } else {
+            invert_sparingly(along, t, 400)
+        }
     }
 
     fn tail_if_waiting(&self, t: f64) -> Result<f64> {
@@ -119,7 +131,7 @@ impl Single {
         }
         let (kink, room) = (self.kink_size(), self.room.as_ref());
         let smooth = self.inverted(t, |s, service, wait| {
-            let full = room.map_or(Complex::ZERO, |room| room.kink_transform(s, service.value));
+            let full = room.map_or(Complex::ZERO, |room| room.kink_transform(s));
             wait - kink * service.mean_less_tail.fdiv(s) + full / self.waits
         })?;
         let full = room.map_or(0.0, |room| room.kink(t));
@@ -170,7 +182,7 @@ impl Laws for Single {
             return Some(Ok(room.state_probability(jobs)));
         }
         (jobs < MOST_CAPACITY).then(|| {
-            let build = || Room::new(&self.service, self.arrival_rate, MOST_CAPACITY as usize);
+            let build = || Room::new(self.binned(), self.arrival_rate, MOST_CAPACITY as usize);
             let room = self.first_states.get_or_init(build).as_ref().map_err(Clone::clone)?;
             Ok((1.0 - self.waits) * room.found[jobs as usize] / room.found[0])
         })

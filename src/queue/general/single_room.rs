@@ -9,6 +9,8 @@ use crate::numeric::{Split, poisson};
 pub(super) const MOST_CAPACITY: u64 = 1000;
 /// The most products formed in adding one service time to a sum of them.
 const MOST_SUMS: usize = 4000;
+/// Each of more atoms is too light for its kink to matter.
+const MOST_ATOMS: usize = 200;
 
 #[derive(Debug)]
 pub(super) struct Room {
@@ -19,6 +21,8 @@ pub(super) struct Room {
     lost: f64,
     /// The chance of each number of arrivals in one service, far past the capacity.
     arrivals: Vec<f64>,
+    /// The atoms of a service time with their weights, if it has few.
+    atoms: Vec<(f64, f64)>,
     /// The atoms of the sum of K - 1 service times with their weights, if it has few.
     longest_waits: Vec<(f64, f64)>,
 }
@@ -54,8 +58,9 @@ impl Room {
         let arrivals =
             [none].into_iter().chain((0..more_than.len()).map(|n| beyond(n) - beyond(n + 1)));
         let arrivals = arrivals.take(10 * capacity).collect();
-        let longest_waits = atoms_of_sum(service, capacity - 1).unwrap_or_default();
-        Ok(Self { arrival_rate, found, lost, arrivals, longest_waits })
+        let atoms = atoms_of(service);
+        let longest_waits = atoms_of_sum(&atoms, capacity - 1).unwrap_or_default();
+        Ok(Self { arrival_rate, found, lost, arrivals, atoms, longest_waits })
     }
 
     pub(super) fn blocking(&self) -> Split {
@@ -121,13 +126,17 @@ impl Room {
         self.found[self.found.len() - 1] * tail.sum::<f64>()
     }
 
-    pub(super) fn kink_transform(&self, s: Complex, service: Complex) -> Complex {
+    pub(super) fn kink_transform(&self, s: Complex) -> Complex {
         if self.longest_waits.is_empty() {
             return Complex::ZERO;
         }
         let places = self.found.len() - 1;
-        let value = service.powu(places as u32).fdiv(1.0 + s / self.arrival_rate);
-        self.found[places] * (1.0 - value).fdiv(s)
+        let of_sum = |s: Complex| {
+            let terms = self.atoms.iter().map(|&(x, weight)| weight * (-s * x).exp());
+            terms.sum::<Complex>().powu(places as u32)
+        };
+        let value = of_sum(s).fdiv(1.0 + s / self.arrival_rate);
+        self.found[places] * (of_sum(Complex::ZERO) - value).fdiv(s)
     }
 }
 
@@ -155,15 +164,24 @@ fn arrival_tails(service: &Dist, rate: f64, end: f64) -> Result<Vec<f64>> {
     Ok(mixed(&mut nodes.into_iter().map(|(x, weight)| (x, rate * weight))))
 }
 
-fn atoms_of_sum(service: &Dist, count: usize) -> Option<Vec<(f64, f64)>> {
-    let Family::Discrete(law) = service.family() else { return None };
+fn atoms_of(service: &Dist) -> Vec<(f64, f64)> {
+    let jump = |x: f64| {
+        service.split(x * (1.0 - 1e-13) - 1e-300).above - service.split(x * (1.0 + 1e-13)).above
+    };
+    let atoms: Vec<_> =
+        service.kinks().into_iter().map(|x| (x, jump(x))).filter(|atom| atom.1 > 1e-9).collect();
+    if atoms.len() <= MOST_ATOMS { atoms } else { Vec::new() }
+}
+
+fn atoms_of_sum(atoms: &[(f64, f64)], count: usize) -> Option<Vec<(f64, f64)>> {
     (0..count).try_fold(vec![(0.0, 1.0)], |sums: Vec<(f64, f64)>, _| {
-        if sums.len() * law.values.len() > MOST_SUMS {
+        if sums.len() * atoms.len() > MOST_SUMS {
             return None;
         }
-        let atoms = law.values.iter().zip(&law.weights);
-        let mut next: Vec<(f64, f64)> =
-            atoms.flat_map(|(x, w)| sums.iter().map(move |(sum, p)| (sum + x, p * w))).collect();
+        let mut next: Vec<(f64, f64)> = atoms
+            .iter()
+            .flat_map(|(x, w)| sums.iter().map(move |(sum, p)| (sum + x, p * w)))
+            .collect();
         next.sort_by(|a, b| a.0.total_cmp(&b.0));
         next.dedup_by(|later, kept| {
             let is_repeat = later.0 - kept.0 <= 1e-12 * kept.0;

@@ -1,5 +1,6 @@
 //! The arrivals of a workload at any load, with time counted in mean service times.
 
+use super::bins;
 use super::fit::{self, Fit};
 use super::pool::phases_in;
 use super::renewal;
@@ -43,7 +44,7 @@ impl<'a> Traffic<'a> {
     /// Their own phases, or else a fit of 2 to `most`, with a mean of 1.
     pub(super) fn fitted_phases(&self, most: u64) -> Option<Phases> {
         self.phases(most).or_else(|| {
-            let gap = fit::coarse(self.gap?);
+            let gap = bins::coarse(self.gap?);
             // The root that sets the wait lies near the spare capacity over the load.
             let scale = 1.0 / (0.5 + 0.5 * gap.scv().min(10.0));
             let first = if gap.tail_index() > 2.5 { 0.0 } else { 0.02 * scale };

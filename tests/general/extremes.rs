@@ -1,0 +1,89 @@
+//! Odd laws, sizes and loads all get an answer that hangs together.
+
+use lindley::queue::Solver;
+use lindley::{Queue, Workload};
+
+use crate::{poisson, renewal};
+
+const LAWS: [&str; 13] = [
+    "det:mean=1",
+    "erlang:mean=1,phases=2",
+    "erlang:mean=1,phases=1000000",
+    "hyperexp:mean=1,scv=1e6",
+    "gamma:mean=1,scv=50",
+    "gamma:mean=1,scv=1.0001",
+    "lognormal:mean=1,scv=1e-4",
+    "lognormal:mean=1,scv=1000",
+    "weibull:mean=1,shape=0.25",
+    "pareto:mean=1,shape=2.05",
+    "uniform:min=0.9,max=1.1",
+    "discrete:weights=0.999/0.001,values=0.5/500.5",
+    "percentiles:p50=0.5,p90=0.5,p99=9,max=30",
+];
+
+fn faults(load: Workload, servers: u64) -> Result<(), String> {
+    let steady = Queue::new(load, servers).unwrap().solve().map_err(|error| error.to_string())?;
+    let figures = || -> lindley::Result<[f64; 5]> {
+        let (waits, mean) = (steady.wait_probability()?, steady.mean_wait()?);
+        let typical = if waits > 0.0 { mean / waits } else { 1.0 };
+        let [early, late] = [0.5, 3.0].map(|times| steady.wait_tail(times * typical));
+        Ok([waits, early?, late?, mean, steady.wait_quantile(0.99)?])
+    };
+    let all @ [waits, early, late, mean, p99] = figures().map_err(|error| error.to_string())?;
+    // Markov's inequality bounds the late tail and the p99.
+    let is_sound = waits * (1.0 + 1e-7) >= early
+        && early >= late
+        && late <= waits / 2.9
+        && p99 <= 105.0 * mean;
+    if is_sound && mean.is_finite() && !steady.method().name().starts_with("two-moment") {
+        Ok(())
+    } else {
+        Err(format!("{all:?} by {} {:?}", steady.method(), steady.warnings()))
+    }
+}
+
+fn assert_no_faults(workload: impl Fn(&str) -> Workload, pools: &[(u64, f64)]) {
+    let mut found = Vec::new();
+    for law in LAWS {
+        for &(servers, busy) in pools {
+            let load = workload(law).with_solver(Solver::Fast);
+            let rate = busy * servers as f64 / load.service().mean();
+            if let Err(fault) = faults(load.with_arrival_rate(rate).unwrap(), servers) {
+                found.push(format!("{law} on {servers} at {busy}: {fault}"));
+            }
+        }
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+const POOLS: [(u64, f64); 10] = [
+    (1, 1e-30),
+    (1, 0.5),
+    (1, 1.0 - 1e-12),
+    (3, 1e-6),
+    (3, 0.7),
+    (7, 1.0 - 1e-10),
+    (200, 0.95),
+    (1_000_000, 0.5),
+    (1_000_000, 0.9999),
+    (1 << 50, 1.0 - 1e-8),
+];
+
+#[test]
+fn any_service_law() {
+    assert_no_faults(|law| poisson(1.0, law), &POOLS);
+}
+
+#[test]
+fn any_law_of_gaps() {
+    assert_no_faults(|law| renewal(law, "1"), &POOLS);
+    assert_no_faults(|law| renewal(law, "lognormal:mean=1,scv=2"), &POOLS);
+}
+
+#[test]
+fn any_room() {
+    let pools = [(1, 1e-9), (1, 1.0), (4, 0.8), (4, 1e9), (1_000_000, 0.5), (1_000_000, 1.001)];
+    for places in [1, 30, 1 << 40] {
+        assert_no_faults(|law| poisson(1.0, law).with_waiting_room(places), &pools);
+    }
+}
