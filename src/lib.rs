@@ -1,4 +1,96 @@
-//! Queueing answers for capacity planners.
+//! Queueing answers for capacity planners: how long is the wait, how many servers does the p99
+//! need, how much does deferring work flatten the load, should this task wait or leave.
+//!
+//! Describe a system once; then solve it, size it, or check it by simulation. Every figure says
+//! whether it is exact ([`Method`]). There is no time unit: use one throughout.
+//!
+//! # How many servers keep the p99 wait under 200 ms?
+//!
+//! ```
+//! use lindley::{Dist, Target, Workload};
+//!
+//! let load = Workload::poisson(1000.0, Dist::exponential(0.050)?)?; // jobs a second; mean time
+//! assert_eq!(load.servers_for(&[Target::wait_quantile(0.99, 0.200)?])?, 52);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # How long is the wait when service times vary, and is that number right?
+//!
+//! ```
+//! use lindley::simulate::{self, Options, Verdict};
+//! use lindley::{Dist, MethodKind, Queue, Workload};
+//!
+//! let service = Dist::balanced_hyperexponential(1.0, 4.0)?; // mean; variance over mean squared
+//! let pool = Queue::new(Workload::poisson(14.4, service)?, 16)?;
+//! let steady = pool.solve()?;
+//! assert!((steady.wait_quantile(0.99)? - 6.402_810_623).abs() < 1e-8);
+//! assert_eq!(steady.method().kind(), MethodKind::Exact);
+//! assert_eq!(simulate::cross_check(&pool, &Options::seeded(1))?.verdict(), Verdict::Agrees);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # How many agents keep hang-ups under 2%?
+//!
+//! ```
+//! use lindley::{Dist, Target, Workload};
+//!
+//! let calls = Workload::poisson(100.0 / 1800.0, Dist::exponential(180.0)?)?
+//!     .with_patience(Dist::exponential(60.0)?);
+//! assert_eq!(calls.servers_for(&[Target::abandon_probability(0.02)?])?, 15);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # What would my own log have needed?
+//!
+//! ```
+//! use lindley::{Target, trace::Log};
+//!
+//! // (arrival, service time): a quiet start, then three jobs at once.
+//! let log = Log::new([(0.0, 1.0), (5.0, 2.0), (5.0, 2.0), (5.0, 2.0)])?;
+//! assert_eq!(log.servers_for(&[Target::wait_quantile(0.99, 1.0)?])?, 3);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # How much flatter does deferring make the load?
+//!
+//! ```
+//! use lindley::Dist;
+//! use lindley::deferral::{Demand, Policy};
+//!
+//! // Jobs need an hour, and can on average wait one more.
+//! let demand = Demand::new(60.0, Dist::exponential(1.0)?, Dist::exponential(1.0)?)?;
+//! let variance = demand.solve(Policy::ExactScheduling)?.variance()?;
+//! assert!((variance - 40.0).abs() < 1e-9); // 60 without deferral
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
+//! # Other tasks
+//!
+//! | To | See |
+//! |---|---|
+//! | Get one number from Erlang's formulas | [`erlang`], and the functions of [`queue`] |
+//! | Compute the waits of given jobs | [`recursion`] |
+//! | Serve urgent and ordinary work from one pool, or scale it | [`priority`] |
+//! | Ride out a burst, or staff a day by interval | [`varying`] |
+//! | Solve a pipeline, a loop or a closed system | [`network`] |
+//! | Decide whether to wait for a shared server or compute locally | [`offload`] |
+//! | Set CPU caps or admit tasks from a control loop | [`control`] |
+//! | Test a formula of your own | [`simulate`] |
+//! | Read logs, tables and network files | `io`, with the feature of that name |
+//!
+//! The features `parallel` (threads), `serde` (results serialize), `io` (files), `mpc`
+//! (predictive admission) and `cli` (the `lindley` command) are all off by default.
+//!
+//! # What is not supported
+//!
+//! - Batch arrivals, retries, server breakdowns and set-up times, fork-join, and routing by skill
+//!   or to the shortest of several queues.
+//! - Networks whose stations block, lose or prioritise jobs.
+//! - Formulas for correlated arrivals, but for the fit in [`trace`]. Replay the log instead.
+//! - `no_std`.
+//!
+//! Where a model is valid and no formula gives a figure, the answer is [`Error::NoFormula`] and
+//! never a substitute. The simulator can estimate it.
 
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
@@ -32,6 +124,10 @@ pub use queue::{Figure, Queue, SteadyState, Target, Workload};
 /// Runs the code of the README and of the guides as tests.
 #[cfg(all(doctest, feature = "io", feature = "mpc"))]
 mod guides {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/general-service.md")]
+    mod general_service {}
     #[doc = include_str!("../docs/pools.md")]
     mod pools {}
     #[doc = include_str!("../docs/general-service.md")]

@@ -53,4 +53,4 @@ pub use learner::{Algorithm, Learner, Offer};
 pub(crate) use mix::Mix;
 pub use policy::Policy;
 pub use scheduler::{PresentJob, RandomSubset, Scheduler};
-pub use site::{Schedule, Site};
+pub use site::{Replay, Site};

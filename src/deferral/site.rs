@@ -89,27 +89,27 @@ impl Site {
 
     /// Runs a policy on the jobs. The cost is the number of jobs times the logarithm of the
     /// number present.
-    pub fn replay(&self, policy: Policy) -> Result<Schedule> {
+    pub fn replay(&self, policy: Policy) -> Result<Replay> {
         let mut engine = Engine::new(policy.checked()?, self.power);
-        let mut schedule = Schedule::empty(self);
+        let mut replay = Replay::empty(self);
         if let Policy::LeastLaxity { .. } | Policy::CappedLeastLaxity { .. } = policy {
-            schedule.frontiers = vec![None; self.jobs.len()];
+            replay.frontiers = vec![None; self.jobs.len()];
         }
         for (index, job) in &self.jobs {
-            engine.admit(*index, job, &mut schedule);
-            if let Some(frontier) = schedule.frontiers.get_mut(*index) {
+            engine.admit(*index, job, &mut replay);
+            if let Some(frontier) = replay.frontiers.get_mut(*index) {
                 *frontier = engine.frontier();
             }
         }
-        engine.advance(f64::INFINITY, &mut schedule);
-        schedule.closed(self)
+        engine.advance(f64::INFINITY, &mut replay);
+        replay.closed(self)
     }
 
     /// Runs a scheduler of your own on the jobs.
-    pub fn replay_with(&self, scheduler: &mut (impl Scheduler + ?Sized)) -> Result<Schedule> {
-        let mut schedule = Schedule::empty(self);
-        pluggable::run(&self.jobs, self.origin, scheduler, &mut schedule)?;
-        schedule.closed(self)
+    pub fn replay_with(&self, scheduler: &mut (impl Scheduler + ?Sized)) -> Result<Replay> {
+        let mut replay = Replay::empty(self);
+        pluggable::run(&self.jobs, self.origin, scheduler, &mut replay)?;
+        replay.closed(self)
     }
 
     /// The least cap, to a relative 1e-6, under which [`Policy::CappedLeastLaxity`] misses at most
@@ -174,7 +174,7 @@ impl Observer for MissCount {
 /// last job's end, whichever is later. The figures are exact for those jobs.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Schedule {
+pub struct Replay {
     capacity: CapacityCurve,
     end_times: Vec<f64>,
     frontiers: Vec<Option<f64>>,
@@ -196,7 +196,7 @@ struct Totals {
     frontier_time: f64,
 }
 
-impl Schedule {
+impl Replay {
     fn empty(site: &Site) -> Self {
         Self {
             capacity: CapacityCurve::starting(site.origin),
@@ -273,7 +273,7 @@ impl Schedule {
     }
 }
 
-impl Observer for Schedule {
+impl Observer for Replay {
     fn span(&mut self, span: Span) {
         let time = span.to - span.from;
         self.capacity.extend(span.to, span.capacity * self.totals.power);

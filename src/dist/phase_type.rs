@@ -10,6 +10,7 @@ use crate::numeric::matrix_exponential::MatrixExponential;
 use crate::require;
 
 const MOST_PHASES: u64 = 500;
+const MOST_MOVES: u64 = 10_000;
 
 /// A start vector and a sub-generator. A fit may give them negative entries: the algebra of the
 /// solvers holds all the same.
@@ -125,6 +126,9 @@ pub(crate) struct PhaseType {
 impl PhaseType {
     pub(super) fn new(phases: Phases) -> Result<Self> {
         let sojourns = linear::inverse(&-&phases.generator)?;
+        // Sampling walks the chain, and a chain that circles this long is ill-conditioned too.
+        let moves = -sojourns.tr_mul(&phases.initial).dot(&phases.generator.diagonal());
+        require::limit("the mean number of moves between phases", moves as u64, MOST_MOVES)?;
         let evolution = MatrixExponential::new(&phases.generator)?;
         Ok(Self { exits: phases.exits(), phases, sojourns, evolution })
     }

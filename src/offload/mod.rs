@@ -33,7 +33,7 @@ pub use erlang_wait::{erlang_cdf, erlang_tail, erlang_tail_quantile};
 pub use learner::Learner;
 pub use learning::{Learning, RateEstimator};
 pub(crate) use population::Policy;
-pub use population::{Outcome, Population};
+pub use population::{Population, PopulationState};
 pub use rule::{Choice, Decision, RiskRule};
 pub use server::{EdgeServer, WaitModel};
 pub use utility::Utility;

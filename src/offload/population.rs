@@ -56,14 +56,14 @@ pub(crate) enum Policy {
 /// The long-run figures of a [`Population`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Outcome {
+pub struct PopulationState {
     admission: f64,
     mean_utility: f64,
     mean_latency: f64,
     method: Method,
 }
 
-impl Outcome {
+impl PopulationState {
     /// The share of tasks that the edge server completes.
     pub fn admission(&self) -> f64 {
         self.admission
@@ -122,7 +122,7 @@ impl Population {
 
     /// The steady state: a birth-death chain in which tasks join at the arrival rate times the
     /// share of local means for which the position is worth it.
-    pub fn solve(&self) -> Result<Outcome> {
+    pub fn solve(&self) -> Result<PopulationState> {
         let rate = self.constant_rate()?;
         match self.policy {
             Policy::Risk(risk) => self.under_risk(rate, risk),
@@ -193,7 +193,7 @@ impl Population {
         self.server.constant_rate().ok_or_else(|| no_formula("a server whose rate changes"))
     }
 
-    fn under_risk(&self, rate: f64, risk: f64) -> Result<Outcome> {
+    fn under_risk(&self, rate: f64, risk: f64) -> Result<PopulationState> {
         let per_mean = services_at_risk(1, risk)?;
         self.under_thresholds(rate, MOST_POSITION, |position| {
             Ok((self.server.overhead + services_at_risk(position, risk)? / rate) / per_mean)
@@ -206,7 +206,7 @@ impl Population {
         rate: f64,
         longest: u64,
         threshold: impl Fn(u64) -> Result<f64>,
-    ) -> Result<Outcome> {
+    ) -> Result<PopulationState> {
         let failure = OnceCell::new();
         let lengths = Table::stationary(longest.min(MOST_POSITION), |length| {
             let least = threshold(length + 1).map_err(|error| failure.set(error));
@@ -249,7 +249,7 @@ impl Population {
             thresholds.iter().copied().filter(|&t| t > 0.0 && t.is_finite()).collect();
         mean_utility += self.local_mean.try_expect(local, &kinks)?;
         let method = Method::exact("birth-death chain");
-        Ok(Outcome { admission: admission.min(1.0), mean_utility, mean_latency, method })
+        Ok(PopulationState { admission: admission.min(1.0), mean_utility, mean_latency, method })
     }
 
     fn edge_utility(&self, rate: f64, position: u64) -> Result<f64> {

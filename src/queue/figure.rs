@@ -78,6 +78,14 @@ impl Figure {
         std::mem::discriminant(&self) != std::mem::discriminant(&self.over_all_jobs())
     }
 
+    /// Whether this is a mean wait or response, or a count that Little's law ties to one.
+    pub(crate) fn is_mean_time(self) -> bool {
+        matches!(
+            self.over_all_jobs(),
+            Self::MeanWait | Self::MeanResponse | Self::MeanQueueLength | Self::MeanInSystem
+        )
+    }
+
     pub(crate) fn checked(self) -> Result<Self> {
         match self.over_all_jobs() {
             Self::ServiceLevel(within) => require::non_negative("within", within).map(|_| self),

@@ -1,8 +1,7 @@
 use lindley::Result;
 use lindley::deferral::closed_form::*;
 use lindley::deferral::{
-    Algorithm, Demand, Figure, Incentive, Job, Learner, Policy, RandomSubset, Schedule, Site,
-    Utility,
+    Algorithm, Demand, Figure, Incentive, Job, Learner, Policy, RandomSubset, Replay, Site, Utility,
 };
 use lindley::simulate::{Options, deferral};
 
@@ -108,7 +107,7 @@ fn sites() {
         }
         let site = Site::new(&jobs)?.with_power(h.float(6.6))?;
         let (p, window) = (h.float(0.9), h.float(0.25));
-        let read = |schedule: Schedule| {
+        let read = |schedule: Replay| {
             let curve = schedule.capacity();
             let figures = [
                 curve.peak(),

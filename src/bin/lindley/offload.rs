@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lindley::offload::{
-    EdgeServer, Learning, Outcome as Steady, Population, RiskRule, Utility, WaitModel,
+    EdgeServer, Learning, Population, PopulationState, RiskRule, Utility, WaitModel,
 };
 use lindley::simulate::{Comparison, offload as simulate};
 use lindley::{Dist, MethodKind};
@@ -188,9 +188,9 @@ fn share_server(args: &Args, users: Population) -> Outcome<Answer> {
     };
     let report = args.check.run(&[], |options| simulate::cross_check(&users, options))?;
     for (key, unit, read) in [
-        ("admission", Unit::Share, Steady::admission as fn(&Steady) -> f64),
-        ("mean_utility", Unit::Plain, Steady::mean_utility),
-        ("mean_latency", Unit::Time, Steady::mean_latency),
+        ("admission", Unit::Share, PopulationState::admission as fn(&PopulationState) -> f64),
+        ("mean_utility", Unit::Plain, PopulationState::mean_utility),
+        ("mean_latency", Unit::Time, PopulationState::mean_latency),
     ] {
         let found = solved.clone().map(|steady| (read(&steady), steady.method()));
         answer.try_figure(key, unit, or_simulated(found, report.as_ref(), key))?;

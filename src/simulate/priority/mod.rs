@@ -95,13 +95,6 @@ pub fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
 
     let never_waits = pool.capacity() == Some(pool.servers);
     let read = |paths: &[Path], index: usize, figure: Figure, jobs: u64| {
-        let is_mean_time = matches!(
-            figure.over_all_jobs(),
-            Figure::MeanWait
-                | Figure::MeanResponse
-                | Figure::MeanQueueLength
-                | Figure::MeanInSystem
-        );
         match figure.over_all_jobs() {
             Figure::AbandonProbability => return Estimate::certain(0.0),
             Figure::BlockingProbability if load.room == Room::Unlimited => {
@@ -123,7 +116,7 @@ pub fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
             let draws = (jobs as f64 * classes[other].rate / rate) as u64;
             unseen_share(
                 &classes[other].service,
-                if is_mean_time && !never_waits { 2 } else { 1 },
+                if figure.is_mean_time() && !never_waits { 2 } else { 1 },
                 draws.max(1),
             )
         });

@@ -153,14 +153,8 @@ pub(super) fn measure<E: Engine>(
         if is_ruled_out(queue, figure) {
             return Estimate::certain(0.0);
         }
-        let is_mean_time = matches!(
-            figure.over_all_jobs(),
-            Figure::MeanWait
-                | Figure::MeanResponse
-                | Figure::MeanQueueLength
-                | Figure::MeanInSystem
-        );
-        let order = if is_mean_time && !is_ruled_out(queue, Figure::MeanWait) { 2 } else { 1 };
+        let order =
+            if figure.is_mean_time() && !is_ruled_out(queue, Figure::MeanWait) { 2 } else { 1 };
         Tally::estimate(&tallies, figure, servers).with_unseen(unseen_share(
             &load.service,
             order,

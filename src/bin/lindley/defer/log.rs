@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lindley::deferral::{CapacityCurve, Demand, Figure, Job, Policy, RandomSubset, Schedule, Site};
+use lindley::deferral::{CapacityCurve, Demand, Figure, Job, Policy, RandomSubset, Replay, Site};
 use lindley::io::Table;
 
 use super::{Args, add_check, describe, part};
@@ -203,7 +203,7 @@ fn read(args: &Args, path: &Path, answer: &mut Answer) -> Outcome<Sites> {
     })
 }
 
-fn replayed(args: &Args, schedule: &Schedule, part: &mut Answer) -> Outcome<()> {
+fn replayed(args: &Args, schedule: &Replay, part: &mut Answer) -> Outcome<()> {
     let (curve, method) = (schedule.capacity(), schedule.method());
     let metered = args.log.window.map(|window| curve.averaged(window)).transpose()?;
     let readings = [("peak", "capacity", Some(curve)), ("window_peak", "window", metered.as_ref())];
