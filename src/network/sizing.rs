@@ -110,7 +110,7 @@ impl Network {
         };
         search.set(&best);
         let stations = &search.network.stations;
-        let unproven = "the search for cheaper servers ended at its limit, so there may be some";
+        let unproven = "the search ended at its limit, so a cheaper choice of servers may exist";
         Ok(Sizing {
             servers: stations.iter().map(|station| station.servers).collect(),
             cost: stations

@@ -92,12 +92,11 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     }
     let stations = (0..network.stations().len()).map(|at| sources.station(&network, at, &asked));
     answer.list("stations", &stations.collect::<Outcome<Vec<_>>>()?);
-    match &report {
-        Some(report) if args.check.check => {
-            drop(answer.check_with(report, |row| label(&network, row)))
+    if let Some(report) = &report {
+        if args.check.check {
+            answer.check_with(report, |row| label(&network, row));
         }
-        Some(report) => drop(answer.warn_all(report.warnings())),
-        None => {}
+        answer.warn_all(report.warnings());
     }
     if let Some(path) = &args.plot.plot {
         draw(path, &network, &solution?)?;
