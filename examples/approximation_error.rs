@@ -1,4 +1,4 @@
-//! Prints the table of measured errors in `docs/general-service.md`. It takes about a minute.
+//! Prints the table of measured errors in `docs/general-service.md`. It takes a few minutes.
 //!
 //! ```sh
 //! cargo run --release --features parallel --example approximation_error

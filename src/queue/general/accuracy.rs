@@ -32,7 +32,9 @@ pub(super) fn of_geometric_room(load: &Workload, blocking: f64) -> Methods {
     let name = "geometric approximation of the queue";
     let flow =
         Method::approximate(name, roughness(load) * 0.25 * (1.0 - blocking.max(1e-30).log10()));
-    Methods { flow, ..with_errors(name, [0.25, 0.2, 0.4], roughness(load)) }
+    // Its wait is a sum of exponential steps, which is too wide for steady service.
+    let tail = if load.service.scv() < 0.5 { 0.6 } else { 0.4 };
+    Methods { flow, ..with_errors(name, [0.25, 0.2, tail], roughness(load)) }
 }
 
 /// For exponential service's wait, stretched by the two scvs, where no fit holds.

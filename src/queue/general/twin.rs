@@ -65,12 +65,21 @@ impl Shape for Blend {
 /// more than a twentieth of the waits would be guessed in that way.
 pub(super) fn falling(wait: Wait) -> Result<Wait> {
     let mut trusted = vec![(0.0, 1.0)];
-    for t in (0..60).map(|step| 0.25 * wait.mean_if_waiting * 1.5f64.powi(step)) {
-        let (tail, last) = (wait.tail_if_waiting(t)?, trusted[trusted.len() - 1].1);
-        if !(tail > 0.0 && tail < last) || last < LEAST_TAIL {
+    let (mut t, mut factor) = (0.25 * wait.mean_if_waiting, 1.5_f64);
+    for _ in 0..64 {
+        let (tail, (last_t, last)) = (wait.tail_if_waiting(t)?, trusted[trusted.len() - 1]);
+        if tail > 0.0 && tail < last {
+            trusted.push((t, tail));
+        } else if last > 1e-3 && last_t > 0.0 && factor > 1.02 {
+            // A bounded wait ends steeply, and one step can pass its whole tail.
+            (t, factor) = (last_t, factor.sqrt());
+        } else {
             break;
         }
-        trusted.push((t, tail));
+        if (0.0..LEAST_TAIL).contains(&tail) && tail < last {
+            break;
+        }
+        t *= factor;
     }
     match trusted[..] {
         [.., before, (end, tail)] if tail < 0.05 => {
