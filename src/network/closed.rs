@@ -1,7 +1,7 @@
 //! Closed networks: picks the method, and turns throughputs and waits into a solution.
 
 use super::solution::MeansOnly;
-use super::{Bounds, Class, ClassSolution, Network, Solution, convolution, lattice, summation};
+use super::{Bounds, Class, ClassState, Network, NetworkState, convolution, lattice, summation};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Means, Methods, SteadyState};
@@ -75,7 +75,7 @@ impl Model {
     }
 }
 
-pub(super) fn solve(network: &Network, classes: &[Class]) -> Result<Solution> {
+pub(super) fn solve(network: &Network, classes: &[Class]) -> Result<NetworkState> {
     let model = Model::new(network, classes);
     let laws = || model.pools.iter().filter_map(|pool| Some((pool, pool.laws.as_ref()?)));
     let is_wild = |pool: &Pool, laws: &[(f64, f64)]| {
@@ -123,11 +123,11 @@ fn assemble(
     model: &Model,
     flows: &Flows,
     [flow, end_to_end, visit]: [Method; 3],
-) -> Solution {
+) -> NetworkState {
     let methods = Methods { flow, ..Methods::all(visit) };
     let throughput: f64 = flows.throughputs.iter().sum();
-    let mut classes: Vec<ClassSolution> = (flows.throughputs.iter())
-        .map(|&throughput| ClassSolution { throughput, mean_response: 0.0, stations: Vec::new() })
+    let mut classes: Vec<ClassState> = (flows.throughputs.iter())
+        .map(|&throughput| ClassState { throughput, mean_response: 0.0, stations: Vec::new() })
         .collect();
     let (mut stations, mut visits, mut demands, mut warnings) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -179,7 +179,7 @@ fn assemble(
     let mean_response = Some(mean(&|class| classes[class].mean_response));
     let bounds =
         Bounds::new(network, &demands, mean(&|class| network.classes()[class].mean_think_time));
-    Solution {
+    NetworkState {
         throughput,
         mean_response,
         visits,

@@ -37,7 +37,7 @@ use std::sync::Arc;
 
 pub(crate) use flow::{Chain, Itinerary};
 pub use sizing::Sizing;
-pub use solution::{Bounds, ClassSolution, Solution};
+pub use solution::{Bounds, ClassState, NetworkState};
 pub(crate) use station::Inflow;
 pub use station::{Class, Station};
 
@@ -219,9 +219,9 @@ impl Network {
     ///
     /// They are exact (Jackson; Baskett, Chandy, Muntz and Palacios) where arrivals are Poisson
     /// and each station has infinite servers, shares its processors, or has one exponential
-    /// service law for all classes. Otherwise [`Solution::method`] names the approximation.
+    /// service law for all classes. Otherwise [`NetworkState::method`] names the approximation.
     /// Overloaded stations are [`Error::UnstableStations`].
-    pub fn solve(&self) -> Result<Solution> {
+    pub fn solve(&self) -> Result<NetworkState> {
         match &self.traffic {
             Traffic::Open { arrival_rate } => open::solve(self, *arrival_rate),
             Traffic::Closed(classes) => closed::solve(self, classes),

@@ -6,7 +6,7 @@
 use super::flow::Routing;
 use super::solution::{Delay, MeansOnly};
 use super::station::Inflow;
-use super::{Bounds, Itinerary, Network, Solution, Station};
+use super::{Bounds, Itinerary, Network, NetworkState, Station};
 use crate::dist::Dist;
 use crate::erlang::MOST_SERVERS;
 use crate::error::{Error, Number, Result};
@@ -32,7 +32,7 @@ enum Arrivals {
     Unknown,
 }
 
-pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<Solution> {
+pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState> {
     let (stations, chain) = (&network.stations, &network.chains[0]);
     let bounds = stable_bounds(network, arrival_rate)?;
     let routing = chain.routing();
@@ -105,7 +105,7 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<Solution> {
     if !is_known {
         warnings.push("a law of infinite variance leaves some waits without a formula".into());
     }
-    Ok(Solution {
+    Ok(NetworkState {
         throughput: arrival_rate,
         mean_response: (is_known || response.is_infinite()).then_some(response),
         visits: chain.visits.clone(),

@@ -34,20 +34,20 @@ impl Laws for Delay {
 /// The long-run figures of a network. A job is one passage from entry to exit, with all its visits.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Solution {
+pub struct NetworkState {
     pub(super) throughput: f64,
     pub(super) mean_response: Option<f64>,
     pub(super) visits: Vec<f64>,
     #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
     pub(super) stations: Vec<SteadyState>,
-    pub(super) classes: Vec<ClassSolution>,
+    pub(super) classes: Vec<ClassState>,
     pub(super) bounds: Bounds,
     pub(super) method: Method,
     pub(super) throughput_method: Method,
     pub(super) warnings: Vec<String>,
 }
 
-impl Solution {
+impl NetworkState {
     /// Jobs done in a unit of time, over all classes.
     pub fn throughput(&self) -> f64 {
         self.throughput
@@ -82,7 +82,7 @@ impl Solution {
     }
 
     /// Each class of a closed network; none for an open one.
-    pub fn classes(&self) -> &[ClassSolution] {
+    pub fn classes(&self) -> &[ClassState] {
         &self.classes
     }
 
@@ -117,17 +117,17 @@ impl Solution {
     }
 }
 
-/// The figures of one class of a closed network, by the methods of its [`Solution`].
+/// The figures of one class of a closed network, by the methods of its [`NetworkState`].
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct ClassSolution {
+pub struct ClassState {
     pub(super) throughput: f64,
     pub(super) mean_response: f64,
     #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
     pub(super) stations: Vec<SteadyState>,
 }
 
-impl ClassSolution {
+impl ClassState {
     /// The class's jobs done in a unit of time.
     pub fn throughput(&self) -> f64 {
         self.throughput

@@ -143,13 +143,15 @@ pub(crate) trait Laws: Debug + Send + Sync {
 pub struct SteadyState {
     pub(crate) means: Means,
     pub(crate) methods: Methods,
+    /// For a model whose response quantiles are weaker than those of its wait.
+    pub(crate) response_method: Option<Method>,
     pub(crate) laws: Arc<dyn Laws>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl SteadyState {
     pub(crate) fn new(means: Means, methods: Methods, laws: impl Laws + 'static) -> Self {
-        Self { means, methods, laws: Arc::new(laws), warnings: Vec::new() }
+        Self { means, methods, response_method: None, laws: Arc::new(laws), warnings: Vec::new() }
     }
 
     pub(crate) fn with_warning(mut self, warning: impl Into<String>) -> Self {
@@ -270,7 +272,7 @@ impl SteadyState {
     /// The weakest method behind any figure.
     pub fn method(&self) -> Method {
         let Methods { flow, probability, mean, tail } = self.methods;
-        [tail, probability, flow].into_iter().fold(mean, Method::weaker)
+        [tail, probability, flow].into_iter().chain(self.response_method).fold(mean, Method::weaker)
     }
 
     /// The method behind one figure.
@@ -281,9 +283,8 @@ impl SteadyState {
             | Figure::BlockingProbability
             | Figure::AbandonProbability => self.methods.flow,
             Figure::WaitProbability | Figure::StateProbability(_) => self.methods.probability,
-            Figure::ServiceLevel(_) | Figure::WaitQuantile(_) | Figure::ResponseQuantile(_) => {
-                self.methods.tail
-            }
+            Figure::ServiceLevel(_) | Figure::WaitQuantile(_) => self.methods.tail,
+            Figure::ResponseQuantile(_) => self.response_method.unwrap_or(self.methods.tail),
             _ => self.methods.mean,
         }
     }

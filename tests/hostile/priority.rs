@@ -118,7 +118,7 @@ fn chains() {
     sweep(2000, |h| {
         let make = h.pick(&[BirthDeath::finite, BirthDeath::unbounded]);
         let chain = make(&h.floats(&[2.0, 1.0, 0.5]), &h.floats(&[1.0, 2.0, 2.0]))?.solve()?;
-        let shares = (chain.probability(h.count(5)), chain.tail(h.count(1)));
+        let shares = (chain.state_probability(h.count(5)), chain.tail(h.count(1)));
         Ok((
             shares,
             chain.mean_in_system(),

@@ -1,7 +1,7 @@
 //! Measures the approximations for the table in the guide:
 //! `cargo test --test network accuracy -- --ignored --nocapture`.
 
-use lindley::network::{Class, Network, Solution, Station};
+use lindley::network::{Class, Network, NetworkState, Station};
 use lindley::simulate::{self, Options};
 use lindley::{Dist, MethodKind};
 use rand::{RngExt, SeedableRng};
@@ -17,7 +17,7 @@ struct Errors([Vec<f64>; 3], Vec<String>);
 
 impl Errors {
     /// Notes a figure that is past its documented tolerance, but for `noise` in the truth.
-    fn add(&mut self, solution: &Solution, truth: impl Fn(&str) -> f64, noise: f64) {
+    fn add(&mut self, solution: &NetworkState, truth: impl Fn(&str) -> f64, noise: f64) {
         let mut rows = vec![
             (0, "throughput".to_owned(), solution.throughput(), solution.throughput_method()),
             (1, "mean_response".to_owned(), solution.mean_response().unwrap(), solution.method()),

@@ -1,4 +1,4 @@
-use lindley::network::{Class, Network, Solution};
+use lindley::network::{Class, Network, NetworkState};
 use lindley::{Dist, Error, Figure, MethodKind, Queue, Workload};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use crate::common::{assert_close, seeded};
 use crate::{exponential, station, visited, with_law};
 
-fn solved(users: u64, think: f64, rows: &[(f64, f64, u64)]) -> Solution {
+fn solved(users: u64, think: f64, rows: &[(f64, f64, u64)]) -> NetworkState {
     Network::closed(users, think, visited(rows)).unwrap().solve().unwrap()
 }
 

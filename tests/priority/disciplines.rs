@@ -93,9 +93,13 @@ fn unequal_servers_are_their_birth_death_chain() {
             queue.solve().unwrap(),
             BirthDeath::finite(&vec![9.0; deaths.len()], deaths).unwrap().solve().unwrap(),
         );
-        assert_close(steady.blocking_probability().unwrap(), chain.probability(capacity), 1e-13);
+        assert_close(
+            steady.blocking_probability().unwrap(),
+            chain.state_probability(capacity),
+            1e-13,
+        );
         assert_close(steady.mean_response().unwrap(), chain.mean_response().unwrap(), 1e-13);
-        assert_close(steady.state_probability(1).unwrap(), chain.probability(1), 1e-13);
+        assert_close(steady.state_probability(1).unwrap(), chain.state_probability(1), 1e-13);
     }
 }
 
@@ -103,7 +107,7 @@ fn unequal_servers_are_their_birth_death_chain() {
 fn a_chain_can_pass_any_float_and_come_back() {
     let births: Vec<f64> = [1e-50; 10].into_iter().chain([1e50; 10]).collect();
     let chain = BirthDeath::finite(&births, &[1.0; 20]).unwrap().solve().unwrap();
-    assert_close(chain.probability(20), 0.5, 1e-13);
+    assert_close(chain.state_probability(20), 0.5, 1e-13);
     assert!(matches!(
         BirthDeath::unbounded(&[1.0], &[1.0]).unwrap().solve(),
         Err(Error::NoAnswer { .. })

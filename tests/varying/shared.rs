@@ -52,6 +52,9 @@ fn least_loaded_servers_match_the_balance_equations() {
     let steady = SharedQueue::new(load, 2).unwrap().solve().unwrap();
     assert_close(steady.wait_probability().unwrap(), x12 / total, 1e-10);
     assert_close(steady.state_probability(2).unwrap(), (x02 + x11) / total, 1e-10);
+    let kinds = [Figure::WaitQuantile(0.9), Figure::ResponseQuantile(0.9)]
+        .map(|figure| steady.method_of(figure).kind());
+    assert_eq!(kinds, [MethodKind::Exact, MethodKind::Approximate]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lindley::network::{Network, Solution};
+use lindley::network::{Network, NetworkState};
 use lindley::simulate::{self, Comparison, Report};
 use lindley::{Error, Figure, Method, Target, io};
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ type Found = lindley::Result<(f64, Method)>;
 
 /// Where a figure comes from: the formulas if they give it, and otherwise the simulation.
 struct Sources<'a> {
-    solution: &'a lindley::Result<Solution>,
+    solution: &'a lindley::Result<NetworkState>,
     report: Option<&'a Report>,
 }
 
@@ -136,7 +136,7 @@ fn describe(args: &Args) -> Outcome<(Network, Answer)> {
     Ok((network, answer))
 }
 
-fn add_limits(answer: &mut Answer, network: &Network, solution: &Solution) {
+fn add_limits(answer: &mut Answer, network: &Network, solution: &NetworkState) {
     match solution.bottleneck() {
         Some(at) => answer.text("bottleneck", network.stations()[at].name()),
         None => answer.set("bottleneck", Value::Null),
@@ -161,7 +161,7 @@ fn add_limits(answer: &mut Answer, network: &Network, solution: &Solution) {
 }
 
 impl Sources<'_> {
-    fn solved(&self) -> lindley::Result<&Solution> {
+    fn solved(&self) -> lindley::Result<&NetworkState> {
         self.solution.as_ref().map_err(Error::clone)
     }
 
@@ -255,7 +255,7 @@ fn label(network: &Network, row: &Comparison) -> (String, Unit) {
 }
 
 /// Throughput and response against population or load, with their bounds.
-fn draw(path: &Path, network: &Network, solution: &Solution) -> Outcome<()> {
+fn draw(path: &Path, network: &Network, solution: &NetworkState) -> Outcome<()> {
     const STEPS: u32 = 48;
     let (axis, here, end) = match network.population() {
         Some(users) => {
@@ -291,20 +291,20 @@ fn draw(path: &Path, network: &Network, solution: &Solution) -> Outcome<()> {
     places.push(here);
     places.sort_by(f64::total_cmp);
     places.dedup();
-    let curve: Vec<(f64, Solution)> =
+    let curve: Vec<(f64, NetworkState)> =
         places.into_iter().filter_map(|x| Some((x, solved_at(x).ok()?))).collect();
-    let chart = |name: &str, figure: Figure, bound: (&str, &dyn Fn(&Solution) -> f64)| {
-        let value = |solution: &Solution| solution.figure(figure).unwrap_or(f64::INFINITY);
+    let chart = |name: &str, figure: Figure, bound: (&str, &dyn Fn(&NetworkState) -> f64)| {
+        let value = |solution: &NetworkState| solution.figure(figure).unwrap_or(f64::INFINITY);
         Chart::new(format!("{name} against {}", axis.0), axis, (name, unit_of(figure)))
             .with(Mark::Line, name, curve.iter().map(|(x, solution)| (*x, value(solution))))
             .with(Mark::Dashes, bound.0, curve.iter().map(|(x, solution)| (*x, bound.1(solution))))
             .with(Mark::Points, "this network", [(here, value(solution))])
     };
-    let ceiling = |solution: &Solution| match network.population() {
+    let ceiling = |solution: &NetworkState| match network.population() {
         Some(_) => solution.bounds().throughput().1,
         None => solution.max_throughput(),
     };
-    let floor = |solution: &Solution| solution.bounds().mean_response().0;
+    let floor = |solution: &NetworkState| solution.bounds().mean_response().0;
     plot::save(
         path,
         &[

@@ -15,7 +15,7 @@ use crate::require;
 ///
 /// // Two servers, and arrivals that thin out as the queue grows.
 /// let chain = BirthDeath::finite(&[2.0, 2.0, 1.0], &[1.0, 2.0, 2.0])?.solve()?;
-/// assert!((chain.probability(0) - 1.0 / 6.0).abs() < 1e-15);
+/// assert!((chain.state_probability(0) - 1.0 / 6.0).abs() < 1e-15);
 /// assert!((chain.mean_in_system() - 1.5).abs() < 1e-15);
 /// # Ok::<(), lindley::Error>(())
 /// ```
@@ -102,7 +102,7 @@ pub struct Occupancy {
 
 impl Occupancy {
     /// The share of time with this many jobs.
-    pub fn probability(&self, jobs: u64) -> f64 {
+    pub fn state_probability(&self, jobs: u64) -> f64 {
         let last = self.probabilities.len() - 1;
         match jobs.checked_sub(last as u64) {
             Some(beyond @ 1..) => {
@@ -116,7 +116,7 @@ impl Occupancy {
     pub fn tail(&self, jobs: u64) -> f64 {
         let last = self.probabilities.len() as u64 - 1;
         let listed = self.probabilities[jobs.min(last) as usize + 1..].iter().copied();
-        (careful_sum(listed) + self.probability(jobs.max(last)) * self.odds).min(1.0)
+        (careful_sum(listed) + self.state_probability(jobs.max(last)) * self.odds).min(1.0)
     }
 
     /// The mean count.

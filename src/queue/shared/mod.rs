@@ -259,9 +259,9 @@ impl SharedQueue {
         {
             Some(speeds) => {
                 let exact = Methods::all(Method::exact("chain of the servers' loads"));
-                let tail = Method::approximate("all jobs at the pool's mean speed", 0.1);
+                let response = Method::approximate("all jobs at the pool's mean speed", 0.1);
                 let steady = pool::solve(load, size, |jobs| speeds[jobs as usize]);
-                SteadyState { methods: Methods { tail, ..exact }, ..steady }
+                SteadyState { methods: exact, response_method: Some(response), ..steady }
             }
             None => {
                 let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);

@@ -39,7 +39,7 @@ use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report};
 use crate::error::{Error, Result};
 use crate::method::MethodKind;
-use crate::network::{Network, Solution, Station};
+use crate::network::{Network, NetworkState, Station};
 use crate::queue::{Figure, SteadyState};
 use crate::require;
 
@@ -139,7 +139,7 @@ pub fn cross_check(network: &Network, options: &Options) -> Result<Report> {
     })
 }
 
-fn claim(solution: &Solution, name: &str, figure: Figure) -> Result<Option<Claim>> {
+fn claim(solution: &NetworkState, name: &str, figure: Figure) -> Result<Option<Claim>> {
     let index = |list: &str| name.strip_prefix(list)?.split('.').next()?.parse::<usize>().ok();
     if let Some(at) = index("stations.") {
         return station_claim(&solution.stations()[at], figure);
