@@ -126,8 +126,6 @@ pub use queue::{Figure, Queue, SteadyState, Target, Workload};
 mod guides {
     #[doc = include_str!("../README.md")]
     mod readme {}
-    #[doc = include_str!("../docs/general-service.md")]
-    mod general_service {}
     #[doc = include_str!("../docs/pools.md")]
     mod pools {}
     #[doc = include_str!("../docs/general-service.md")]

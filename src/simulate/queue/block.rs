@@ -86,10 +86,22 @@ fn record(block: &Block, tallies: &mut [Tally]) {
         for (index, (wait, service)) in indices.as_flattened_mut().iter_mut().zip(times) {
             *index = buckets.index(wait + with_service * service);
         }
-        for lane in 0..LANES {
-            let counts = &mut *tallies[lane.min(last)].histograms[slot].1.counts;
-            for row in &indices[..block.rows] {
-                counts[row[lane] as usize] += 1;
+        count(&indices[..block.rows], tallies, slot);
+    }
+}
+
+#[inline(always)]
+fn count(indices: &[[u64; LANES]], tallies: &mut [Tally], slot: usize) {
+    if let [tally] = tallies {
+        let counts = &mut *tally.histograms[slot].1.counts;
+        return indices.as_flattened().iter().for_each(|&index| counts[index as usize] += 1);
+    }
+    // Four lanes in turn, since one lane's next job often falls in the bucket just written.
+    for (group, four) in tallies.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        let mut counts = four.each_mut().map(|tally| &mut *tally.histograms[slot].1.counts);
+        for row in indices {
+            for (counts, &index) in counts.iter_mut().zip(&row.as_chunks::<4>().0[group]) {
+                counts[index as usize] += 1;
             }
         }
     }
