@@ -30,6 +30,14 @@ const CLASS_KEYS: &[&str] = &["name", "population", "think_time", "visits", "ser
 
 /// Reads a network from a TOML file of up to 16 MiB, or from standard input for `-`. The format
 /// is that of [`parse_network`]; a file of samples is looked for beside this one.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("web.toml");
+/// std::fs::write(&path, "[[station]]\nname = 'web'\narrival_rate = 0.5\nservice = 1\nservers = 1")?;
+/// assert!((lindley::io::read_network(&path)?.solve()?.mean_response()? - 2.0).abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_network(path: impl AsRef<Path>) -> Result<Network> {
     let path = path.as_ref();
     let name =

@@ -130,6 +130,16 @@ fn laws() {
 }
 
 #[test]
+fn text() {
+    use lindley::units::{parse_rate, parse_share, parse_time};
+    sweep(3000, |h| {
+        let (count, period) = (h.float(5.0), h.float(2.0));
+        let (time, rate) = (format!("{count:e}d"), format!("{count:e}/{period:e}ns"));
+        Ok((parse_time(&time).ok(), parse_rate(&rate).ok(), parse_share(&format!("{count:e}%"))?))
+    });
+}
+
+#[test]
 fn recursions() {
     sweep(5000, |h| {
         let jobs: Vec<(f64, f64)> = (0..5).map(|_| (h.float(1.0), h.float(2.0))).collect();
@@ -159,6 +169,9 @@ fn solving() {
 #[test]
 fn sizing() {
     sweep(600, |h| workload(h)?.servers_for(&targets(h)?));
+    sweep(400, |h| {
+        Target::wait_quantile(h.float(0.9), h.float(1.0))?.is_met_by(&pool(h)?.solve()?)
+    });
     sweep(400, |h| pool(h)?.arrival_rate_for(&targets(h)?));
 }
 

@@ -53,6 +53,18 @@ const VISIT_BUDGET: f64 = 2e8;
 ///
 /// An overloaded network is [`Error::UnstableStations`], and one without traffic
 /// [`Error::NoAnswer`].
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::network::{Network, Station};
+/// use lindley::simulate::{Options, network};
+///
+/// let stage = |name| Station::new(name, Dist::exponential(1.0)?, 1);
+/// let line = Network::poisson(0.5, vec![stage("cut")?, stage("sew")?])?;
+/// let response = network::estimate(&line, &Options::seeded(1))?.get("mean_response")?.value();
+/// assert!((response - 4.0).abs() < 0.2);
+/// # Ok::<(), lindley::Error>(())
+/// ```
 pub fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     network.require_stable()?;
     if network.arrival_rate() == Some(0.0) {

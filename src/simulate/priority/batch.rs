@@ -42,6 +42,17 @@ pub fn cross_check_batch(batch: &Batch, servers: u64, options: &Options) -> Resu
 }
 
 /// Estimates `finish_probability` and `mean_finish_time` for up to ten million tasks of any law.
+///
+/// ```
+/// use lindley::simulate::{Options, priority};
+/// use lindley::{Dist, priority::Batch};
+///
+/// // Ten tasks of 2 s on five machines take two rounds.
+/// let batch = Batch::new(10, Dist::deterministic(2.0)?, 15.0)?;
+/// let estimates = priority::estimate_batch(&batch, 5, &Options::seeded(1).with_jobs(1000)?)?;
+/// assert_eq!(estimates.get("mean_finish_time")?.value(), 4.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
 pub fn estimate_batch(batch: &Batch, servers: u64, options: &Options) -> Result<Estimates> {
     let (ends, run) = finish_times(batch, servers, options, |ends| on_time(batch, ends))?;
     let figures = vec![

@@ -47,6 +47,19 @@ pub fn cross_check_roster(roster: &Roster, options: &Options) -> Result<Report> 
 /// Estimates the figures of each open interval, under names such as
 /// `intervals.3.service_level(20)`, and those of all together, such as `mean_wait`. That is the
 /// main figure, or `wait_probability` where the forecast has an error.
+///
+/// ```
+/// use lindley::simulate::{Options, varying};
+/// use lindley::varying::{Forecast, Roster};
+/// use lindley::{Dist, Workload};
+///
+/// // One agent cannot keep up with fifty calls of three minutes in a quarter of an hour.
+/// let calls = Workload::poisson(0.0, Dist::exponential(180.0)?)?;
+/// let roster = Roster::new(Forecast::from_counts(calls, 900.0, &[50.0])?, &[1])?;
+/// let estimates = varying::estimate_roster(&roster, &Options::seeded(1))?;
+/// assert!(estimates.get("mean_wait")?.value() > 900.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
 pub fn estimate_roster(roster: &Roster, options: &Options) -> Result<Estimates> {
     Ok(simulate(roster, options)?.0)
 }

@@ -44,6 +44,18 @@ pub fn cross_check_shared(queue: &SharedQueue, options: &Options) -> Result<Repo
 
 /// Estimates the figures of up to 20,000 shared servers, for any law of service. The main figure
 /// is the mean response time.
+///
+/// ```
+/// use lindley::queue::{SharedQueue, SharedWorkload};
+/// use lindley::simulate::{Options, varying};
+/// use lindley::{Dist, Figure};
+///
+/// // A server that holds one job at a time is M/M/1.
+/// let server = SharedQueue::new(SharedWorkload::new(0.5, Dist::exponential(1.0)?, &[1.0])?, 1)?;
+/// let estimates = varying::estimate_shared(&server, &Options::seeded(1))?;
+/// assert!((estimates.get(Figure::MeanResponse)?.value() - 2.0).abs() < 0.1);
+/// # Ok::<(), lindley::Error>(())
+/// ```
 pub fn estimate_shared(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
     queue.require_stable()?;
     let load = queue.workload();
