@@ -20,7 +20,7 @@ fn open(size: usize, scatter: f64) -> Result<Network> {
         let station = station.with_route(&format!("s{next}"), 0.9 - scatter)?;
         if far == next { Ok(station) } else { station.with_route(&format!("s{far}"), scatter) }
     };
-    Network::open((0..size).map(one).collect::<Result<_>>()?)
+    Network::open(&(0..size).map(one).collect::<Result<Vec<_>>>()?)
 }
 
 /// Twenty stations of 1 to 64 servers, all near their limit at one job in a unit of time.
@@ -43,7 +43,7 @@ fn open_tangle(stations: usize) -> Result<f64> {
 
 #[divan::bench(args = [1000, 10_000, 100_000], sample_count = 10)]
 fn closed_20_stations(jobs: u64) -> Result<f64> {
-    Network::closed(black_box(jobs), 0.5 * jobs as f64, tiers()?)?.solve()?.mean_response()
+    Network::closed(black_box(jobs), 0.5 * jobs as f64, &tiers()?)?.solve()?.mean_response()
 }
 
 /// Two classes are solved exactly, and more by the approximation.
@@ -51,7 +51,9 @@ fn closed_20_stations(jobs: u64) -> Result<f64> {
 fn closed_classes_of_100_jobs(count: usize) -> Result<f64> {
     let classes =
         (0..black_box(count)).map(|at| Class::new(&format!("c{at}"), 100, 10.0 * at as f64));
-    Network::closed_classes(classes.collect::<Result<_>>()?, tiers()?)?.solve()?.mean_response()
+    Network::closed_classes(&classes.collect::<Result<Vec<_>>>()?, &tiers()?)?
+        .solve()?
+        .mean_response()
 }
 
 #[divan::bench(sample_count = 5)]

@@ -1,7 +1,8 @@
 //! An offloading decision against statrs's gamma quantile, and the solvers for impatient users.
 
+mod ratios;
+
 use std::hint::black_box;
-use std::time::Instant;
 
 use lindley::offload::{EdgeServer, RiskRule};
 use lindley::{Dist, Queue, Workload};
@@ -15,8 +16,8 @@ fn main() {
     for risk in [0.1, 1e-3, 1e-9] {
         let (rule, server) = device(risk);
         let ratios = POSITIONS.map(|position| {
-            let theirs = least_time(|| quantile(position, risk));
-            let ratio = theirs / least_time(|| rule.decide(&server, black_box(position)));
+            let theirs = ratios::best(|| quantile(position, risk));
+            let ratio = theirs / ratios::best(|| rule.decide(&server, black_box(position)));
             format!("{ratio:.1} at {position}")
         });
         println!("  risk {risk:e}: {}", ratios.join(", "));
@@ -30,15 +31,6 @@ fn device(risk: f64) -> (RiskRule, EdgeServer) {
 
 fn quantile(position: u64, risk: f64) -> f64 {
     Gamma::new(black_box(position) as f64, 2.0).unwrap().inverse_cdf(black_box(1.0 - risk))
-}
-
-fn least_time<T>(call: impl Fn() -> T) -> f64 {
-    let batch = |_| {
-        let start = Instant::now();
-        (0..50).for_each(|_| drop(black_box(call())));
-        start.elapsed().as_secs_f64()
-    };
-    (0..50).map(batch).fold(f64::INFINITY, f64::min)
 }
 
 #[divan::bench(args = POSITIONS)]

@@ -1,8 +1,9 @@
 //! The cost of the phase-type solver: hyperexponential service with an scv of 4 at a load of 0.9,
 //! and the fast solver's fit and sizing. The ratios come first, each from this one run.
 
+mod ratios;
+
 use std::hint::black_box;
-use std::time::{Duration, Instant};
 
 use lindley::queue::Solver;
 use lindley::{Dist, Queue, Target, Workload};
@@ -10,11 +11,11 @@ use lindley::{Dist, Queue, Target, Workload};
 const LOADS: [f64; 6] = [10.0, 100.0, 1e3, 1e4, 1e5, 1e6];
 
 fn main() {
-    let at_64 = least_time(|| mean_and_p99(64));
-    let ratio = |time: Duration| time.as_secs_f64() / at_64.as_secs_f64();
-    println!("exact mean and p99 at 64 servers: {at_64:.2?}");
-    let at_200 = least_time(|| mean_and_p99(200));
-    println!("at 200 servers: {at_200:.2?}, {:.1} times that (at most 100)", ratio(at_200));
+    let at_64 = ratios::best(|| mean_and_p99(64));
+    let ratio = |time: f64| time / at_64;
+    println!("exact mean and p99 at 64 servers: {at_64:.2e} s");
+    let at_200 = ratios::best(|| mean_and_p99(200));
+    println!("at 200 servers: {at_200:.2e} s, {:.1} times that (at most 100)", ratio(at_200));
     if let Some(peak) = peak_memory() {
         println!("peak memory: {peak} (under 200 MB)");
     }
@@ -25,7 +26,7 @@ fn main() {
         ["lognormal:mean=1,scv=4", "hyperexp:mean=1,scv=4", "uniform:min=0,max=2", "det:mean=1"]
     {
         let service: Dist = law.parse().unwrap();
-        let times = LOADS.map(|load| ratio(least_time(|| size_fast(&service, load))));
+        let times = LOADS.map(|load| ratio(ratios::best(|| size_fast(&service, load))));
         println!("{law:<32}{}", times.map(|time| format!("{time:>8.1}")).concat());
     }
     divan::main();
@@ -42,15 +43,6 @@ fn mean_and_p99(servers: u64) -> (f64, f64) {
 fn size_fast(service: &Dist, load: f64) -> u64 {
     let load = Workload::poisson(load, service.clone()).unwrap().with_solver(Solver::Fast);
     load.servers_for(&[Target::wait_quantile(0.99, 0.1).unwrap()]).unwrap()
-}
-
-fn least_time<T>(run: impl Fn() -> T) -> Duration {
-    let time = |_| {
-        let start = Instant::now();
-        black_box(run());
-        start.elapsed()
-    };
-    (0..10).map(time).min().unwrap_or_default()
 }
 
 /// On Linux, which keeps it.

@@ -4,7 +4,7 @@
 //! Each cell is admission, mean utility and median utility, with half the width of a 95% interval.
 
 use lindley::offload::{EdgeServer, Learning, Population, RateEstimator, Utility, WaitModel};
-use lindley::simulate::{Estimates, Options, offload};
+use lindley::simulate::{self, Estimates, Options, offload};
 use lindley::{Dist, Result};
 
 const DURATION: f64 = 300.0;
@@ -25,7 +25,7 @@ fn main() -> Result<()> {
     let solvable = [risks(users(&slow, &first)?, &[0, 1, 2])?, limits(users(&slow, &first)?)];
     for (name, population) in solvable.concat() {
         let exact = population.solve()?;
-        let cells = cells(&offload::estimate(&population, &steady)?)?;
+        let cells = cells(&simulate::estimate(&population, &steady)?)?;
         println!(
             "  {name:20}{cells}   exact {:.4}, {:.4}",
             exact.admission(),
@@ -119,8 +119,8 @@ fn approximation_error(server: &EdgeServer) -> Result<f64> {
         let exact = server.clone().with_state(state)?;
         let rough = exact.clone().with_wait_model(WaitModel::ExpectedRate);
         for position in 1..=50 {
-            let ratio =
-                rough.latency_at_risk(position, risk)? / exact.latency_at_risk(position, risk)?;
+            let ratio = rough.latency_tail_quantile(position, risk)?
+                / exact.latency_tail_quantile(position, risk)?;
             worst = worst.max((ratio - 1.0).abs());
         }
     }

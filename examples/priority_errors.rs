@@ -2,7 +2,7 @@
 //! errors in docs/priorities.md. With `-v` it prints each model too.
 
 use lindley::priority::{Batch, Preemption, PriorityQueue, PriorityWorkload};
-use lindley::simulate::{Options, priority};
+use lindley::simulate::{self, Options, priority};
 use lindley::{Dist, Figure, MethodKind, Result};
 
 /// Each class's share of the load, and its law.
@@ -77,7 +77,7 @@ fn class_errors(pool: &PriorityQueue, options: &Options) -> Result<Vec<[f64; 3]>
     if inexact.is_empty() {
         return Ok(Vec::new());
     }
-    let estimates = priority::estimate(pool, options)?;
+    let estimates = simulate::estimate(pool, options)?;
     let errors = inexact.into_iter().map(|(index, class)| {
         let error = |figure: Figure| {
             let estimate = estimates.get(format!("classes.{index}.{figure}"))?;

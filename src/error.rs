@@ -197,3 +197,11 @@ impl Display for Number {
         }
     }
 }
+
+/// The answer, or `None` where only simulation gives one.
+pub(crate) fn if_formula<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(Error::NoFormula { .. }) => Ok(None),
+        answer => answer.map(Some),
+    }
+}

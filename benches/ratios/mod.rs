@@ -1,5 +1,7 @@
 //! Times two pieces of work in turns, so that a noisy machine slows both alike.
 
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -18,8 +20,13 @@ pub fn print<A, B>(name: &str, mut first: impl FnMut() -> A, mut second: impl Fn
     println!("{name}: {:.2} ({top:.3e} s / {bottom:.3e} s)", top / bottom);
 }
 
+/// The best of several times of one call.
+pub fn best<T>(mut work: impl FnMut() -> T) -> f64 {
+    (0..ROUNDS).map(|_| seconds(&mut work)).fold(f64::INFINITY, f64::min)
+}
+
 /// The time of one call, from enough of them to outlast the clock's grain.
-pub fn seconds<T>(work: &mut impl FnMut() -> T) -> f64 {
+fn seconds<T>(work: &mut impl FnMut() -> T) -> f64 {
     let mut calls = 1_u32;
     loop {
         let start = Instant::now();

@@ -218,8 +218,8 @@ impl Capacity {
     }
 
     /// The mean capacity, which is the same under every policy.
-    pub fn mean_capacity(&self) -> f64 {
-        self.mean_capacity
+    pub fn mean_capacity(&self) -> Result<f64> {
+        Ok(self.mean_capacity)
     }
 
     /// The variance of capacity.
@@ -233,8 +233,8 @@ impl Capacity {
     }
 
     /// The mean number of jobs present.
-    pub fn mean_in_system(&self) -> f64 {
-        self.mean_in_system
+    pub fn mean_in_system(&self) -> Result<f64> {
+        Ok(self.mean_in_system)
     }
 
     /// The share of jobs that end after their deadline. For Least Laxity First it is asymptotic:

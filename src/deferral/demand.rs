@@ -1,8 +1,7 @@
 //! A steady stream of deferrable jobs.
 
-use super::closed_form;
 use super::policy::Level;
-use super::{Capacity, Mix, Policy};
+use super::{Capacity, Mix, Policy, closed_form};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::numeric::roots;

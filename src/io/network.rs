@@ -130,10 +130,10 @@ impl File<'_> {
             return Err(top.error(value, "think_time needs a population beside it"));
         }
         let network = match (rate, users) {
-            (Some(rate), _) => Network::poisson(rate, stations),
-            (_, Some(users)) => Network::closed(users, think_time.unwrap_or(0.0), stations),
-            _ if classes.is_empty() => Network::open(stations),
-            _ => Network::closed_classes(classes, stations),
+            (Some(rate), _) => Network::poisson(rate, &stations),
+            (_, Some(users)) => Network::closed(users, think_time.unwrap_or(0.0), &stations),
+            _ if classes.is_empty() => Network::open(&stations),
+            _ => Network::closed_classes(&classes, &stations),
         };
         network
             .map_err(|error| if error.is_invalid_input() { self.error(None, error) } else { error })

@@ -2,7 +2,7 @@
 //!
 //! Describe the [`Station`]s, make a [`Network`] of them, then [`solve`](Network::solve) it, size
 //! it with [`servers_for`](Network::servers_for), or check it with
-//! [`simulate::network`](crate::simulate::network), which also gives end-to-end percentiles.
+//! [`simulate`](crate::simulate::System#impl-System-for-Network), which also gives end-to-end percentiles.
 //!
 //! ```
 //! use lindley::Dist;
@@ -10,7 +10,7 @@
 //!
 //! let web = Station::new("web", Dist::exponential(0.05)?, 1)?;
 //! let database = Station::new("database", Dist::exponential(0.02)?, 1)?;
-//! let shop = Network::open(vec![
+//! let shop = Network::open(&[
 //!     web.with_arrival_rate(10.0)?.with_route("database", 1.0)?,
 //!     database.with_route("database", 0.75)?,
 //! ])?;
@@ -73,8 +73,8 @@ pub(crate) enum Traffic {
 
 impl Network {
     /// An open network, which jobs enter at the stations that have arrivals of their own.
-    pub fn open(stations: Vec<Station>) -> Result<Self> {
-        let places = places(&stations)?;
+    pub fn open(stations: &[Station]) -> Result<Self> {
+        let places = places(stations)?;
         let rates: Vec<_> = stations.iter().map(Station::arrival_rate).collect();
         let doors = rates.iter().flatten().count();
         if doors == 0 {
@@ -92,15 +92,19 @@ impl Network {
         let share =
             |rate: f64| if arrival_rate > 0.0 { rate / arrival_rate } else { 1.0 / doors as f64 };
         let chain = if is_pipeline {
-            Chain::from_start(&stations, &places)?
+            Chain::from_start(stations, &places)?
         } else {
             Chain::routed(
-                &stations,
+                stations,
                 &places,
                 rates.iter().map(|rate| rate.map_or(0.0, share)).collect(),
             )?
         };
-        Ok(Self { stations, chains: [chain].into(), traffic: Traffic::Open { arrival_rate } })
+        Ok(Self {
+            stations: stations.to_vec(),
+            chains: [chain].into(),
+            traffic: Traffic::Open { arrival_rate },
+        })
     }
 
     /// An open network with one Poisson stream of jobs, which make their visits or else follow
@@ -111,14 +115,18 @@ impl Network {
     /// use lindley::network::{Network, Station};
     ///
     /// let disk = Station::new("disk", Dist::exponential(0.01)?, 1)?.with_visits(5.0)?;
-    /// assert_eq!(Network::poisson(10.0, vec![disk])?.solve()?.max_throughput(), 20.0);
+    /// assert_eq!(Network::poisson(10.0, &[disk])?.solve()?.max_throughput(), 20.0);
     /// # Ok::<(), lindley::Error>(())
     /// ```
-    pub fn poisson(arrival_rate: f64, stations: Vec<Station>) -> Result<Self> {
+    pub fn poisson(arrival_rate: f64, stations: &[Station]) -> Result<Self> {
         let arrival_rate = require::scale_or_zero("arrival rate", arrival_rate)?;
-        refuse_arrivals(&stations, "the whole network has an arrival rate")?;
-        let chain = Chain::from_start(&stations, &places(&stations)?)?;
-        Ok(Self { stations, chains: [chain].into(), traffic: Traffic::Open { arrival_rate } })
+        refuse_arrivals(stations, "the whole network has an arrival rate")?;
+        let chain = Chain::from_start(stations, &places(stations)?)?;
+        Ok(Self {
+            stations: stations.to_vec(),
+            chains: [chain].into(),
+            traffic: Traffic::Open { arrival_rate },
+        })
     }
 
     /// A fixed `population` of users, who each send a job through the stations, wait for it, and
@@ -129,30 +137,30 @@ impl Network {
     /// use lindley::network::{Network, Station};
     ///
     /// let server = Station::new("server", Dist::exponential(1.0)?, 1)?;
-    /// let solution = Network::closed(2, 1.0, vec![server])?.solve()?;
-    /// assert!((solution.throughput() - 0.8).abs() < 1e-14);
+    /// let solution = Network::closed(2, 1.0, &[server])?.solve()?;
+    /// assert!((solution.throughput()? - 0.8).abs() < 1e-14);
     /// # Ok::<(), lindley::Error>(())
     /// ```
-    pub fn closed(population: u64, mean_think_time: f64, stations: Vec<Station>) -> Result<Self> {
-        Self::closed_classes(vec![Class::new("all", population, mean_think_time)?], stations)
+    pub fn closed(population: u64, mean_think_time: f64, stations: &[Station]) -> Result<Self> {
+        Self::closed_classes(&[Class::new("all", population, mean_think_time)?], stations)
     }
 
     /// A closed network with several classes of user. See [`Class`] for an example.
-    pub fn closed_classes(classes: Vec<Class>, stations: Vec<Station>) -> Result<Self> {
-        require::not_empty("classes", &classes)?;
+    pub fn closed_classes(classes: &[Class], stations: &[Station]) -> Result<Self> {
+        require::not_empty("classes", classes)?;
         require::limit("the number of classes", classes.len() as u64, MOST_CLASSES)?;
         require::limit("population", classes.iter().map(Class::population).sum(), MOST_POPULATION)?;
         index_by_name("class", classes.iter().map(Class::name))?;
-        refuse_arrivals(&stations, "the network has a population")?;
-        let places = places(&stations)?;
+        refuse_arrivals(stations, "the network has a population")?;
+        let places = places(stations)?;
         let is_shared = classes.iter().any(|class| class.visits.is_empty());
-        let shared = is_shared.then(|| Chain::from_start(&stations, &places)).transpose()?;
+        let shared = is_shared.then(|| Chain::from_start(stations, &places)).transpose()?;
         let chains =
-            classes.iter().map(|class| Chain::of_class(class, shared.as_ref(), &stations, &places));
+            classes.iter().map(|class| Chain::of_class(class, shared.as_ref(), stations, &places));
         Ok(Self {
             chains: chains.collect::<Result<_>>()?,
-            stations,
-            traffic: Traffic::Closed(classes),
+            stations: stations.to_vec(),
+            traffic: Traffic::Closed(classes.to_vec()),
         })
     }
 

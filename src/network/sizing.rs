@@ -57,7 +57,7 @@ impl Network {
     ///
     /// let cheap = Station::new("cheap", Dist::exponential(1.0)?, 1)?;
     /// let dear = Station::new("dear", Dist::exponential(1.0)?, 1)?.with_cost(10.0)?;
-    /// let sizing = Network::poisson(0.5, vec![cheap, dear])?.servers_for(&[Target::mean_response(3.1)?])?;
+    /// let sizing = Network::poisson(0.5, &[cheap, dear])?.servers_for(&[Target::mean_response(3.1)?])?;
     /// assert_eq!(sizing.servers(), [Some(2), Some(1)]);
     /// # Ok::<(), lindley::Error>(())
     /// ```
@@ -156,8 +156,8 @@ impl Search {
         }
         let allowance = self.limit - floor;
         let rate = match self.network.population() {
-            Some(users) => 1.0 / (1.0 / best.throughput() + allowance / users as f64),
-            None => best.throughput(),
+            Some(users) => 1.0 / (1.0 / best.throughput()? + allowance / users as f64),
+            None => best.throughput()?,
         };
         let item = |&at: &usize| {
             let station = &self.network.stations[at];

@@ -49,8 +49,8 @@ pub struct NetworkState {
 
 impl NetworkState {
     /// Jobs done in a unit of time, over all classes.
-    pub fn throughput(&self) -> f64 {
-        self.throughput
+    pub fn throughput(&self) -> Result<f64> {
+        Ok(self.throughput)
     }
 
     /// A job's mean time from entry to exit, without the think time. It is
@@ -101,14 +101,14 @@ impl NetworkState {
         &self.bounds
     }
 
-    /// The method behind the mean response and the mean number in the system.
+    /// The weakest method behind any figure from end to end.
     pub fn method(&self) -> Method {
         self.method
     }
 
-    /// The method behind the throughput, which is exact in every open network.
-    pub fn throughput_method(&self) -> Method {
-        self.throughput_method
+    /// The method behind one of them. The throughput is exact in every open network.
+    pub fn method_of(&self, figure: Figure) -> Method {
+        if figure == Figure::Throughput { self.throughput_method } else { self.method }
     }
 
     /// What a reader of the figures should know.
@@ -129,13 +129,18 @@ pub struct ClassState {
 
 impl ClassState {
     /// The class's jobs done in a unit of time.
-    pub fn throughput(&self) -> f64 {
-        self.throughput
+    pub fn throughput(&self) -> Result<f64> {
+        Ok(self.throughput)
     }
 
     /// Their mean time from entry to exit.
-    pub fn mean_response(&self) -> f64 {
-        self.mean_response
+    pub fn mean_response(&self) -> Result<f64> {
+        Ok(self.mean_response)
+    }
+
+    /// Their mean number at all stations together.
+    pub fn mean_in_system(&self) -> Result<f64> {
+        self.figure(Figure::MeanInSystem)
     }
 
     /// The class's throughput, mean response or mean number in the system. Any other figure is

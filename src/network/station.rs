@@ -151,8 +151,8 @@ impl Station {
 ///
 /// let cpu = Station::new("cpu", Dist::exponential(1.0)?, 1)?.with_processor_sharing();
 /// let batch = Class::new("batch", 1, 0.0)?.with_service("cpu", Dist::deterministic(4.0)?)?;
-/// let network = Network::closed_classes(vec![Class::new("web", 1, 0.0)?, batch], vec![cpu])?;
-/// assert!((network.solve()?.classes()[1].mean_response() - 8.0).abs() < 1e-12);
+/// let network = Network::closed_classes(&[Class::new("web", 1, 0.0)?, batch], &[cpu])?;
+/// assert!((network.solve()?.classes()[1].mean_response()? - 8.0).abs() < 1e-12);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]

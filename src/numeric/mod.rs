@@ -61,3 +61,15 @@ pub(crate) fn careful_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     }
     if sum.is_finite() { sum + lost } else { sum }
 }
+
+/// Adds `weight` times each term to its sum, as far as both go.
+#[multiversion::multiversion(targets("x86_64+avx+avx2"))]
+pub(crate) fn add_scaled(sum: &mut [f64], terms: &[f64], weight: f64) {
+    let count = sum.len().min(terms.len());
+    let (sum, terms) = (&mut sum[..count], &terms[..count]);
+    let mut index = 0;
+    while index < count {
+        sum[index] += weight * terms[index];
+        index += 1;
+    }
+}

@@ -7,7 +7,7 @@
 
 use super::server::Modulation;
 use crate::error::{Error, Result};
-use crate::numeric::{Split, poisson, roots};
+use crate::numeric::{Split, add_scaled, poisson, roots};
 use crate::require;
 
 const MOST_POSITION: u64 = 100_000;
@@ -158,7 +158,7 @@ impl<'a> Counter<'a> {
             for (index, &mass) in law.cells.iter().enumerate().filter(|cell| *cell.1 > 0.0) {
                 let (state, per_rate) = (index % self.states, mass / self.tick_rate);
                 let row = &mut cells[index - state..];
-                add_scaled(row, per_rate, &self.server.switch_rates[state]);
+                add_scaled(row, &self.server.switch_rates[state], per_rate);
                 row[state] += mass - per_rate * self.server.event_rate(state);
                 row[state + self.states] += per_rate * self.server.service_rates[state];
             }
@@ -171,7 +171,7 @@ impl<'a> Counter<'a> {
         let mut sum = CountLaw { first: law.first, cells: Vec::new(), done: 0.0 };
         for (law, probability) in self.ticks(law).zip(tick_probabilities(part)) {
             sum.cells.resize(law.cells.len(), 0.0);
-            add_scaled(&mut sum.cells, probability, &law.cells);
+            add_scaled(&mut sum.cells, &law.cells, probability);
             sum.done += probability * law.done;
         }
         self.tidied(sum)
@@ -194,7 +194,7 @@ impl<'a> Counter<'a> {
             let (state, then) = (index % self.states, &next[index % self.states]);
             done += mass * then.done;
             if !then.cells.is_empty() {
-                add_scaled(&mut cells[index - state + offset(then)..], mass, &then.cells);
+                add_scaled(&mut cells[index - state + offset(then)..], &then.cells, mass);
             }
         }
         Ok(self.tidied(self.cut_at_position(CountLaw { first: law.first + least, cells, done })))
@@ -225,8 +225,4 @@ fn tick_probabilities(mean: f64) -> impl Iterator<Item = f64> {
     (1..=TICKS).scan(poisson::term(0.0, mean), move |term, count| {
         Some(std::mem::replace(term, *term * mean / f64::from(count)))
     })
-}
-
-fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }

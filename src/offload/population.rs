@@ -23,7 +23,7 @@ const NEGLIGIBLE: f64 = 1e-20;
 /// policy is set, every task offloads.
 ///
 /// The risk rule and a queue limit are solved exactly at a constant rate. Everything else is for
-/// [`simulate::offload`](crate::simulate::offload).
+/// [`simulate`](crate::simulate::System#impl-System-for-Population).
 ///
 /// ```
 /// use lindley::Dist;

@@ -96,7 +96,7 @@ impl RiskRule {
 
     /// Whether to join the queue at `position`, which is one more than the tasks there.
     pub fn decide(&self, server: &EdgeServer, position: u64) -> Result<Decision> {
-        Ok(self.against(server.latency_at_risk(position, self.risk)?, server))
+        Ok(self.against(server.latency_tail_quantile(position, self.risk)?, server))
     }
 
     /// Whether to stay at `position`, the overhead being paid. Ask when the server's state

@@ -21,7 +21,7 @@ const MOST_STATES: u64 = 256;
 ///
 /// // Two tasks a second, or one while loaded; each state lasts 1 / 0.3 seconds on average.
 /// let server = EdgeServer::modulated(&[2.0, 1.0], &[[0.0, 0.3], [0.3, 0.0]])?;
-/// let latency = server.latency_at_risk(5, 0.001)?;
+/// let latency = server.latency_tail_quantile(5, 0.001)?;
 /// assert!((latency - 10.777_961_224_133_954).abs() < 1e-9);
 /// assert!(server.with_state(1)?.latency_tail(5, latency)? > 0.001);
 /// # Ok::<(), lindley::Error>(())
@@ -123,7 +123,7 @@ impl EdgeServer {
     }
 
     /// The latency at `position` that is passed with the probability `risk`.
-    pub fn latency_at_risk(&self, position: u64, risk: f64) -> Result<f64> {
+    pub fn latency_tail_quantile(&self, position: u64, risk: f64) -> Result<f64> {
         Ok(self.overhead + self.wait_at_risk(position, require::probability("risk", risk)?)?)
     }
 
@@ -173,7 +173,7 @@ impl EdgeServer {
             _ => expected_rate::services_by(&self.modulation, self.state, wait),
         };
         // The last word is the comparison that a decision makes, so that the two agree on ties.
-        let spare = |k: u64| Ok(roots::ln_excess(limit, self.latency_at_risk(k, risk)?));
+        let spare = |k: u64| Ok(roots::ln_excess(limit, self.latency_tail_quantile(k, risk)?));
         match roots::least_integer(spare, 1..=MOST_POSITION, services as u64, 1)? {
             Some(first_refused) => Ok(first_refused - 1),
             None => Err(Error::past_limit("the deepest position", "1e14 or more", "1e14")),

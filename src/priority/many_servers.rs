@@ -5,7 +5,7 @@
 use super::common_rate::preemptive_wait;
 use super::mixture::{self, equivalent_mean};
 use super::{Class, is_common_rate, means_only, saturated, total_load, two_classes};
-use crate::error::{Error, Result};
+use crate::error::{Result, if_formula};
 use crate::method::Method;
 use crate::queue::{Room, SteadyState};
 
@@ -13,14 +13,6 @@ const WORK_AHEAD: Method = Method::approximate("work ahead of each class on busy
 const EQUIVALENT_CLASSES: Method = Method::approximate("two equivalent exponential classes", 0.25);
 /// The pool that stands in for a larger one.
 const TWIN_SERVERS: u64 = 64;
-
-/// A wait that no formula gives leaves the other figures standing.
-fn if_known<T>(figure: Result<T>) -> Result<Option<T>> {
-    match figure {
-        Err(Error::NoFormula { .. }) => Ok(None),
-        other => other.map(Some),
-    }
-}
 
 /// For the first `stable` of the classes, which are at the rates at which they are served.
 ///
@@ -32,10 +24,10 @@ pub(super) fn non_preemptive(
     servers: u64,
 ) -> Result<Vec<SteadyState>> {
     let (count, load) = (servers as f64, total_load(classes));
-    let mix = if_known(mixture::law(classes))?;
+    let mix = if_formula(mixture::law(classes))?;
     let all_busy = match &mix {
         _ if stable < classes.len() => Some(1.0),
-        Some(mix) => if_known(
+        Some(mix) => if_formula(
             mixture::in_order(mix, load, servers, Room::Unlimited)
                 .and_then(|steady| steady.wait_probability()),
         )?,
@@ -55,7 +47,7 @@ pub(super) fn non_preemptive(
             let first = mean * count / (count - ahead);
             Ok(all_busy * (first + slope * higher).max(0.5 * first) / (count - higher))
         });
-        let wait = wait.map(if_known).transpose()?.flatten();
+        let wait = wait.map(if_formula).transpose()?.flatten();
         Ok(means_only(classes[index].means(servers, all_busy, wait), WORK_AHEAD))
     };
     (0..stable).map(solve_class).collect()
@@ -92,7 +84,7 @@ pub(super) fn preemptive(classes: &[Class], servers: u64) -> Result<SteadyState>
         let method = Method::exact("matrix-geometric solution");
         return Ok(means_only(own.means(servers, None, Some(wait)), method));
     }
-    let wait = if_known(equivalent_wait(above, own, servers))?;
+    let wait = if_formula(equivalent_wait(above, own, servers))?;
     Ok(means_only(own.means(servers, None, wait), EQUIVALENT_CLASSES))
 }
 

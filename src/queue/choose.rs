@@ -1,7 +1,9 @@
 //! Picks the model that solves a queue.
 
-use super::{Arrivals, Discipline, Queue, Servers, SteadyState};
-use super::{discipline, erlang_delay, finite_room, finite_source, general, no_wait, patience};
+use super::{
+    Arrivals, Discipline, Queue, Servers, SteadyState, discipline, erlang_delay, finite_room,
+    finite_source, general, no_wait, patience,
+};
 use crate::error::{Error, Result};
 
 /// The queue is known to be stable.

@@ -123,3 +123,74 @@ impl fmt::Display for Figure {
         }
     }
 }
+
+/// One method for each figure, on a type whose `figure` gives them all.
+macro_rules! figure_accessors {
+    () => {
+        /// Mean busy servers over servers.
+        pub fn utilization(&self) -> Result<f64> {
+            self.figure(Figure::Utilization)
+        }
+
+        /// Jobs served in a unit of time.
+        pub fn throughput(&self) -> Result<f64> {
+            self.figure(Figure::Throughput)
+        }
+
+        /// The share of arrivals turned away.
+        pub fn blocking_probability(&self) -> Result<f64> {
+            self.figure(Figure::BlockingProbability)
+        }
+
+        /// The share of admitted jobs that wait at all.
+        pub fn wait_probability(&self) -> Result<f64> {
+            self.figure(Figure::WaitProbability)
+        }
+
+        /// The share of admitted jobs that give up.
+        pub fn abandon_probability(&self) -> Result<f64> {
+            self.figure(Figure::AbandonProbability)
+        }
+
+        /// The mean time in the queue.
+        pub fn mean_wait(&self) -> Result<f64> {
+            self.figure(Figure::MeanWait)
+        }
+
+        /// The mean time in the system.
+        pub fn mean_response(&self) -> Result<f64> {
+            self.figure(Figure::MeanResponse)
+        }
+
+        /// The time average of the number of jobs waiting.
+        pub fn mean_queue_length(&self) -> Result<f64> {
+            self.figure(Figure::MeanQueueLength)
+        }
+
+        /// The time average of the number of jobs present.
+        pub fn mean_in_system(&self) -> Result<f64> {
+            self.figure(Figure::MeanInSystem)
+        }
+
+        /// The share of all arrivals that start service `within` this time.
+        pub fn service_level(&self, within: f64) -> Result<f64> {
+            self.figure(Figure::ServiceLevel(within))
+        }
+
+        /// The least t with P(wait ≤ t) ≥ `p`. It is 0 if that share of jobs does not wait.
+        pub fn wait_quantile(&self, p: f64) -> Result<f64> {
+            self.figure(Figure::WaitQuantile(p))
+        }
+
+        /// The least t with P(response ≤ t) ≥ `p`.
+        pub fn response_quantile(&self, p: f64) -> Result<f64> {
+            self.figure(Figure::ResponseQuantile(p))
+        }
+
+        /// The share of time with this many jobs present.
+        pub fn state_probability(&self, jobs: u64) -> Result<f64> {
+            self.figure(Figure::StateProbability(jobs))
+        }
+    };
+}
+pub(crate) use figure_accessors;

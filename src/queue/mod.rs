@@ -37,6 +37,7 @@ use std::sync::Arc;
 
 pub use discipline::*;
 pub use figure::Figure;
+pub(crate) use figure::figure_accessors;
 pub use formulas::*;
 pub use patience::*;
 pub use shared::{Routing, SharedQueue, SharedWorkload};

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::Figure;
+use super::{Figure, Target, figure_accessors};
 use crate::error::{Error, Result};
 use crate::method::{Method, MethodKind};
 use crate::numeric::{Split, roots};
@@ -194,70 +194,7 @@ impl SteadyState {
         }
     }
 
-    /// Mean busy servers over servers.
-    pub fn utilization(&self) -> Result<f64> {
-        self.figure(Figure::Utilization)
-    }
-
-    /// Jobs served in a unit of time.
-    pub fn throughput(&self) -> Result<f64> {
-        self.figure(Figure::Throughput)
-    }
-
-    /// The share of arrivals turned away.
-    pub fn blocking_probability(&self) -> Result<f64> {
-        self.figure(Figure::BlockingProbability)
-    }
-
-    /// The share of admitted jobs that wait at all.
-    pub fn wait_probability(&self) -> Result<f64> {
-        self.figure(Figure::WaitProbability)
-    }
-
-    /// The share of admitted jobs that give up.
-    pub fn abandon_probability(&self) -> Result<f64> {
-        self.figure(Figure::AbandonProbability)
-    }
-
-    /// The mean time in the queue.
-    pub fn mean_wait(&self) -> Result<f64> {
-        self.figure(Figure::MeanWait)
-    }
-
-    /// The mean time in the system.
-    pub fn mean_response(&self) -> Result<f64> {
-        self.figure(Figure::MeanResponse)
-    }
-
-    /// The time average of the number of jobs waiting.
-    pub fn mean_queue_length(&self) -> Result<f64> {
-        self.figure(Figure::MeanQueueLength)
-    }
-
-    /// The time average of the number of jobs present.
-    pub fn mean_in_system(&self) -> Result<f64> {
-        self.figure(Figure::MeanInSystem)
-    }
-
-    /// The share of all arrivals that start service `within` this time.
-    pub fn service_level(&self, within: f64) -> Result<f64> {
-        self.figure(Figure::ServiceLevel(within))
-    }
-
-    /// The least t with P(wait ≤ t) ≥ `p`. It is 0 if that share of jobs does not wait.
-    pub fn wait_quantile(&self, p: f64) -> Result<f64> {
-        self.figure(Figure::WaitQuantile(p))
-    }
-
-    /// The least t with P(response ≤ t) ≥ `p`.
-    pub fn response_quantile(&self, p: f64) -> Result<f64> {
-        self.figure(Figure::ResponseQuantile(p))
-    }
-
-    /// The share of time with this many jobs present.
-    pub fn state_probability(&self, jobs: u64) -> Result<f64> {
-        self.figure(Figure::StateProbability(jobs))
-    }
+    figure_accessors!();
 
     /// P(wait > t).
     pub fn wait_tail(&self, t: f64) -> Result<f64> {
@@ -267,6 +204,11 @@ impl SteadyState {
     /// P(response > t).
     pub fn response_tail(&self, t: f64) -> Result<f64> {
         self.tail(Figure::ResponseQuantile(0.5), require::non_negative("time", t)?)
+    }
+
+    /// Whether the queue meets a target.
+    pub fn meets(&self, target: &Target) -> Result<bool> {
+        Ok(target.miss(self)? <= 0.0)
     }
 
     /// The weakest method behind any figure.

@@ -82,11 +82,6 @@ impl Target {
         self.limit
     }
 
-    /// Whether a solved queue meets this target.
-    pub fn is_met_by(&self, steady: &SteadyState) -> Result<bool> {
-        Ok(self.miss(steady)? <= 0.0)
-    }
-
     /// The log of how far a solved queue is over the target: not positive if it is met.
     pub(crate) fn miss(&self, steady: &SteadyState) -> Result<f64> {
         match self.figure {

@@ -18,27 +18,32 @@
 //!
 //! A run is many independent paths, so its intervals hold however correlated the waits are. It
 //! finds its own warm-up, keeps no job, and gives the same result on any number of threads.
-//! The submodules do the same for the other subjects.
+//!
+//! [`cross_check`] and [`estimate`] take every [`System`]: a queue, shared servers, priority
+//! classes, a network, a schedule, a roster, or a population of devices. The submodules hold the
+//! questions that need more than a description, such as a policy or a position.
 
 mod driver;
 mod estimate;
 mod histogram;
 mod lanes;
+mod network;
 mod options;
 mod queue;
 mod report;
 mod sampler;
+mod system;
 mod tally;
+mod varying;
 
 pub mod control;
 pub mod deferral;
-pub mod network;
 pub mod offload;
 pub mod priority;
-pub mod varying;
 
 pub use estimate::{Estimate, Verdict};
 pub use options::Options;
-pub use queue::{cross_check, estimate, sample_jobs};
+pub use queue::sample_jobs;
 pub use report::{Comparison, Estimates, Report};
+pub use system::{System, cross_check, estimate};
 pub use tally::{Outcome, SampledJob};

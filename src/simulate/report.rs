@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::driver::Run;
 use super::{Estimate, Options, Verdict};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::method::Method;
 use crate::queue::{Figure, SteadyState};
 use crate::units::quoted;
@@ -46,15 +46,9 @@ impl Claim {
 
     /// A solved queue's claim, if it has a formula for the figure.
     pub(super) fn of(steady: &SteadyState, figure: Figure) -> Result<Option<Self>> {
-        match steady.figure(figure) {
-            Ok(value) => Ok(Some(Self {
-                value,
-                method: steady.method_of(figure),
-                allowed: steady.allowed_range(figure)?,
-            })),
-            Err(Error::NoFormula { .. }) => Ok(None),
-            Err(error) => Err(error),
-        }
+        let Some(value) = if_formula(steady.figure(figure))? else { return Ok(None) };
+        let (method, allowed) = (steady.method_of(figure), steady.allowed_range(figure)?);
+        Ok(Some(Self { value, method, allowed }))
     }
 }
 
@@ -95,15 +89,7 @@ impl Estimates {
 
     /// The estimate of a figure. One that was not estimated is an error that lists those that were.
     pub fn get(&self, name: impl Display) -> Result<&Estimate> {
-        let name = name.to_string();
-        self.iter().find(|entry| entry.0 == name).map(|entry| entry.1).ok_or_else(|| {
-            let known: Vec<&str> = self.iter().map(|entry| entry.0).take(40).collect();
-            Error::invalid(
-                "the figure",
-                quoted(&name),
-                format_args!("one that was estimated: {}", known.join(", ")),
-            )
-        })
+        Ok(&find(&self.figures, |named| &named.name, name)?.estimate)
     }
 
     /// Every estimate, with its name.
@@ -253,10 +239,9 @@ impl Report {
         &self.comparisons
     }
 
-    /// One figure by name. A [`Figure`] is its own name.
-    pub fn get(&self, name: impl Display) -> Option<&Comparison> {
-        let name = name.to_string();
-        self.comparisons.iter().find(|comparison| comparison.name() == name)
+    /// One figure by name, as in [`Estimates::get`].
+    pub fn get(&self, name: impl Display) -> Result<&Comparison> {
+        find(&self.comparisons, Comparison::name, name)
     }
 
     /// Why the verdict is inconclusive, and anything else that a reader should know.
@@ -282,4 +267,13 @@ impl Display for Report {
         }
         self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
     }
+}
+
+fn find<T>(figures: &[T], name_of: impl Fn(&T) -> &str, name: impl Display) -> Result<&T> {
+    let name = name.to_string();
+    figures.iter().find(|figure| name_of(figure) == name).ok_or_else(|| {
+        let known: Vec<&str> = figures.iter().map(&name_of).take(40).collect();
+        let rule = format!("one that was estimated: {}", known.join(", "));
+        Error::invalid("the figure", quoted(&name), rule)
+    })
 }

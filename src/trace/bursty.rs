@@ -8,8 +8,9 @@ use crate::numeric::linear::{self, Matrix, Vector};
 use crate::numeric::matrix_exponential::MatrixExponential;
 use crate::numeric::qbd::{self, Level};
 use crate::numeric::{careful_sum, roots};
-use crate::queue::{Laws, Means, Methods, Queue, SteadyState, Target, Workload};
-use crate::queue::{require_complete, worst_miss};
+use crate::queue::{
+    Laws, Means, Methods, Queue, SteadyState, Target, Workload, require_complete, worst_miss,
+};
 use crate::{erlang, require};
 
 /// The solver keeps one matrix, of up to 2 kB, for each server.

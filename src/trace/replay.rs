@@ -7,7 +7,7 @@ use super::Log;
 use crate::error::{Error, Number, Result};
 use crate::method::Method;
 use crate::numeric::{careful_sum, quantile_rank, roots};
-use crate::queue::{Figure, Target};
+use crate::queue::{Figure, Target, figure_accessors};
 use crate::recursion::{Earliest, MultiServer};
 use crate::{erlang, require};
 
@@ -94,13 +94,13 @@ impl Log {
 /// promise about the next.
 ///
 /// Averages over time run from the first arrival to the last departure. A quantile is one of the
-/// jobs' own times, never an interpolation.
+/// jobs' own times, never an interpolation, and takes O(n) time.
 ///
 /// ```
 /// let replay = lindley::trace::Log::new([(0.0, 4.0), (1.0, 4.0), (2.0, 4.0)])?.replay(2)?;
 /// assert_eq!(replay.waits(), [0.0, 0.0, 2.0]);
 /// assert_eq!(replay.response_quantile(0.99)?, 6.0);
-/// assert_eq!(replay.utilization(), 0.75);
+/// assert_eq!(replay.utilization()?, 0.75);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Clone, PartialEq)]
@@ -124,15 +124,17 @@ impl Replay {
 
     /// Any figure, by name. No job is lost, so the shares blocked and giving up are 0.
     pub fn figure(&self, figure: Figure) -> Result<f64> {
+        let service = self.log.mean_service();
+        let wait = || careful_sum(self.waits.iter().copied()) / self.waits.len() as f64;
         Ok(match figure.checked()?.over_all_jobs() {
-            Figure::Utilization => self.utilization(),
+            Figure::Utilization => (self.per_time(service) / self.servers as f64).min(1.0),
             Figure::Throughput => self.per_time(1.0),
             Figure::BlockingProbability | Figure::AbandonProbability => 0.0,
-            Figure::WaitProbability => self.wait_probability(),
-            Figure::MeanWait => self.mean_wait(),
-            Figure::MeanResponse => self.mean_response(),
-            Figure::MeanQueueLength => self.per_time(self.mean_wait()),
-            Figure::MeanInSystem => self.per_time(self.mean_response()),
+            Figure::WaitProbability => self.share(|wait| wait > 0.0),
+            Figure::MeanWait => wait(),
+            Figure::MeanResponse => wait() + service,
+            Figure::MeanQueueLength => self.per_time(wait()),
+            Figure::MeanInSystem => self.per_time(wait() + service),
             Figure::ServiceLevel(within) => self.share(|wait| wait <= within + self.log.rounding()),
             Figure::WaitQuantile(p) => quantile(self.waits.clone(), p),
             Figure::ResponseQuantile(p) => quantile(self.responses().collect(), p),
@@ -141,40 +143,7 @@ impl Replay {
         })
     }
 
-    /// Mean busy servers over servers.
-    pub fn utilization(&self) -> f64 {
-        (self.per_time(self.log.mean_service()) / self.servers as f64).min(1.0)
-    }
-
-    /// The share of jobs that wait at all.
-    pub fn wait_probability(&self) -> f64 {
-        self.share(|wait| wait > 0.0)
-    }
-
-    /// The mean time in the queue.
-    pub fn mean_wait(&self) -> f64 {
-        careful_sum(self.waits.iter().copied()) / self.waits.len() as f64
-    }
-
-    /// The mean time in the system.
-    pub fn mean_response(&self) -> f64 {
-        self.mean_wait() + self.log.mean_service()
-    }
-
-    /// The share of jobs that start service `within` this time.
-    pub fn service_level(&self, within: f64) -> Result<f64> {
-        self.figure(Figure::ServiceLevel(within))
-    }
-
-    /// The least t such that the share `p` of jobs wait at most t. It takes O(n) time.
-    pub fn wait_quantile(&self, p: f64) -> Result<f64> {
-        self.figure(Figure::WaitQuantile(p))
-    }
-
-    /// The least t such that the share `p` of jobs are done in at most t.
-    pub fn response_quantile(&self, p: f64) -> Result<f64> {
-        self.figure(Figure::ResponseQuantile(p))
-    }
+    figure_accessors!();
 
     /// Exact, for this log.
     pub fn method(&self) -> Method {
@@ -235,7 +204,6 @@ impl fmt::Debug for Replay {
         f.debug_struct("Replay")
             .field("log", &self.log)
             .field("servers", &self.servers)
-            .field("mean_wait", &self.mean_wait())
             .finish_non_exhaustive()
     }
 }

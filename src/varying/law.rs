@@ -1,7 +1,7 @@
 //! Probability on a run of job counts, and the cap on the work done with it.
 
 use crate::error::{Error, Result};
-use crate::numeric::poisson;
+use crate::numeric::{add_scaled, poisson};
 
 /// A probability under this is dropped from the edge of a law.
 pub(super) const NEGLIGIBLE: f64 = 1e-16;
@@ -135,15 +135,4 @@ fn convolve(long: &[f64], short: &[f64]) -> Vec<f64> {
         add_scaled(&mut sum[offset..], long, weight);
     }
     sum
-}
-
-#[multiversion::multiversion(targets("x86_64+avx+avx2"))]
-pub(super) fn add_scaled(sum: &mut [f64], terms: &[f64], weight: f64) {
-    let count = sum.len().min(terms.len());
-    let (sum, terms) = (&mut sum[..count], &terms[..count]);
-    let mut index = 0;
-    while index < count {
-        sum[index] += weight * terms[index];
-        index += 1;
-    }
 }

@@ -11,7 +11,7 @@
 //! // A minute at 15 jobs a second on 12 servers, then back to 2 a second.
 //! let stages = [Stage::new(15.0, 60.0)?, Stage::new(2.0, 120.0)?];
 //! let burst = Schedule::new(&stages, Dist::exponential(1.0)?, 12)?.solve()?;
-//! assert!((burst.peak().mean_in_system() - 189.805_117).abs() < 1e-6);
+//! assert!((burst.peak().mean_in_system()? - 189.805_117).abs() < 1e-6);
 //! assert!((burst.mean_drain_time() - 17.78).abs() < 0.01);
 //! # Ok::<(), lindley::Error>(())
 //! ```

@@ -74,7 +74,7 @@ impl Piece {
 /// let stages = [Stage::new(8.0, 60.0)?, Stage::new(24.0, 120.0)?.with_servers(30)?];
 /// let pool = Schedule::new(&stages, Dist::exponential(1.0)?, 10)?.with_startup_delay(30.0)?;
 /// let worst = pool.solve()?.peak_queue().clone();
-/// assert_eq!((worst.time(), worst.mean_queue_length().round()), (90.0, 420.0));
+/// assert_eq!((worst.time(), worst.mean_queue_length()?.round()), (90.0, 420.0));
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]

@@ -24,7 +24,7 @@ const LEAST_RISK: f64 = 1e-8;
 /// // Ten jobs at one server and no more to come: the next would wait for all ten.
 /// let idle = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::exponential(2.0)?, 1)?;
 /// let start = idle.with_backlog(10)?.solve()?.at(0.0)?;
-/// assert_eq!((start.mean_queue_length(), start.mean_wait()?), (9.0, 20.0));
+/// assert_eq!((start.mean_queue_length()?, start.mean_wait()?), (9.0, 20.0));
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -54,29 +54,29 @@ impl Snapshot {
     }
 
     /// The mean number of jobs present.
-    pub fn mean_in_system(&self) -> f64 {
-        self.mean_above(0)
+    pub fn mean_in_system(&self) -> Result<f64> {
+        Ok(self.mean_above(0))
     }
 
     /// The mean number of jobs without a server.
-    pub fn mean_queue_length(&self) -> f64 {
-        self.mean_above(self.servers())
+    pub fn mean_queue_length(&self) -> Result<f64> {
+        Ok(self.mean_above(self.servers()))
     }
 
     /// Mean busy servers over servers; 0 without servers.
-    pub fn utilization(&self) -> f64 {
+    pub fn utilization(&self) -> Result<f64> {
         let servers = self.servers();
-        (self.law.expect(|jobs| jobs.min(servers) as f64) / servers.max(1) as f64).min(1.0)
+        Ok((self.law.expect(|jobs| jobs.min(servers) as f64) / servers.max(1) as f64).min(1.0))
     }
 
     /// The chance that no server is free.
-    pub fn wait_probability(&self) -> f64 {
-        self.law.expect(|jobs| f64::from(jobs >= self.servers())).min(1.0)
+    pub fn wait_probability(&self) -> Result<f64> {
+        Ok(self.law.expect(|jobs| f64::from(jobs >= self.servers())).min(1.0))
     }
 
     /// The chance of exactly this many jobs present.
-    pub fn state_probability(&self, jobs: u64) -> f64 {
-        self.law.expect(|present| f64::from(present == jobs))
+    pub fn state_probability(&self, jobs: u64) -> Result<f64> {
+        Ok(self.law.expect(|present| f64::from(present == jobs)))
     }
 
     /// The least n with P(jobs present ≤ n) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
@@ -93,7 +93,7 @@ impl Snapshot {
     /// without a server.
     pub fn mean_wait(&self) -> Result<f64> {
         let last = self.supply[self.supply.len() - 1];
-        if last.servers == 0 && self.patience_rate == 0.0 && self.wait_probability() > 0.0 {
+        if last.servers == 0 && self.patience_rate == 0.0 && self.wait_probability()? > 0.0 {
             return Ok(f64::INFINITY);
         }
         Ok(self.future().fate(&self.law, &mut Budget::new())?.wait)
@@ -122,7 +122,7 @@ impl Snapshot {
     /// The least t with P(wait ≤ t) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
     pub fn wait_quantile(&self, p: f64) -> Result<f64> {
         let (risk, budget) = (1.0 - resolved(p)?, &mut Budget::new());
-        let places = self.mean_queue_length() + 1.0;
+        let places = self.mean_queue_length()? + 1.0;
         let guess = places * self.piece.mean_service / self.servers().max(1) as f64;
         roots::invert_tail(
             |t| self.future().waiting_after(&self.law, t, budget),
@@ -135,15 +135,15 @@ impl Snapshot {
     /// Any of these figures, by name. The others are [`Error::NoFormula`].
     pub fn figure(&self, figure: Figure) -> Result<f64> {
         match figure {
-            Figure::Utilization => Ok(self.utilization()),
-            Figure::WaitProbability => Ok(self.wait_probability()),
+            Figure::Utilization => self.utilization(),
+            Figure::WaitProbability => self.wait_probability(),
             Figure::AbandonProbability => self.abandon_probability(),
             Figure::MeanWait => self.mean_wait(),
-            Figure::MeanQueueLength => Ok(self.mean_queue_length()),
-            Figure::MeanInSystem => Ok(self.mean_in_system()),
+            Figure::MeanQueueLength => self.mean_queue_length(),
+            Figure::MeanInSystem => self.mean_in_system(),
             Figure::ServiceLevel(within) => self.service_level(within),
             Figure::WaitQuantile(p) => self.wait_quantile(p),
-            Figure::StateProbability(jobs) => Ok(self.state_probability(jobs)),
+            Figure::StateProbability(jobs) => self.state_probability(jobs),
             _ => Err(Error::no_formula(figure.checked()?, "one instant of a schedule")),
         }
     }

@@ -26,7 +26,7 @@ const MOST_POINTS: u64 = 100_000;
 ///
 /// let full = Schedule::new(&[Stage::new(5.0, 5.0)?], Dist::exponential(1.0)?, 5)?;
 /// let solved = full.with_backlog(10)?.solve()?;
-/// assert!((solved.stage_ends()[0].mean_in_system() - 10.894_090_218_443_5).abs() < 1e-11);
+/// assert!((solved.stage_ends()[0].mean_in_system()? - 10.894_090_218_443_5).abs() < 1e-11);
 /// assert!(solved.error_bound() < 1e-13);
 /// # Ok::<(), lindley::Error>(())
 /// ```

@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use super::chain::Chain;
-use super::law::{Budget, Law, NEGLIGIBLE, add_scaled};
+use super::law::{Budget, Law, NEGLIGIBLE};
 use crate::error::Result;
+use crate::numeric::add_scaled;
 
 /// The mean ticks of one leg. Longer legs waste fewer ticks on the Poisson tail, but need a
 /// faster clock for the states that they might reach.

@@ -53,11 +53,11 @@ fn a_demand_gives_the_same_figures() -> lindley::Result<()> {
             assert_close(capacity.cv2()?, kept / 4.0, 1e-13);
             assert_close(capacity.variance()?, 36.0 * kept, 1e-13);
             assert_close(
-                capacity.mean_in_system(),
+                capacity.mean_in_system().unwrap(),
                 mean_in_system(capacity.policy(), 4.0, delta)?,
                 1e-13,
             );
-            assert_eq!(capacity.mean_capacity(), 12.0);
+            assert_eq!(capacity.mean_capacity().unwrap(), 12.0);
         }
         assert_close(compared[1].miss_probability()?, 0.5, 1e-14);
         assert_eq!(compared[2].frontier()?, 0.0);

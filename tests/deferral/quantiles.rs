@@ -32,7 +32,7 @@ fn expiring_laxity_matches_a_list_of_all_states() -> Result<()> {
 #[test]
 fn an_empty_system_is_an_atom_at_zero() -> Result<()> {
     for capacity in exponential(0.01, 2.0).compare()? {
-        let empty = (-capacity.mean_in_system()).exp();
+        let empty = (-capacity.mean_in_system().unwrap()).exp();
         assert_eq!(capacity.capacity_quantile(empty - 1e-9)?, 0.0);
         assert!(capacity.capacity_quantile(empty + 1e-4)? > 0.0);
         assert_close(capacity.capacity_tail(0.0)?, 1.0 - empty, 1e-12);
@@ -108,7 +108,7 @@ fn a_large_load_is_normal_for_any_laws() -> Result<()> {
     ];
     for (service, laxity) in laws {
         let capacity = demand(1e7, service, laxity).solve(ExactScheduling)?;
-        let reach = capacity.capacity_quantile(0.999)? - capacity.mean_capacity();
+        let reach = capacity.capacity_quantile(0.999)? - capacity.mean_capacity().unwrap();
         // Skewness adds up to 1.4, which is 3e-4 of the least reach.
         assert_close(reach, 3.090232306167813 * capacity.variance()?.sqrt(), 3e-4);
     }

@@ -169,9 +169,7 @@ fn solving() {
 #[test]
 fn sizing() {
     sweep(600, |h| workload(h)?.servers_for(&targets(h)?));
-    sweep(400, |h| {
-        Target::wait_quantile(h.float(0.9), h.float(1.0))?.is_met_by(&pool(h)?.solve()?)
-    });
+    sweep(400, |h| pool(h)?.solve()?.meets(&Target::wait_quantile(h.float(0.9), h.float(1.0))?));
     sweep(400, |h| pool(h)?.arrival_rate_for(&targets(h)?));
 }
 

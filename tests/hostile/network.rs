@@ -18,19 +18,20 @@ fn network(h: &mut Hostile) -> Result<Network> {
         (first, second) = (first.with_visits(h.float(2.5))?, second.with_visits(h.float(0.5))?);
     }
     match h.pick(&[0, 1, 2, 3, 4]) {
-        0 => Network::open(vec![first.with_arrival_rate(h.float(1.0))?, second])?
+        0 => Network::open(&[first.with_arrival_rate(h.float(1.0))?, second])?
             .with_arrival_rate(h.float(1.2)),
-        1 => Network::open(vec![first.with_interarrival(h.law(1.0)?)?, second]),
-        2 => Network::poisson(h.float(1.0), vec![first, second]),
-        3 => Network::closed(h.count(5), h.float(2.0), vec![first, second])?
-            .with_population(h.count(7)),
+        1 => Network::open(&[first.with_interarrival(h.law(1.0)?)?, second]),
+        2 => Network::poisson(h.float(1.0), &[first, second]),
+        3 => {
+            Network::closed(h.count(5), h.float(2.0), &[first, second])?.with_population(h.count(7))
+        }
         _ => {
             let own = Class::new("x", h.count(3), h.float(0.0))?
                 .with_visits("b", h.float(2.0))?
                 .with_service("b", h.law(0.1)?)?;
             Network::closed_classes(
-                vec![own, Class::new("y", h.count(4), h.float(1.0))?],
-                vec![first, second],
+                &[own, Class::new("y", h.count(4), h.float(1.0))?],
+                &[first, second],
             )
         }
     }
@@ -90,8 +91,8 @@ fn simulating() {
             .with_figures(&[Figure::ResponseQuantile(h.float(0.9))])?;
         let network = network(h)?;
         Ok((
-            simulate::network::estimate(&network, &options)?,
-            simulate::network::cross_check(&network, &options).ok(),
+            simulate::estimate(&network, &options)?,
+            simulate::cross_check(&network, &options).ok(),
         ))
     });
 }

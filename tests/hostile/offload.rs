@@ -1,8 +1,9 @@
 //! Edge servers, decisions, learners and populations.
 
 use lindley::Result;
-use lindley::offload::{self, EdgeServer, Learner, Learning, Population, RateEstimator};
-use lindley::offload::{RiskRule, Utility, WaitModel};
+use lindley::offload::{
+    self, EdgeServer, Learner, Learning, Population, RateEstimator, RiskRule, Utility, WaitModel,
+};
 use lindley::simulate::{self, Options};
 
 use crate::sweep::{Hostile, sweep};
@@ -107,7 +108,7 @@ fn simulations() {
     sweep(120, |h| {
         let options = Options::seeded(1).with_jobs(4000)?.with_threads(1)?;
         Ok(match h.pick(&[0, 1, 2]) {
-            0 => format!("{:?}", simulate::offload::cross_check(&population(h)?, &options)?),
+            0 => format!("{:?}", simulate::cross_check(&population(h)?, &options)?),
             1 => format!(
                 "{:?}",
                 simulate::offload::estimate_from_empty(&population(h)?, h.float(30.0), &options)?

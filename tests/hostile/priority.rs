@@ -84,8 +84,8 @@ fn simulated_classes() {
             simulate::priority::sample_jobs(pool.workload(), &[(h.float(1e-3), h.float(1e-3))], 1)
                 .map(|jobs| jobs.len());
         Ok((
-            simulate::priority::estimate(&pool, &brief()?)?,
-            simulate::priority::cross_check(&pool, &brief()?).ok(),
+            simulate::estimate(&pool, &brief()?)?,
+            simulate::cross_check(&pool, &brief()?).ok(),
             jobs.ok(),
         ))
     });

@@ -45,9 +45,9 @@ fn schedules() {
             .all(|it| it.arrival_rate() * (schedule.duration() + delay) < 1e3);
         let checked = is_small.then(|| {
             let options = short_run().ok()?;
-            simulate::varying::estimate(&schedule, &options)
+            simulate::estimate(&schedule, &options)
                 .ok()
-                .zip(simulate::varying::cross_check(&schedule, &options).ok())
+                .zip(simulate::cross_check(&schedule, &options).ok())
         });
         let solved = schedule.solve()?;
         let now = solved.at(h.float(1.0))?;
@@ -104,9 +104,9 @@ fn rosters() {
         };
         let checked = is_small.then(|| {
             let options = short_run().ok()?;
-            simulate::varying::estimate_roster(&roster, &options)
+            simulate::estimate(&roster, &options)
                 .ok()
-                .zip(simulate::varying::cross_check_roster(&roster, &options).ok())
+                .zip(simulate::cross_check(&roster, &options).ok())
         });
         let score = roster.solve()?;
         let overall: Vec<_> =
@@ -130,9 +130,9 @@ fn shared_servers() {
         let (targets, queue) = ([target(h)?], SharedQueue::new(load.clone(), h.count(3))?);
         let sizes = (load.servers_for(&targets).ok(), queue.arrival_rate_for(&targets).ok());
         let options = short_run()?;
-        let checked = simulate::varying::estimate_shared(&queue, &options)
+        let checked = simulate::estimate(&queue, &options)
             .ok()
-            .zip(simulate::varying::cross_check_shared(&queue, &options).ok());
+            .zip(simulate::cross_check(&queue, &options).ok());
         let steady = queue.solve()?;
         let figures =
             [Figure::ResponseQuantile(h.float(0.9)), Figure::StateProbability(h.count(2))];

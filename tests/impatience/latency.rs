@@ -46,9 +46,9 @@ fn the_erlang_wait_matches_forty_digit_values_in_any_time_unit() {
 #[test]
 fn the_modulated_wait_matches_a_high_precision_matrix_exponential() {
     let (even, slow) = (two_states([2.0, 1.0], 0.3, 0.3), two_states([2.0, 1.0], 0.8, 0.1));
-    assert_close(even.latency_at_risk(5, 0.001).unwrap(), 10.777961224133954, 1e-11);
+    assert_close(even.latency_tail_quantile(5, 0.001).unwrap(), 10.777961224133954, 1e-11);
     let slow = slow.with_state(1).unwrap();
-    assert_close(slow.latency_at_risk(10, 0.001).unwrap(), 21.25500348960904, 1e-11);
+    assert_close(slow.latency_tail_quantile(10, 0.001).unwrap(), 21.25500348960904, 1e-11);
     assert_close(stalled().latency_cdf(4, 1e-6).unwrap(), 3.3749923215370447e-31, 1e-12);
     for (server, position, t, tail) in [
         (stalled(), 4, 6.0, 0.2000356983965441),
@@ -57,7 +57,7 @@ fn the_modulated_wait_matches_a_high_precision_matrix_exponential() {
     ] {
         assert_close(server.latency_tail(position, t).unwrap(), tail, 1e-12);
         assert_close(server.latency_cdf(position, t).unwrap(), 1.0 - tail, 1e-13);
-        assert_close(server.latency_at_risk(position, tail).unwrap(), t, 1e-12);
+        assert_close(server.latency_tail_quantile(position, tail).unwrap(), t, 1e-12);
     }
     assert_close(stalled().latency_tail(4, 600.0).unwrap(), 2.61763647308112e-114, 1e-11);
 }
@@ -72,7 +72,7 @@ fn one_state_gives_the_erlang_law() {
     for server in [one, disguised.clone(), disguised.with_wait_model(WaitModel::ExpectedRate)] {
         for (position, risk) in [(1, 1.0 - 1e-12), (7, 1e-100), (300, 1e-9), (3000, 0.9)] {
             let wanted = erlang_tail_quantile(position, 1.5, risk).unwrap();
-            assert_close(server.latency_at_risk(position, risk).unwrap(), wanted, 1e-12);
+            assert_close(server.latency_tail_quantile(position, risk).unwrap(), wanted, 1e-12);
             assert_close(server.latency_tail(position, wanted).unwrap(), risk, 1e-10);
         }
     }
@@ -87,7 +87,7 @@ fn the_approximation_puts_the_expected_rate_into_the_erlang_law() {
     let services = 1.5 * 8.0 + 0.5 / 0.6 * (1.0 - (-4.8f64).exp());
     let tail = erlang_tail(5, 1.0, services).unwrap();
     assert_close(rough.latency_tail(5, 8.0).unwrap(), tail, 1e-13);
-    assert_close(rough.latency_at_risk(5, tail).unwrap(), 8.0, 1e-13);
+    assert_close(rough.latency_tail_quantile(5, tail).unwrap(), 8.0, 1e-13);
     assert!(exact.latency_tail(5, 8.0).unwrap() > 2.0 * tail);
 }
 
@@ -120,7 +120,7 @@ fn bad_input_is_named() {
     refused(with(&[2.0, 0.0], &[&[0.0, 0.3], &[0.0, 9.0]]), "state 1");
     refused(with(&[0.0, 0.0], &[&[0.0, 0.3], &[0.3, 0.0]]), "state 0");
     refused(stalled().with_state(3).unwrap_err(), "state is 3");
-    refused(stalled().latency_at_risk(0, 0.1).unwrap_err(), "position is 0");
+    refused(stalled().latency_tail_quantile(0, 0.1).unwrap_err(), "position is 0");
     for risk in [0.0, 1.0, f64::NAN] {
         refused(erlang_tail_quantile(1, 1.0, risk).unwrap_err(), "risk");
     }

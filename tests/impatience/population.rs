@@ -1,7 +1,7 @@
 //! All devices together. Each cross-check raises a false alarm at a rate under 1e-4.
 
 use lindley::offload::{EdgeServer, Learning, Population, Utility};
-use lindley::simulate::{Options, Verdict, offload};
+use lindley::simulate::{self, Options, Verdict, offload};
 use lindley::{Dist, Error};
 
 use crate::common::assert_close;
@@ -69,14 +69,14 @@ fn nobody_reneges_at_a_known_rate_and_the_outage_is_the_risk() {
     let deadline = Utility::from_fn(|t| if t < 7.0 { 3.0 - 0.2 * t } else { 0.0 }).unwrap();
     for (users, risk) in [(paper(1.0), 0.1), (paper(2.0), 0.01), (sharing(far, deadline), 0.3)] {
         let report =
-            offload::cross_check(&users.with_risk_rule(risk).unwrap(), &jobs(600_000)).unwrap();
+            simulate::cross_check(&users.with_risk_rule(risk).unwrap(), &jobs(600_000)).unwrap();
         assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
         assert_eq!(report.get("reneging").unwrap().estimate().value(), 0.0);
         let outage = report.get("outage").unwrap();
         assert_eq!(outage.formula(), Some(risk));
         assert!(outage.estimate().interval().1 < 1.2 * risk, "{report}");
     }
-    let report = offload::cross_check(&paper(1.0).with_queue_limit(5), &jobs(400_000)).unwrap();
+    let report = simulate::cross_check(&paper(1.0).with_queue_limit(5), &jobs(400_000)).unwrap();
     assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
 }
 
@@ -84,7 +84,7 @@ fn nobody_reneges_at_a_known_rate_and_the_outage_is_the_risk() {
 fn simulated_baselines_match_closed_forms() {
     let options = jobs(600_000);
     let agrees = |users: &Population, name: &str, wanted: f64| {
-        let estimates = offload::estimate(users, &options).unwrap();
+        let estimates = simulate::estimate(users, &options).unwrap();
         let estimate = estimates.get(name).unwrap();
         assert_eq!(
             estimate.check(wanted, &options).unwrap(),
@@ -103,7 +103,7 @@ fn simulated_baselines_match_closed_forms() {
     let stalls = sharing(two_states([2.0, 0.0], 1.0, 1.0), Utility::exponential(0.1).unwrap());
     agrees(&stalls.with_queue_limit(1), "admission", 14.0 / 41.0);
     let swamped = paper(1.0).with_service_timeout(3.0).unwrap();
-    assert!(matches!(offload::estimate(&swamped, &options), Err(Error::Unstable { .. })));
+    assert!(matches!(simulate::estimate(&swamped, &options), Err(Error::Unstable { .. })));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn tasks_renege_when_the_server_slows() {
     let users = sharing(two_states([2.0, 0.5], 0.1, 0.1), Utility::exponential(0.1).unwrap());
     let users = users.with_risk_rule(0.1).unwrap();
     assert!(matches!(users.solve(), Err(Error::NoFormula { .. })));
-    let run = |threads| offload::estimate(&users, &jobs(300_000).with_threads(threads).unwrap());
+    let run = |threads| simulate::estimate(&users, &jobs(300_000).with_threads(threads).unwrap());
     assert!(run(1).unwrap().get("reneging").unwrap().interval_at(0.9999).unwrap().0 > 1e-4);
     assert_eq!(run(1), run(2));
 }

@@ -3,7 +3,7 @@
 
 use lindley::network::{Class, Network, NetworkState, Station};
 use lindley::simulate::{self, Options};
-use lindley::{Dist, MethodKind};
+use lindley::{Dist, Figure, MethodKind};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Stream;
 
@@ -19,7 +19,12 @@ impl Errors {
     /// Notes a figure that is past its documented tolerance, but for `noise` in the truth.
     fn add(&mut self, solution: &NetworkState, truth: impl Fn(&str) -> f64, noise: f64) {
         let mut rows = vec![
-            (0, "throughput".to_owned(), solution.throughput(), solution.throughput_method()),
+            (
+                0,
+                "throughput".to_owned(),
+                solution.throughput().unwrap(),
+                solution.method_of(Figure::Throughput),
+            ),
             (1, "mean_response".to_owned(), solution.mean_response().unwrap(), solution.method()),
         ];
         for (index, class) in
@@ -28,13 +33,13 @@ impl Errors {
             rows.push((
                 0,
                 format!("classes.{index}.throughput"),
-                class.throughput(),
-                solution.throughput_method(),
+                class.throughput().unwrap(),
+                solution.method_of(Figure::Throughput),
             ));
             rows.push((
                 1,
                 format!("classes.{index}.mean_response"),
-                class.mean_response(),
+                class.mean_response().unwrap(),
                 solution.method(),
             ));
         }
@@ -59,7 +64,7 @@ impl Errors {
 
     fn add_simulated(&mut self, network: &Network) {
         let options = Options::seeded(1).with_job_budget(1_500_000).unwrap();
-        let estimates = simulate::network::estimate(network, &options).unwrap();
+        let estimates = simulate::estimate(network, &options).unwrap();
         self.add(&network.solve().unwrap(), |name| estimates.get(name).unwrap().value(), 0.05);
     }
 
@@ -109,7 +114,7 @@ fn open_networks() {
         let (mut errors, stream) = (Errors::default(), &mut Stream::seed_from_u64(1));
         for _ in 0..60 {
             let back = most_back * stream.random_range(0.2..1.0);
-            errors.add_simulated(&Network::poisson(1.0, line(stream, back)).unwrap());
+            errors.add_simulated(&Network::poisson(1.0, &line(stream, back)).unwrap());
         }
         errors.print(title);
     }
@@ -122,7 +127,7 @@ fn closed_networks_with_general_service() {
     for _ in 0..150 {
         let users = 2f64.powf(stream.random_range(1.0..6.0)) as u64;
         let think = users as f64 * stream.random_range(-0.5..1.0f64).max(0.0);
-        errors.add_simulated(&Network::closed(users, think, line(stream, 0.0)).unwrap());
+        errors.add_simulated(&Network::closed(users, think, &line(stream, 0.0)).unwrap());
     }
     errors.print("Closed, general service");
 }
@@ -143,7 +148,7 @@ fn closed_networks_with_service_that_differs_by_class() {
             })
         };
         errors.add_simulated(
-            &Network::closed_classes((0..2).map(class).collect(), stations).unwrap(),
+            &Network::closed_classes(&(0..2).map(class).collect::<Vec<_>>(), &stations).unwrap(),
         );
     }
     errors.print("Closed, service that differs by class");
@@ -177,7 +182,7 @@ fn closed_networks_with_many_classes() {
             [MethodKind::Exact, MethodKind::Approximate]
         );
         let truth = |name: &str| match name.split('.').collect::<Vec<_>>()[..] {
-            ["throughput"] => exact.throughput(),
+            ["throughput"] => exact.throughput().unwrap(),
             ["mean_response"] => exact.mean_response().unwrap(),
             [list, index, figure] => {
                 let index: usize = index.parse().unwrap();
@@ -186,8 +191,8 @@ fn closed_networks_with_many_classes() {
                         .stations()
                         .get(index)
                         .map_or(f64::NAN, |it| it.mean_response().unwrap()),
-                    (_, "throughput", Some(class)) => class.throughput(),
-                    (.., class) => class.map_or(f64::NAN, |class| class.mean_response()),
+                    (_, "throughput", Some(class)) => class.throughput().unwrap(),
+                    (.., class) => class.map_or(f64::NAN, |class| class.mean_response().unwrap()),
                 }
             }
             _ => unreachable!(),

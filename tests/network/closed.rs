@@ -7,27 +7,27 @@ use crate::common::{assert_close, seeded};
 use crate::{exponential, station, visited, with_law};
 
 fn solved(users: u64, think: f64, rows: &[(f64, f64, u64)]) -> NetworkState {
-    Network::closed(users, think, visited(rows)).unwrap().solve().unwrap()
+    Network::closed(users, think, &visited(rows)).unwrap().solve().unwrap()
 }
 
 #[test]
 fn one_class_matches_a_50_digit_evaluation() {
     let terminals = solved(20, 4.0, &[(16.0, 0.125, 1), (10.0, 0.3, 1), (5.0, 0.2, 1)]);
-    assert_close(terminals.throughput(), 0.333_246_512_220_576_33, 1e-13);
+    assert_close(terminals.throughput().unwrap(), 0.333_246_512_220_576_33, 1e-13);
     assert_close(terminals.stations()[0].mean_in_system().unwrap(), 1.990_623_284_949_121_4, 1e-13);
     assert_close(terminals.bounds().saturation_population().unwrap(), 10.0 / 3.0, 1e-15);
     let many = solved(600, 1.0, &[(1.0, 0.2, 64), (3.0, 0.02, 20), (0.5, 0.005, 1)]);
-    assert_close(many.throughput(), 319.996_292_517_453_5, 1e-13);
+    assert_close(many.throughput().unwrap(), 319.996_292_517_453_5, 1e-13);
     assert_close(many.stations()[0].mean_in_system().unwrap(), 237.631_053_432_520_08, 1e-12);
 }
 
 #[test]
 fn a_million_jobs_on_equal_stations_match_the_closed_form() {
     let solution = solved(1_000_000, 0.0, &[(1.0, 2.0, 1); 5]);
-    assert_close(solution.throughput(), 0.5e6 / (1e6 + 4.0), 1e-11);
+    assert_close(solution.throughput().unwrap(), 0.5e6 / (1e6 + 4.0), 1e-11);
     assert_close(solution.stations()[3].mean_in_system().unwrap(), 2e5, 1e-9);
     assert!(matches!(
-        Network::closed(1_000_001, 0.0, visited(&[(1.0, 1.0, 1)])),
+        Network::closed(1_000_001, 0.0, &visited(&[(1.0, 1.0, 1)])),
         Err(Error::PastLimit { .. })
     ));
 }
@@ -76,8 +76,11 @@ pub fn with_classes(classes: &[(u64, f64, Vec<f64>)], servers: &[u64]) -> Networ
         .iter()
         .enumerate()
         .map(|(at, &count)| station(at, 1.0, count).with_processor_sharing());
-    Network::closed_classes(classes.iter().enumerate().map(class).collect(), stations.collect())
-        .unwrap()
+    Network::closed_classes(
+        &classes.iter().enumerate().map(class).collect::<Vec<_>>(),
+        &stations.collect::<Vec<_>>(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn large_identical_classes_are_exact_and_equal_one_class() {
         [MethodKind::Exact, MethodKind::Approximate]
     );
     assert_close(two.mean_response().unwrap(), one.mean_response().unwrap(), 1e-11);
-    assert_close(two.classes()[0].throughput(), one.throughput() / 3.0, 1e-11);
+    assert_close(two.classes()[0].throughput().unwrap(), one.throughput().unwrap() / 3.0, 1e-11);
     assert_close(six.mean_response().unwrap(), one.mean_response().unwrap(), 1e-3);
 }
 
@@ -103,7 +106,7 @@ fn service_that_differs_by_class_is_exact_only_when_shared() {
         let slow =
             Class::new("slow", 2, 1.0).unwrap().with_service("s0", exponential(3.0)).unwrap();
         let classes = vec![Class::new("fast", 2, 1.0).unwrap(), slow];
-        Network::closed_classes(classes, vec![cpu]).unwrap().solve().unwrap().method().kind()
+        Network::closed_classes(&classes, &[cpu]).unwrap().solve().unwrap().method().kind()
     };
     assert_eq!(kind(station(0, 1.0, 1)), MethodKind::Approximate);
     assert_eq!(kind(station(0, 1.0, 1).with_processor_sharing()), MethodKind::Exact);
@@ -132,16 +135,19 @@ fn assert_holds_its_population_within_bounds(network: &Network) {
         let present: f64 =
             found.stations().iter().map(|steady| steady.mean_in_system().unwrap()).sum();
         assert_close(
-            present + found.throughput() * class.mean_think_time(),
+            present + found.throughput().unwrap() * class.mean_think_time(),
             class.population() as f64,
             1e-8,
         );
-        assert_close(present, found.throughput() * found.mean_response(), 1e-12);
+        assert_close(present, found.throughput().unwrap() * found.mean_response().unwrap(), 1e-12);
     }
     let is_within = |value: f64, (low, high): (f64, f64)| {
         low * (1.0 - 1e-7) <= value && value <= high * (1.0 + 1e-7)
     };
-    assert!(is_within(solution.throughput(), solution.bounds().throughput()), "{solution:?}");
+    assert!(
+        is_within(solution.throughput().unwrap(), solution.bounds().throughput()),
+        "{solution:?}"
+    );
     assert!(
         is_within(solution.mean_response().unwrap(), solution.bounds().mean_response()),
         "{solution:?}"
@@ -177,7 +183,7 @@ proptest! {
     fn one_class_holds_its_population(rows in vec((0.1..5.0, 0.01..1.0, 0u64..40), 1..8), size in 0.0..4.5f64, think in 0.0..3.0f64, scv in prop::sample::select(vec![1.0, 0.1, 8.0])) {
         let stations = rows.iter().enumerate().map(|(at, &(visits, mean, servers))| with_law(at, Dist::gamma(mean, scv).unwrap(), servers).with_visits(visits).unwrap());
         let think = think.floor() * 10f64.powf(size - 2.0);
-        assert_holds_its_population_within_bounds(&Network::closed(10f64.powf(size) as u64, think, stations.collect()).unwrap());
+        assert_holds_its_population_within_bounds(&Network::closed(10f64.powf(size) as u64, think, &stations.collect::<Vec<_>>()).unwrap());
     }
 
     #[test]

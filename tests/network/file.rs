@@ -45,7 +45,7 @@ service = { s0 = "4s" }
 
 #[test]
 fn files_describe_the_same_networks_as_code() {
-    assert_eq!(parse_network(LOOP), Network::open(looped(0.75)));
+    assert_eq!(parse_network(LOOP), Network::open(&looped(0.75)));
     let stations = vec![
         station(0, 1.0, 2).with_processor_sharing().with_cost(2.5).unwrap(),
         station(1, 60.0, 0).with_fixed_servers(),
@@ -57,7 +57,7 @@ fn files_describe_the_same_networks_as_code() {
     ];
     assert_eq!(
         parse_network(CLASSES).unwrap(),
-        Network::closed_classes(classes, stations).unwrap()
+        Network::closed_classes(&classes, &stations).unwrap()
     );
 }
 

@@ -1,8 +1,7 @@
 //! Each check raises a false alarm at a rate of 1e-6, so all here together at under 1e-4.
 
 use lindley::network::{Class, Network};
-use lindley::simulate::network::{cross_check, estimate};
-use lindley::simulate::{Options, Verdict};
+use lindley::simulate::{Options, Verdict, cross_check, estimate};
 use lindley::{Dist, Error, Figure, MethodKind};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -25,7 +24,7 @@ fn a_loop_agrees_on_the_percentiles_of_each_visit() {
     let figures =
         [Figure::WaitQuantile(0.95), Figure::ServiceLevel(0.1), Figure::StateProbability(2)];
     assert_agrees(
-        &Network::open(looped(0.75)).unwrap(),
+        &Network::open(&looped(0.75)).unwrap(),
         &options(1).with_figures(&figures).unwrap(),
     );
 }
@@ -33,7 +32,7 @@ fn a_loop_agrees_on_the_percentiles_of_each_visit() {
 #[test]
 fn end_to_end_percentiles_match_the_erlang_law_and_a_wrong_one_does_not() {
     // Times in a line of single servers are independent and exponential (Reich), here of mean 2.
-    let line = Network::poisson(0.5, visited(&[(1.0, 1.0, 1); 2])).unwrap();
+    let line = Network::poisson(0.5, &visited(&[(1.0, 1.0, 1); 2])).unwrap();
     let options = options(2)
         .with_figures(&[Figure::ResponseQuantile(0.9)])
         .unwrap()
@@ -55,7 +54,7 @@ fn classes_agree_on_shared_processors_with_general_laws() {
     let batch = Class::new("batch", 2, 0.0).unwrap().with_visits("s0", 1.5).unwrap();
     let batch = batch.with_service("s0", Dist::gamma(1.0, 3.0).unwrap()).unwrap();
     let network =
-        Network::closed_classes(vec![Class::new("web", 5, 2.0).unwrap(), batch], stations).unwrap();
+        Network::closed_classes(&[Class::new("web", 5, 2.0).unwrap(), batch], &stations).unwrap();
     assert_eq!(network.solve().unwrap().method().kind(), MethodKind::Exact);
     assert_agrees(&network, &options(3));
 }
@@ -63,26 +62,26 @@ fn classes_agree_on_shared_processors_with_general_laws() {
 #[test]
 fn renewal_arrivals_follow_a_new_rate() {
     let first = station(0, 1.0, 1).with_interarrival(Dist::erlang(9.0, 3).unwrap()).unwrap();
-    let network = Network::open(vec![first, station(1, 1.0, 2)]).unwrap();
+    let network = Network::open(&[first, station(1, 1.0, 2)]).unwrap();
     assert_agrees(&network.with_arrival_rate(0.6).unwrap(), &options(4));
 }
 
 #[test]
 fn short_service_survives_long_gaps() {
     let rare = vec![with_law(0, exponential(1e-6), 1).with_processor_sharing()];
-    assert_agrees(&Network::poisson(1e-3, rare).unwrap(), &options(5));
+    assert_agrees(&Network::poisson(1e-3, &rare).unwrap(), &options(5));
 }
 
 #[test]
 fn threads_change_nothing_and_a_short_run_is_inconclusive() {
-    let network = Network::open(looped(0.799)).unwrap();
+    let network = Network::open(&looped(0.799)).unwrap();
     let run = |threads| {
         cross_check(&network, &options(6).with_jobs(40_000).unwrap().with_threads(threads).unwrap())
             .unwrap()
     };
     assert_eq!(run(1), run(3));
     assert_eq!(run(1).verdict(), Verdict::Inconclusive);
-    let overloaded = Network::open(looped(0.85)).unwrap();
+    let overloaded = Network::open(&looped(0.85)).unwrap();
     assert!(matches!(estimate(&overloaded, &options(6)), Err(Error::UnstableStations { .. })));
 }
 
@@ -97,7 +96,7 @@ proptest! {
             let station = with_law(at, law, servers).with_visits(visits).unwrap();
             if kind == 2 { station.with_processor_sharing() } else { station }
         });
-        let network = if is_closed { Network::closed(users + 1, 2.0, stations.collect()) } else { Network::poisson(1.0, stations.collect()) };
+        let network = if is_closed { Network::closed(users + 1, 2.0, &stations.collect::<Vec<_>>()) } else { Network::poisson(1.0, &stations.collect::<Vec<_>>()) };
         assert_agrees(&network.unwrap(), &options(seed));
     }
 }

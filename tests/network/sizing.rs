@@ -12,21 +12,21 @@ fn within(limit: f64) -> [Target; 1] {
 
 #[test]
 fn targets_past_the_service_times_or_a_fixed_station_are_out_of_reach() {
-    let network = Network::open(looped(0.75)).unwrap();
+    let network = Network::open(&looped(0.75)).unwrap();
     assert!(matches!(network.servers_for(&within(0.9)), Err(Error::OutOfReach { .. })));
     assert!(
         network.servers_for(&[Target::mean_wait(1.0).unwrap()]).unwrap_err().is_invalid_input()
     );
     let line =
         vec![station(0, 1.0, 1).with_fixed_servers(), station(1, 1.0, 9), station(2, 1.0, 0)];
-    let network = Network::poisson(0.5, line).unwrap();
+    let network = Network::poisson(0.5, &line).unwrap();
     assert!(matches!(network.servers_for(&within(3.9)), Err(Error::OutOfReach { .. })));
     assert_eq!(network.servers_for(&within(4.1)).unwrap().servers(), [Some(1), Some(2), None]);
 }
 
 #[test]
 fn an_overloaded_network_is_sized() {
-    let sizing = Network::open(looped(0.85)).unwrap().servers_for(&within(100.0)).unwrap();
+    let sizing = Network::open(&looped(0.85)).unwrap().servers_for(&within(100.0)).unwrap();
     assert_eq!((sizing.servers(), sizing.cost()), (&[Some(1), Some(6), Some(1)][..], 8.0));
 }
 
@@ -35,7 +35,7 @@ fn a_thousand_stations_are_sized_to_a_proven_optimum() {
     let one = |at: usize| {
         station(at, 1.0 + (at % 13) as f64, 1).with_cost(1.0 + (at % 7) as f64).unwrap()
     };
-    let sizing = Network::poisson(10.0, (0..1000).map(one).collect())
+    let sizing = Network::poisson(10.0, &(0..1000).map(one).collect::<Vec<_>>())
         .unwrap()
         .servers_for(&within(7300.0))
         .unwrap();
@@ -54,7 +54,7 @@ proptest! {
                 let law = Dist::erlang(mean, if kind == 4 && at == 2 { 2 } else { 1 }).unwrap();
                 with_law(at, law, servers).with_cost(cost).unwrap()
             });
-            if kind < 2 { Network::closed(9, 3.0, stations.collect()) } else { Network::poisson(1.0, stations.collect()) }.unwrap()
+            if kind < 2 { Network::closed(9, 3.0, &stations.collect::<Vec<_>>()) } else { Network::poisson(1.0, &stations.collect::<Vec<_>>()) }.unwrap()
         };
         let limit = slack * rows.iter().map(|row| row.0).sum::<f64>();
         let meets = |network: &Network| network.solve().is_ok_and(|solution| solution.mean_response().unwrap() <= limit);

@@ -81,7 +81,7 @@ fn unequal_servers_are_their_birth_death_chain() {
     let steady = Queue::unequal_servers(load(4.0), &[3.0, 2.0, 1.0]).unwrap().solve().unwrap();
     assert_close(steady.mean_in_system().unwrap(), 2.5542168674698793, 1e-14);
     let chain = BirthDeath::unbounded(&[4.0; 3], &[3.0, 5.0, 6.0]).unwrap().solve().unwrap();
-    assert_close(chain.mean_in_system(), 2.5542168674698793, 1e-14);
+    assert_close(chain.mean_in_system().unwrap(), 2.5542168674698793, 1e-14);
     assert_close(steady.wait_probability().unwrap(), chain.tail(2), 1e-14);
     assert_close(steady.wait_tail(1.0).unwrap(), chain.tail(2) * (-2f64).exp(), 1e-14);
     for capacity in [3, 7] {
@@ -95,11 +95,15 @@ fn unequal_servers_are_their_birth_death_chain() {
         );
         assert_close(
             steady.blocking_probability().unwrap(),
-            chain.state_probability(capacity),
+            chain.state_probability(capacity).unwrap(),
             1e-13,
         );
         assert_close(steady.mean_response().unwrap(), chain.mean_response().unwrap(), 1e-13);
-        assert_close(steady.state_probability(1).unwrap(), chain.state_probability(1), 1e-13);
+        assert_close(
+            steady.state_probability(1).unwrap(),
+            chain.state_probability(1).unwrap(),
+            1e-13,
+        );
     }
 }
 
@@ -107,7 +111,7 @@ fn unequal_servers_are_their_birth_death_chain() {
 fn a_chain_can_pass_any_float_and_come_back() {
     let births: Vec<f64> = [1e-50; 10].into_iter().chain([1e50; 10]).collect();
     let chain = BirthDeath::finite(&births, &[1.0; 20]).unwrap().solve().unwrap();
-    assert_close(chain.state_probability(20), 0.5, 1e-13);
+    assert_close(chain.state_probability(20).unwrap(), 0.5, 1e-13);
     assert!(matches!(
         BirthDeath::unbounded(&[1.0], &[1.0]).unwrap().solve(),
         Err(Error::NoAnswer { .. })

@@ -39,7 +39,7 @@ fn classes_agree() {
             let pool = pool(classes, preemption, servers, capacity);
             assert_agrees(
                 format_args!("{pool}, {classes}"),
-                priority::cross_check(&pool, &options()),
+                simulate::cross_check(&pool, &options()),
             );
         }
     }
@@ -47,7 +47,7 @@ fn classes_agree() {
 
 #[test]
 fn the_check_tells_the_two_kinds_of_priority_apart() {
-    let estimates = priority::estimate(&pool("1@1 2@1", Resume, 4, None), &options()).unwrap();
+    let estimates = simulate::estimate(&pool("1@1 2@1", Resume, 4, None), &options()).unwrap();
     let other =
         pool("1@1 2@1", Never, 4, None).solve().unwrap().class(0).unwrap().mean_wait().unwrap();
     assert_eq!(

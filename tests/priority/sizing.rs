@@ -19,7 +19,7 @@ proptest! {
             let load = workload(&format!("{high}@1 {low}@{low_mean}"), preemption);
             let meets = |servers: u64| {
                 let state = PriorityQueue::new(load.clone(), servers).and_then(|pool| pool.solve());
-                let class_meets = |index: usize| Some(targets[index][0].is_met_by(state.as_ref().ok()?.class(index).ok()?).unwrap());
+                let class_meets = |index: usize| Some(state.as_ref().ok()?.class(index).ok()?.meets(&targets[index][0]).unwrap());
                 (0..2).all(|index| class_meets(index) == Some(true))
             };
             let servers = load.servers_for(&targets).unwrap();

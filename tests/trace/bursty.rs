@@ -27,7 +27,7 @@ fn sizes_and_waits_are_within_the_documented_error() {
             let size = bursty.servers_for(&targets).unwrap();
             let poisson = log.workload().unwrap().servers_for(&targets).unwrap();
             let ratio = bursty.solve(wanted).unwrap().mean_wait().unwrap()
-                / log.replay(wanted).unwrap().mean_wait();
+                / log.replay(wanted).unwrap().mean_wait().unwrap();
             println!(
                 "{arrivals:?} {service:?}: replay {wanted}, bursty {size}, Poisson {poisson}; mean wait ratio {ratio:.2}"
             );

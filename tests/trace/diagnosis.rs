@@ -61,7 +61,7 @@ fn a_coarse_clock_is_found_and_undone() {
     assert!(matches!(diagnosis.findings().last(), Some(Finding::CoarseClock { tick: 10.0, .. })));
     assert_eq!(diagnosis.trust(), Trust::Neither);
 
-    let wait = |log: &Log| log.replay(4).unwrap().mean_wait();
+    let wait = |log: &Log| log.replay(4).unwrap().mean_wait().unwrap();
     assert!(wait(&coarse) > 10.0 * wait(&log));
     assert_close(wait(&coarse.spread(10.0, 1).unwrap()), wait(&log), 0.15);
 }

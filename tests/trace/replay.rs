@@ -74,9 +74,9 @@ proptest! {
 fn a_poisson_log_agrees_with_erlang() {
     let log = sampled::log(Arrivals::Poisson(1.0), Service::Exponential, 400_000, 1);
     let replay = log.replay(2).unwrap();
-    assert_close(replay.wait_probability(), 1.0 / 3.0, 0.03);
-    assert_close(replay.mean_wait(), 1.0 / 3.0, 0.06);
-    assert_close(replay.utilization(), 0.5, 0.01);
+    assert_close(replay.wait_probability().unwrap(), 1.0 / 3.0, 0.03);
+    assert_close(replay.mean_wait().unwrap(), 1.0 / 3.0, 0.06);
+    assert_close(replay.utilization().unwrap(), 0.5, 0.01);
     assert_close(log.interarrival_scv(), 1.0, 0.02);
     assert_close(log.index_of_dispersion(10.0).unwrap(), 1.0, 0.04);
 

@@ -23,10 +23,10 @@ const OUTAGE: [(f64, f64, u64); 4] = [(5.0, 2.0, 3), (2.0, 1.0, 0), (4.0, 1.5, 2
 #[test]
 fn backlogs_match_a_matrix_solution() {
     let full = schedule(&[(5.0, 5.0, 5)]).with_backlog(10).unwrap().solve().unwrap();
-    assert_close(full.stage_ends()[0].mean_in_system(), 10.894_090_218_443_523, 1e-12);
+    assert_close(full.stage_ends()[0].mean_in_system().unwrap(), 10.894_090_218_443_523, 1e-12);
     let burst = schedule(&[(15.0, 60.0, 12), (2.0, 120.0, 12)]).solve().unwrap();
-    assert_close(burst.stage_ends()[0].mean_in_system(), 189.805_116_922_029_75, 1e-11);
-    assert_close(burst.stage_ends()[1].mean_in_system(), 2.000_000_277_743_298_6, 1e-9);
+    assert_close(burst.stage_ends()[0].mean_in_system().unwrap(), 189.805_116_922_029_75, 1e-11);
+    assert_close(burst.stage_ends()[1].mean_in_system().unwrap(), 2.000_000_277_743_298_6, 1e-9);
     assert!(burst.error_bound() > 0.0 && burst.error_bound() < 1e-9);
 }
 
@@ -48,10 +48,10 @@ fn waits_through_an_outage_match_a_matrix_solution_in_any_unit() {
             let solved = law.into_iter().fold(system, Schedule::with_patience).solve().unwrap();
             let now = solved.at(time * unit).unwrap();
             let got = [
-                now.mean_in_system(),
-                now.mean_queue_length(),
-                now.utilization(),
-                now.wait_probability(),
+                now.mean_in_system().unwrap(),
+                now.mean_queue_length().unwrap(),
+                now.utilization().unwrap(),
+                now.wait_probability().unwrap(),
                 now.mean_wait().unwrap() / unit,
                 now.abandon_probability().unwrap(),
                 now.service_level(1.75 * unit).unwrap(),
@@ -70,7 +70,7 @@ fn a_peak_inside_a_stage_is_found() {
     let hump = schedule(&[(2.5, 8.0, 3)]).with_patience(exponential(0.5)).with_backlog(3).unwrap();
     let solved = hump.solve().unwrap();
     assert_near(solved.peak_queue().time(), 0.581604694637, 1e-5);
-    assert_near(solved.peak_queue().mean_queue_length(), 0.324788742152, 1e-10);
+    assert_near(solved.peak_queue().mean_queue_length().unwrap(), 0.324788742152, 1e-10);
     assert_eq!(solved.peak().time(), 0.0);
 }
 
@@ -102,10 +102,10 @@ fn ten_thousand_servers_follow_the_infinite_server_law() {
     let pool =
         schedule(&[(12_000.0, 2.0, 10_000)]).with_patience(exponential(1.0)).solve().unwrap();
     let (end, mean) = (&pool.stage_ends()[0], 12_000.0 * (1.0 - (-2.0f64).exp()));
-    assert_close(end.mean_in_system(), mean, 1e-11);
+    assert_close(end.mean_in_system().unwrap(), mean, 1e-11);
     let ln_chance =
         10_400.0 * mean.ln() - mean - (1..=10_400).map(|n| f64::from(n).ln()).sum::<f64>();
-    assert_close(end.state_probability(10_400), ln_chance.exp(), 1e-8);
+    assert_close(end.state_probability(10_400).unwrap(), ln_chance.exp(), 1e-8);
 }
 
 /// While every server is busy the count is a difference of two Poisson counts.
@@ -113,7 +113,7 @@ fn ten_thousand_servers_follow_the_infinite_server_law() {
 fn a_long_overload_is_a_free_random_walk() {
     let solved = schedule(&[(1500.0, 600.0, 1000)]).with_backlog(2000).unwrap().solve().unwrap();
     let end = &solved.stage_ends()[0];
-    assert_close(end.mean_in_system(), 302_000.0, 1e-11);
+    assert_close(end.mean_in_system().unwrap(), 302_000.0, 1e-11);
     assert_near(
         end.in_system_quantile(0.975).unwrap() as f64,
         302_000.0 + 1.959964 * 1.5e6f64.sqrt(),
@@ -150,7 +150,7 @@ fn new_servers_start_late_and_only_if_still_wanted() {
 fn without_servers_jobs_wait_for_good() {
     let solved = schedule(&[(3.0, 2.0, 0)]).solve().unwrap();
     let end = &solved.stage_ends()[0];
-    assert_close(end.mean_queue_length(), 6.0, 1e-13);
+    assert_close(end.mean_queue_length().unwrap(), 6.0, 1e-13);
     assert_eq!(
         [end.mean_wait().unwrap(), end.wait_quantile(0.5).unwrap(), solved.mean_drain_time()],
         [f64::INFINITY; 3]
@@ -165,7 +165,7 @@ fn simulation_agrees_when_servers_drop_in_mid_service() {
     let plain = schedule(&OUTAGE).with_backlog(4).unwrap();
     let delayed = plain.clone().with_patience(exponential(2.5)).with_startup_delay(0.5).unwrap();
     for system in [plain, delayed] {
-        let report = simulate::varying::cross_check(&system, &options).unwrap();
+        let report = simulate::cross_check(&system, &options).unwrap();
         assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
     }
 }
@@ -181,6 +181,6 @@ fn other_laws_are_left_to_the_simulator_which_resumes_a_job_where_it_stopped() {
         .unwrap();
     assert!(matches!(fixed.solve(), Err(Error::NoFormula { .. })));
     let estimates =
-        simulate::varying::estimate(&fixed, &Options::seeded(1).with_jobs(100).unwrap()).unwrap();
+        simulate::estimate(&fixed, &Options::seeded(1).with_jobs(100).unwrap()).unwrap();
     assert_eq!(estimates.get("stages.1.mean_wait").unwrap().value(), 1.5);
 }

@@ -71,7 +71,7 @@ fn simulation_agrees_with_each_routing() {
     for (routing, servers) in cases {
         let rate = if servers == 5 { 5.8 } else { 90.0 };
         let queue = SharedQueue::new(chats(rate, routing), servers).unwrap();
-        let report = simulate::varying::cross_check_shared(&queue, &options).unwrap();
+        let report = simulate::cross_check(&queue, &options).unwrap();
         assert_eq!(report.verdict(), Verdict::Agrees, "{routing:?}: {report}");
     }
 }

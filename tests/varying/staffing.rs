@@ -33,11 +33,8 @@ fn swinging_day() -> Forecast {
 }
 
 fn simulated_levels(roster: &Roster, within: f64) -> Vec<f64> {
-    let estimates = simulate::varying::estimate_roster(
-        roster,
-        &Options::seeded(1).with_jobs(8_000_000).unwrap(),
-    )
-    .unwrap();
+    let estimates =
+        simulate::estimate(roster, &Options::seeded(1).with_jobs(8_000_000).unwrap()).unwrap();
     let level = |index| {
         estimates.get(format!("intervals.{index}.service_level({within})")).unwrap().value()
     };
@@ -105,7 +102,7 @@ fn the_effect_of_the_next_interval_is_integrated_accurately_in_a_large_pool() {
 fn simulation_agrees_on_a_rough_day() {
     for patience in [None, Some(2.5)] {
         let options = Options::seeded(1).with_jobs(1_500_000).unwrap();
-        let report = simulate::varying::cross_check_roster(&rough_day(patience), &options).unwrap();
+        let report = simulate::cross_check(&rough_day(patience), &options).unwrap();
         assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
     }
 }
@@ -205,7 +202,7 @@ fn forecast_error_costs_servers_and_simulation_agrees() {
         let roster = unsure.unwrap().roster_for(&level(0.8, 20.0)).unwrap();
         assert!(roster.servers()[1] >= sure.servers()[1] + 4);
         let options = Options::seeded(1).with_jobs(4_000_000).unwrap();
-        let report = simulate::varying::cross_check_roster(&roster, &options).unwrap();
+        let report = simulate::cross_check(&roster, &options).unwrap();
         assert_ne!(report.verdict(), Verdict::Disagrees, "{report}");
         let row = report.get("service_level(20)").unwrap();
         assert_near(row.formula().unwrap(), row.estimate().value(), 0.015);

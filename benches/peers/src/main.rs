@@ -101,7 +101,7 @@ fn phase_type(python: &str) {
         .split_whitespace()
         .map(|word| word.parse().unwrap())
         .collect();
-    let mut ours = || {
+    let ours = || {
         let load =
             Workload::poisson(0.9 * 64.0, Dist::balanced_hyperexponential(1.0, 4.0).unwrap())
                 .unwrap();
@@ -109,7 +109,7 @@ fn phase_type(python: &str) {
         (steady.mean_wait().unwrap(), steady.wait_quantile(0.99).unwrap())
     };
     assert_same(theirs[1], ours().0, 1e-7);
-    let best = (0..5).map(|_| ratios::seconds(&mut ours)).fold(f64::INFINITY, f64::min);
+    let best = ratios::best(ours);
     println!(
         "M/H2/64, mean and p99: most-queue's mean: {:.2} ({:.3e} s / {best:.3e} s)",
         theirs[0] / best,

@@ -77,8 +77,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         solved => Ok(solved?),
     };
     let figures = args.figures(if solved.is_ok() { &[0.5, 0.99] } else { &[] });
-    let report =
-        args.check.run(&figures, |options| simulate::varying::cross_check(&schedule, options))?;
+    let report = args.check.run(&figures, |options| simulate::cross_check(&schedule, options))?;
     let mut answer =
         Answer::new("The state at the end of each stage, and the wait of a job that arrives then");
     if let Some(within) = args.within {
@@ -157,9 +156,9 @@ fn describe(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()>
     let show = |value| Unit::Plain.show(value);
     answer
         .set("peak", point(peak, args.within)?)
-        .row("peak in system", format!("{} {}", show(peak.mean_in_system()), at(peak)))
+        .row("peak in system", format!("{} {}", show(peak.mean_in_system()?), at(peak)))
         .set("peak_queue", point(queue, args.within)?)
-        .row("peak queue length", format!("{} {}", show(queue.mean_queue_length()), at(queue)))
+        .row("peak queue length", format!("{} {}", show(queue.mean_queue_length()?), at(queue)))
         .number("drain_start", Unit::Time, solved.drain_start())
         .figure("mean_drain_time", Unit::Time, solved.mean_drain_time(), method)
         .set("error_bound", solved.error_bound())
@@ -175,8 +174,8 @@ fn describe(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()>
             rows.push(vec![
                 Unit::Time.show(now.time()),
                 now.servers().to_string(),
-                show(now.mean_in_system()),
-                show(now.mean_queue_length()),
+                show(now.mean_in_system()?),
+                show(now.mean_queue_length()?),
                 Unit::Time.show(now.mean_wait()?),
             ]);
         }
@@ -190,7 +189,7 @@ fn describe_simulated(args: &Args, report: Option<&Report>, answer: &mut Answer)
     if args.points.is_some() || args.plot.plot.is_some() {
         return Err(Failure::usage("--points and --plot need exponential service and patience"));
     }
-    if let Some(drain) = report.and_then(|report| report.get("mean_drain_time")) {
+    if let Some(drain) = report.and_then(|report| report.get("mean_drain_time").ok()) {
         answer.figure(
             drain.name(),
             Unit::Time,
@@ -206,10 +205,10 @@ fn point(now: &Snapshot, within: Option<f64>) -> Outcome<Value> {
         "time": now.time(),
         "arrival_rate": now.arrival_rate(),
         "servers": now.servers(),
-        "mean_in_system": now.mean_in_system(),
-        "mean_queue_length": now.mean_queue_length(),
-        "utilization": now.utilization(),
-        "wait_probability": now.wait_probability(),
+        "mean_in_system": now.mean_in_system()?,
+        "mean_queue_length": now.mean_queue_length()?,
+        "utilization": now.utilization()?,
+        "wait_probability": now.wait_probability()?,
         "mean_wait": number(now.mean_wait()?),
         "abandon_probability": now.abandon_probability()?,
     });
@@ -228,7 +227,7 @@ fn draw(path: &Path, solved: &Transient) -> Outcome<()> {
     };
     let time = ("time", Unit::Time);
     let jobs = Chart::new("Jobs present", time, ("jobs", Unit::Plain))
-        .with(Mark::Line, "mean", series(&|now| Ok(now.mean_in_system()))?)
+        .with(Mark::Line, "mean", series(&|now| now.mean_in_system()?))
         .with(Mark::Line, "p95", series(&|now| Ok(now.in_system_quantile(0.95)? as f64))?)
         .with(Mark::Dashes, "servers", series(&|now| Ok(now.servers() as f64))?);
     let waits = Chart::new(

@@ -80,7 +80,7 @@ pub fn or_simulated(
     report: Option<&Report>,
     name: impl std::fmt::Display,
 ) -> lindley::Result<(f64, Method)> {
-    match (&found, report.and_then(|report| report.get(name))) {
+    match (&found, report.and_then(|report| report.get(name).ok())) {
         (Err(Error::NoFormula { .. }), Some(row)) => {
             Ok((row.estimate().value(), row.estimate().method()))
         }

@@ -64,15 +64,13 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let mut asked: Vec<Figure> = args.within.map(Figure::ServiceLevel).into_iter().collect();
     asked.extend(quantiles(Figure::WaitQuantile).chain(quantiles(Figure::ResponseQuantile)));
     let report = (args.check.check || !responses.is_empty())
-        .then(|| {
-            args.check.simulate(&asked, |options| simulate::network::cross_check(&network, options))
-        })
+        .then(|| args.check.simulate(&asked, |options| simulate::cross_check(&network, options)))
         .transpose()?;
     let sources = Sources { solution: &solution, report: report.as_ref() };
     answer.figures(&[&END_TO_END[..], &responses].concat(), |figure| {
         sources.end_to_end(None, figure)
     })?;
-    for row in responses.iter().filter_map(|figure| sources.report?.get(figure)) {
+    for row in responses.iter().filter_map(|figure| sources.report?.get(figure).ok()) {
         let (low, high) = row.estimate().interval();
         answer.set(&format!("{}_interval", row.name()), json!([number(low), number(high)]));
         if !args.check.check {
@@ -173,7 +171,7 @@ impl Sources<'_> {
             Ok((
                 value,
                 if figure == Figure::Throughput {
-                    solution.throughput_method()
+                    solution.method_of(Figure::Throughput)
                 } else {
                     solution.method()
                 },
@@ -271,7 +269,7 @@ fn draw(path: &Path, network: &Network, solution: &NetworkState) -> Outcome<()> 
             )
         }
         None => {
-            let (rate, most) = (solution.throughput(), solution.max_throughput());
+            let (rate, most) = (solution.throughput()?, solution.max_throughput());
             (
                 ("arrival rate", Unit::Rate),
                 rate,

@@ -5,7 +5,7 @@ use std::path::Path;
 use lindley::offload::{
     EdgeServer, Learning, Population, PopulationState, RiskRule, Utility, WaitModel,
 };
-use lindley::simulate::{Comparison, offload as simulate};
+use lindley::simulate::{self, Comparison};
 use lindley::{Dist, MethodKind};
 
 use crate::answer::Answer;
@@ -145,12 +145,13 @@ fn decide(args: &Args, server: &EdgeServer, position: u64, local: &Dist) -> Outc
         answer.try_figure("critical_rate", Unit::Rate, rate.map(|rate| (rate, method)))?;
     } else if rough.method().kind() != MethodKind::Exact {
         // It is there for comparison alone, so it does not weaken the answer's method.
-        let latency = rough.latency_at_risk(position, risk)?;
+        let latency = rough.latency_tail_quantile(position, risk)?;
         answer.set("approximate_edge_latency", crate::answer::number(latency));
         let shown = Unit::Time.show(latency);
         answer.block(format_args!("The expected-rate approximation gives {shown} at the edge."));
     }
-    let check = |options: &_| simulate::cross_check_latency(server, position, risk, options);
+    let check =
+        |options: &_| simulate::offload::cross_check_latency(server, position, risk, options);
     if let Some(report) = args.check.run(&[], check)? {
         answer.check_with(&report, describe);
     }

@@ -1,7 +1,7 @@
 //! The command `priority`: classes on one pool, or a batch with a deadline.
 
 use lindley::priority::{Batch, Preemption, PriorityQueue, PriorityState, PriorityWorkload};
-use lindley::simulate::{Report, priority as simulate};
+use lindley::simulate::{self, Report, priority};
 use lindley::{Dist, Error, Figure, Target};
 use serde_json::Value;
 
@@ -208,7 +208,7 @@ fn size(args: &Args, load: &PriorityWorkload, targets: &[Vec<Target>]) -> Outcom
     let targets: Vec<&[Target]> = targets.iter().map(Vec::as_slice).collect();
     match load.servers_for(&targets) {
         Err(Error::NoFormula { .. }) => Ok((
-            args.check.simulate(&[], |options| simulate::servers_for(load, &targets, options))?,
+            args.check.simulate(&[], |options| priority::servers_for(load, &targets, options))?,
             true,
         )),
         servers => Ok((servers?, false)),
@@ -270,7 +270,7 @@ fn run_batch(args: &Args, tasks: u64, service: &Dist, deadline: f64) -> Outcome<
         (Some(servers), _) => servers,
         (None, Some(probability)) => match batch.servers_for(probability) {
             Err(Error::NoFormula { .. }) => args.check.simulate(&[], |options| {
-                simulate::batch_servers_for(&batch, probability, options)
+                priority::batch_servers_for(&batch, probability, options)
             })?,
             servers => servers?,
         },
@@ -281,7 +281,7 @@ fn run_batch(args: &Args, tasks: u64, service: &Dist, deadline: f64) -> Outcome<
     let report = is_simulated
         .then(|| {
             args.check
-                .simulate(&[], |options| simulate::cross_check_batch(&batch, servers, options))
+                .simulate(&[], |options| priority::cross_check_batch(&batch, servers, options))
         })
         .transpose()?;
     let (probability, method) = or_simulated(found, report.as_ref(), FINISH)?;

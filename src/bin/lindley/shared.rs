@@ -82,9 +82,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         solved => Ok(solved?),
     };
     let figures = args.figures.figures(&targets);
-    let report = args
-        .check
-        .run(&figures, |options| simulate::varying::cross_check_shared(&queue, options))?;
+    let report = args.check.run(&figures, |options| simulate::cross_check(&queue, options))?;
     answer.figures(&figures, |figure| {
         let solved = steady.as_ref().map_err(Clone::clone);
         let found =

@@ -95,8 +95,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         Err(Error::NoFormula { .. }) if args.check.check => None,
         solved => Some(solved.map_err(|error| args.explain(error))?),
     };
-    let report =
-        args.check.run(&[], |options| simulate::varying::cross_check_roster(&roster, options))?;
+    let report = args.check.run(&[], |options| simulate::cross_check(&roster, options))?;
 
     let mut figures = Vec::from_iter(args.within.map(Figure::ServiceLevel));
     figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);

@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lindley::io::LogColumns;
 use lindley::queue::staff_for;
-use lindley::simulate;
 use lindley::trace::{BurstyWorkload, Finding, Log, Replay, Scaling, Trust};
-use lindley::{Figure, Queue, SteadyState, Target, Workload};
+use lindley::{Figure, Queue, SteadyState, Target, Workload, simulate};
 use serde_json::{Value, json};
 
 use crate::answer::Answer;

@@ -15,8 +15,8 @@ use crate::require;
 ///
 /// // Two servers, and arrivals that thin out as the queue grows.
 /// let chain = BirthDeath::finite(&[2.0, 2.0, 1.0], &[1.0, 2.0, 2.0])?.solve()?;
-/// assert!((chain.state_probability(0) - 1.0 / 6.0).abs() < 1e-15);
-/// assert!((chain.mean_in_system() - 1.5).abs() < 1e-15);
+/// assert!((chain.state_probability(0)? - 1.0 / 6.0).abs() < 1e-15);
+/// assert!((chain.mean_in_system()? - 1.5).abs() < 1e-15);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
@@ -102,7 +102,11 @@ pub struct Occupancy {
 
 impl Occupancy {
     /// The share of time with this many jobs.
-    pub fn state_probability(&self, jobs: u64) -> f64 {
+    pub fn state_probability(&self, jobs: u64) -> Result<f64> {
+        Ok(self.share_with(jobs))
+    }
+
+    fn share_with(&self, jobs: u64) -> f64 {
         let last = self.probabilities.len() - 1;
         match jobs.checked_sub(last as u64) {
             Some(beyond @ 1..) => {
@@ -116,25 +120,26 @@ impl Occupancy {
     pub fn tail(&self, jobs: u64) -> f64 {
         let last = self.probabilities.len() as u64 - 1;
         let listed = self.probabilities[jobs.min(last) as usize + 1..].iter().copied();
-        (careful_sum(listed) + self.state_probability(jobs.max(last)) * self.odds).min(1.0)
+        (careful_sum(listed) + self.share_with(jobs.max(last)) * self.odds).min(1.0)
     }
 
     /// The mean count.
-    pub fn mean_in_system(&self) -> f64 {
+    pub fn mean_in_system(&self) -> Result<f64> {
         let last = self.probabilities.len() - 1;
         let listed = self.probabilities.iter().enumerate().map(|(jobs, share)| jobs as f64 * share);
-        careful_sum(listed) + self.probabilities[last] * self.odds * (last as f64 + 1.0 + self.odds)
+        let beyond = self.probabilities[last] * self.odds * (last as f64 + 1.0 + self.odds);
+        Ok(careful_sum(listed) + beyond)
     }
 
     /// Births, and so deaths, in a unit of time.
-    pub fn throughput(&self) -> f64 {
-        self.throughput
+    pub fn throughput(&self) -> Result<f64> {
+        Ok(self.throughput)
     }
 
     /// The mean time from a birth to its death, by Little's law. Without births there is none.
     pub fn mean_response(&self) -> Result<f64> {
         if self.throughput > 0.0 {
-            Ok(self.mean_in_system() / self.throughput)
+            Ok(self.mean_in_system()? / self.throughput)
         } else {
             Err(Error::no_answer("the mean response time", "no job ever arrives"))
         }

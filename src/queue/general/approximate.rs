@@ -1,13 +1,12 @@
 //! An unlimited room past the exact methods: a fit of a few phases, solved on the pool itself if
 //! that is small, and otherwise on two twins.
 
-use super::bins;
 use super::fit::{self, Fit, Idle};
 use super::limits::Limits;
 use super::pool::{Pool, phases_in};
 use super::traffic::{Traffic, at_load};
 use super::wait::{Wait, Waiting};
-use super::{accuracy, deterministic, has_slack, means, phase_type, twin};
+use super::{accuracy, bins, deterministic, has_slack, means, phase_type, twin};
 use crate::error::Result;
 use crate::method::Method;
 use crate::queue::{Methods, SteadyState, Workload, two_moment};

@@ -1,7 +1,6 @@
 //! Picks the method for a finite room.
 
 use super::approximate::{BALANCE, LEAST_RISK};
-use super::bins;
 use super::fit::{self, Fit, Idle};
 use super::limits::Limits;
 use super::phase_room::{self, Solution};
@@ -9,7 +8,7 @@ use super::pool::{Pool, phases_in};
 use super::single_room::MOST_CAPACITY;
 use super::traffic::{Traffic, at_load};
 use super::wait::{Wait, Waiting};
-use super::{accuracy, exact_pool, geometric_room, single, twin};
+use super::{accuracy, bins, exact_pool, geometric_room, single, twin};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;

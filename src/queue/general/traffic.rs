@@ -1,10 +1,9 @@
 //! The arrivals of a workload at any load, with time counted in mean service times.
 
-use super::bins;
 use super::fit::{self, Fit};
 use super::pool::phases_in;
-use super::renewal;
 use super::wait::Wait;
+use super::{bins, renewal};
 use crate::dist::{Dist, Phases};
 use crate::erlang;
 use crate::error::Result;

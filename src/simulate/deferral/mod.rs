@@ -25,7 +25,7 @@ use super::report::{Claim, Named};
 use super::sampler::streams;
 use super::{Estimate, Estimates, Options, Report};
 use crate::deferral::{Capacity, Demand, Figure, Incentive, Job, Policy, miss_target};
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, if_formula};
 use crate::method::MethodKind;
 use crate::numeric::roots;
 use crate::require;
@@ -76,10 +76,7 @@ pub fn cross_check(
     figures: &[Figure],
     options: &Options,
 ) -> Result<Report> {
-    let solve = |policy: &Policy| match demand.solve(*policy) {
-        Err(Error::NoFormula { .. }) => Ok(None),
-        solved => solved.map(Some),
-    };
+    let solve = |policy: &Policy| if_formula(demand.solve(*policy));
     let solved = policies.iter().map(solve).collect::<Result<Vec<_>>>()?;
     let (estimates, subjects) = run(demand, policies, figures, options)?;
     let mut subjects = subjects.into_iter();

@@ -1,32 +1,4 @@
-//! Simulates a [`Network`] event by event: the check on its formulas, and the source of its
-//! end-to-end percentiles.
-//!
-//! ```
-//! use lindley::network::{Network, Station};
-//! use lindley::simulate::{self, Options, Verdict};
-//! use lindley::{Dist, Figure};
-//!
-//! let stage = |name| Station::new(name, Dist::exponential(1.0)?, 1);
-//! let line = Network::poisson(0.5, vec![stage("cut")?, stage("sew")?])?;
-//! let options = Options::seeded(1).with_figures(&[Figure::ResponseQuantile(0.99)])?;
-//! let report = simulate::network::cross_check(&line, &options)?;
-//! assert_eq!(report.verdict(), Verdict::Agrees);
-//! let p99 = report.get("response_p99").unwrap().estimate().value();
-//! assert!((p99 / 13.28 - 1.0).abs() < 0.1);
-//! # Ok::<(), lindley::Error>(())
-//! ```
-//!
-//! | Name | Estimate |
-//! |---|---|
-//! | `throughput`, `mean_response`, `mean_in_system`, `response_p99` | End to end |
-//! | `classes.1.throughput`, `classes.1.mean_response`, `classes.1.response_p99` | One of several classes, end to end |
-//! | `stations.0.mean_wait`, and so on for each [`Figure`] | One visit to a station |
-//!
-//! A job is one passage from entry to exit, and the main figure is `mean_response`. The default
-//! budget is 2e8 visits. Stations have percentiles in networks of up to 100 of them.
-//!
-//! # Limits
-//! 100,000 visits a job, 200,000 jobs present, and 1e7 for the product of the two.
+//! Simulates a [`Network`] event by event.
 
 mod path;
 
@@ -35,9 +7,10 @@ use path::{Path, Setting};
 use super::driver::{PATHS, Plan, run_steady};
 use super::report::{Claim, Named};
 use super::sampler::streams;
+use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::method::MethodKind;
 use crate::network::{Network, NetworkState, Station};
 use crate::queue::{Figure, SteadyState};
@@ -49,23 +22,42 @@ const MOST_PENDING_VISITS: u64 = 10_000_000;
 const MOST_STATIONS_WITH_QUANTILES: usize = 100;
 const VISIT_BUDGET: f64 = 2e8;
 
-/// Estimates a network's figures, and those that `options` asks for, by simulation alone.
-///
-/// An overloaded network is [`Error::UnstableStations`], and one without traffic
-/// [`Error::NoAnswer`].
+/// This is also the source of a network's end-to-end percentiles.
 ///
 /// ```
-/// use lindley::Dist;
 /// use lindley::network::{Network, Station};
-/// use lindley::simulate::{Options, network};
+/// use lindley::simulate::{self, Options, Verdict};
+/// use lindley::{Dist, Figure};
 ///
 /// let stage = |name| Station::new(name, Dist::exponential(1.0)?, 1);
-/// let line = Network::poisson(0.5, vec![stage("cut")?, stage("sew")?])?;
-/// let response = network::estimate(&line, &Options::seeded(1))?.get("mean_response")?.value();
-/// assert!((response - 4.0).abs() < 0.2);
+/// let line = Network::poisson(0.5, &[stage("cut")?, stage("sew")?])?;
+/// let options = Options::seeded(1).with_figures(&[Figure::ResponseQuantile(0.99)])?;
+/// let report = simulate::cross_check(&line, &options)?;
+/// assert_eq!(report.verdict(), Verdict::Agrees);
+/// let p99 = report.get("response_p99")?.estimate().value();
+/// assert!((p99 / 13.28 - 1.0).abs() < 0.1);
 /// # Ok::<(), lindley::Error>(())
 /// ```
-pub fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
+///
+/// | Name | Estimate |
+/// |---|---|
+/// | `throughput`, `mean_response`, `mean_in_system`, `response_p99` | End to end |
+/// | `classes.1.throughput`, `classes.1.mean_response`, `classes.1.response_p99` | One of several classes, end to end |
+/// | `stations.0.mean_wait`, and so on for each [`Figure`] | One visit to a station |
+///
+/// A job is one passage from entry to exit, and the main figure is `mean_response`. The default
+/// budget is 2e8 visits. Stations have percentiles in networks of up to 100 of them.
+///
+/// The limits are 100,000 visits a job, 200,000 jobs present, and 1e7 for the product of the two.
+///
+/// Where a station is solved by an approximation, its wait may be off by that method's tolerance of
+/// its mean response. An overloaded network is [`Error::UnstableStations`], and one without traffic
+/// [`Error::NoAnswer`].
+impl System for Network {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     network.require_stable()?;
     if network.arrival_rate() == Some(0.0) {
         return Err(Error::no_answer("a simulation of the network", "no job arrives"));
@@ -138,13 +130,8 @@ pub fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     Ok(Estimates::new(named, Figure::MeanResponse, run))
 }
 
-/// Sets the figures of [`Network::solve`] beside their estimates. Where a station is solved by an
-/// approximation, its wait may be off by that method's tolerance of its mean response.
-pub fn cross_check(network: &Network, options: &Options) -> Result<Report> {
-    let solution = match network.solve() {
-        Err(Error::NoFormula { .. }) => None,
-        solved => Some(solved?),
-    };
+fn cross_check(network: &Network, options: &Options) -> Result<Report> {
+    let solution = if_formula(network.solve())?;
     estimate(network, options)?.compare(options, |named| match (&solution, named.figure) {
         (Some(solution), Some(figure)) => claim(solution, &named.name, figure),
         _ => Ok(None),
@@ -157,18 +144,8 @@ fn claim(solution: &NetworkState, name: &str, figure: Figure) -> Result<Option<C
         return station_claim(&solution.stations()[at], figure);
     }
     let class = index("classes.").map(|class| &solution.classes()[class]);
-    let (value, method) = match figure {
-        Figure::Throughput => (
-            Ok(class.map_or(solution.throughput(), |it| it.throughput())),
-            solution.throughput_method(),
-        ),
-        Figure::MeanResponse => {
-            (class.map_or(solution.mean_response(), |it| Ok(it.mean_response())), solution.method())
-        }
-        Figure::MeanInSystem => (solution.mean_in_system(), solution.method()),
-        _ => return Ok(None),
-    };
-    Ok(value.ok().map(|value| Claim::new(value, method)))
+    let value = class.map_or_else(|| solution.figure(figure), |class| class.figure(figure));
+    Ok(value.ok().map(|value| Claim::new(value, solution.method_of(figure))))
 }
 
 fn station_claim(steady: &SteadyState, figure: Figure) -> Result<Option<Claim>> {

@@ -16,7 +16,7 @@ const EVENT_BUDGET: u64 = 200_000_000;
 const MOST_EVENTS_A_DRAW: u64 = 1_000_000;
 const MAIN: &str = "edge_latency";
 
-/// Checks [`EdgeServer::latency_at_risk`] by drawing the latency at `position`.
+/// Checks [`EdgeServer::latency_tail_quantile`] by drawing the latency at `position`.
 ///
 /// The report has `edge_latency`, the quantile, and `outage`, the share of draws beyond the
 /// formula's value, which should be `risk`. A risk under about 1e-6 is too rare to see, and gives
@@ -37,7 +37,7 @@ pub fn cross_check_latency(
     risk: f64,
     options: &Options,
 ) -> Result<Report> {
-    let claimed = server.latency_at_risk(position, risk)?;
+    let claimed = server.latency_tail_quantile(position, risk)?;
     require::limit("the position to simulate", position, 1_000_000_000)?;
     // A sum of exponentials at one rate is drawn in one go, however deep the position.
     let services = Sampler::new(&Dist::gamma(1.0, 1.0 / position as f64)?);

@@ -1,15 +1,7 @@
 //! Devices and an edge server, event by event: any policy, at a constant or a modulated rate.
 //!
-//! A [`Population`]'s figures have these names:
-//!
-//! | Name | Meaning |
-//! |---|---|
-//! | `admission` | The share of tasks that the edge server completes |
-//! | `reneging` | The share that join, and then leave or are timed out |
-//! | `mean_utility`, `mean_latency` | Over all tasks; the first is the main figure |
-//! | `utility_p1`, `_p10`, `_p25`, `_p50`, `_p75`, `_p90`, `_p99` | Percentiles of utility |
-//! | `outage` | Under the risk rule: of the tasks that the server completes, the share that took longer than their latency at risk on joining |
-//! | `observations` | Under learning: the mean number of services that a task saw before it left |
+//! A [`Population`] in the long run is checked like any [`System`]. Here are its start from empty,
+//! and the latency at one position.
 
 mod edge;
 mod latency;
@@ -22,8 +14,9 @@ use super::driver::{PATHS, Plan, run_repeated, run_steady};
 use super::histogram::Histogram;
 use super::report::{Claim, Named};
 use super::sampler::{Stream, streams};
+use super::system::{Simulator, System};
 use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::numeric::mean_decay;
 use crate::offload::{Policy, Population};
 use crate::require;
@@ -31,25 +24,36 @@ use crate::require;
 const DEFAULT_BUDGET: u64 = 20_000_000;
 const MAIN: &str = "mean_utility";
 
-/// Solves a population, simulates it, and compares the two. A figure without a formula is still
-/// estimated, and is inconclusive.
+/// Any policy can be simulated, at a constant or a modulated rate.
 ///
 /// ```
 /// use lindley::Dist;
 /// use lindley::offload::{EdgeServer, Population, Utility};
-/// use lindley::simulate::{Options, Verdict, offload};
+/// use lindley::simulate::{self, Options, Verdict};
 ///
 /// let (server, local_mean) = (EdgeServer::constant(1.0)?, Dist::uniform(2.0, 10.0)?);
 /// let users = Population::new(1.5, server, local_mean, Utility::exponential(0.1)?)?;
-/// let report = offload::cross_check(&users.with_risk_rule(0.1)?, &Options::seeded(1))?;
+/// let report = simulate::cross_check(&users.with_risk_rule(0.1)?, &Options::seeded(1))?;
 /// assert_eq!(report.verdict(), Verdict::Agrees);
 /// # Ok::<(), lindley::Error>(())
 /// ```
-pub fn cross_check(population: &Population, options: &Options) -> Result<Report> {
-    let outcome = match population.solve() {
-        Err(Error::NoFormula { .. }) => None,
-        solved => Some(solved?),
-    };
+///
+/// | Name | Meaning |
+/// |---|---|
+/// | `admission` | The share of tasks that the edge server completes |
+/// | `reneging` | The share that join, and then leave or are timed out |
+/// | `mean_utility`, `mean_latency` | Over all tasks; the first is the main figure |
+/// | `utility_p1`, `_p10`, `_p25`, `_p50`, `_p75`, `_p90`, `_p99` | Percentiles of utility |
+/// | `outage` | Under the risk rule: of the tasks that the server completes, the share that took longer than their latency at risk on joining |
+/// | `observations` | Under learning: the mean number of services that a task saw before it left |
+///
+/// A queue that grows past 50,000 tasks is [`Error::PastLimit`].
+impl System for Population {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(population: &Population, options: &Options) -> Result<Report> {
+    let outcome = if_formula(population.solve())?;
     estimate(population, options)?.compare(options, |named| {
         Ok(outcome.and_then(|outcome| {
             let value = match (named.name.as_str(), population.policy) {
@@ -65,22 +69,7 @@ pub fn cross_check(population: &Population, options: &Options) -> Result<Report>
     })
 }
 
-/// Estimates a population's long-run figures by simulation alone.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::offload::{EdgeServer, Population, Utility};
-/// use lindley::simulate::{Options, offload};
-///
-/// let server = EdgeServer::modulated(&[2.0, 1.0], &[[0.0, 0.3], [0.3, 0.0]])?;
-/// let users = Population::new(1.5, server, Dist::uniform(2.0, 10.0)?, Utility::exponential(0.1)?)?;
-/// let estimates = offload::estimate(&users.with_risk_rule(0.1)?, &Options::seeded(1))?;
-/// assert!(estimates.get("reneging")?.value() > 0.0);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-///
-/// A queue that grows past 50,000 tasks is [`Error::PastLimit`].
-pub fn estimate(population: &Population, options: &Options) -> Result<Estimates> {
+fn estimate(population: &Population, options: &Options) -> Result<Estimates> {
     let (server, arrival_rate) = (&population.server, population.arrival_rate);
     let load = server.constant_rate().map_or(0.0, |rate| match population.policy {
         Policy::QueueLimit(u64::MAX) => arrival_rate / rate,

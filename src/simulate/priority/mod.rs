@@ -1,15 +1,15 @@
-//! Priority classes and batches, simulated.
+//! Sizing of priority classes by simulation, their sampled jobs, and batches.
 //!
-//! A class's estimates are named by its number and the [`Figure`], as in `classes.1.mean_wait`.
+//! A [`PriorityQueue`] is checked like any [`System`]:
 //!
 //! ```
 //! use lindley::Dist;
 //! use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
-//! use lindley::simulate::{Options, Verdict, priority};
+//! use lindley::simulate::{self, Options, Verdict};
 //!
 //! let classes = [(3.0, Dist::exponential(0.5)?), (0.4, Dist::exponential(4.0)?)];
 //! let pool = PriorityQueue::new(PriorityWorkload::new(&classes, Preemption::Resume)?, 5)?;
-//! let report = priority::cross_check(&pool, &Options::seeded(1).with_precision(0.1)?)?;
+//! let report = simulate::cross_check(&pool, &Options::seeded(1).with_precision(0.1)?)?;
 //! assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
 //! # Ok::<(), lindley::Error>(())
 //! ```
@@ -27,9 +27,10 @@ use super::driver::{self, Plan};
 use super::queue::{Engine, jobs_to_fill};
 use super::report::{Claim, Named};
 use super::sampler::{Choice, Sampler, exponential, streams};
+use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::priority::{Job, Preemption, PriorityQueue, PriorityWorkload, Task};
 use crate::queue::{Figure, Room, Target, Workload};
 use crate::require;
@@ -37,13 +38,28 @@ use crate::require;
 const DEFAULT_BUDGET: u64 = 100_000_000;
 const MOST_LISTED_JOBS: u64 = 10_000_000;
 
-/// Solves a pool, simulates it, and compares the two for each stable class. The verdict's main
-/// figure is the mean wait of the lowest of them.
-pub fn cross_check(pool: &PriorityQueue, options: &Options) -> Result<Report> {
-    let state = match pool.solve() {
-        Err(Error::NoFormula { .. }) => None,
-        solved => Some(solved?),
-    };
+/// Each stable class that has arrivals is estimated, under its number and the [`Figure`], as in
+/// `classes.1.mean_wait`. The main figure is the mean wait of the lowest of them. An unstable class
+/// is a backlog without end. State probabilities are not estimated.
+///
+/// ```
+/// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
+/// use lindley::simulate::{self, Options};
+/// use lindley::{Dist, Figure};
+///
+/// let classes = [(1.0, Dist::lognormal(1.0, 2.0)?), (1.0, Dist::deterministic(2.0)?)];
+/// let load = PriorityWorkload::new(&classes, Preemption::Never)?.with_capacity(20)?;
+/// let options = Options::seeded(1).with_jobs(500_000)?.with_figures(&[Figure::WaitQuantile(0.99)])?;
+/// let estimates = simulate::estimate(&PriorityQueue::new(load, 4)?, &options)?;
+/// assert!(estimates.get("classes.0.wait_p99")?.value() < estimates.get("classes.1.wait_p99")?.value());
+/// # Ok::<(), lindley::Error>(())
+/// ```
+impl System for PriorityQueue {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(pool: &PriorityQueue, options: &Options) -> Result<Report> {
+    let state = if_formula(pool.solve())?;
     estimate(pool, options)?.compare(options, |named| {
         let class = named.name.split('.').nth(1).and_then(|index| index.parse().ok());
         match (&state, class, named.figure) {
@@ -53,24 +69,7 @@ pub fn cross_check(pool: &PriorityQueue, options: &Options) -> Result<Report> {
     })
 }
 
-/// Estimates the figures of each stable class that has arrivals, by simulation alone. This gives
-/// the percentiles that no formula does.
-///
-/// An unstable class is a backlog without end. State probabilities are not estimated.
-///
-/// ```
-/// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
-/// use lindley::simulate::{Options, priority};
-/// use lindley::{Dist, Figure};
-///
-/// let classes = [(1.0, Dist::lognormal(1.0, 2.0)?), (1.0, Dist::deterministic(2.0)?)];
-/// let load = PriorityWorkload::new(&classes, Preemption::Never)?.with_capacity(20)?;
-/// let options = Options::seeded(1).with_jobs(500_000)?.with_figures(&[Figure::WaitQuantile(0.99)])?;
-/// let estimates = priority::estimate(&PriorityQueue::new(load, 4)?, &options)?;
-/// assert!(estimates.get("classes.0.wait_p99")?.value() < estimates.get("classes.1.wait_p99")?.value());
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
+fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
     let (load, stable) = (&pool.workload, pool.stable_classes()?);
     let classes = &load.classes[..stable];
     let active: Vec<usize> = (0..stable).filter(|&index| classes[index].rate > 0.0).collect();

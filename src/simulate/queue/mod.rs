@@ -13,9 +13,10 @@ use super::driver::{self, PATHS, Paths, Plan, Run};
 use super::lanes::LANES;
 use super::report::{Claim, Named};
 use super::sampler::{Sampler, streams};
+use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report, SampledJob, priority};
-use crate::error::{Error, Result};
+use crate::error::{Result, if_formula};
 use crate::numeric::roots;
 use crate::queue::{Arrivals, Discipline, Figure, Queue, Servers, Workload};
 
@@ -24,43 +25,21 @@ const DEFAULT_BUDGET: u64 = 500_000_000;
 const MOST_SORTED_SERVERS: u64 = 64;
 const MOST_TREE_SERVERS: u64 = 1 << 20;
 
-/// Solves a queue, simulates it, and compares the two figure by figure.
-///
-/// ```
-/// use lindley::simulate::{Options, Verdict, cross_check};
-/// use lindley::{Dist, Figure, Queue, Workload};
-///
-/// let pool = Queue::new(Workload::poisson(3.0, Dist::exponential(1.0)?)?, 4)?;
-/// let report = cross_check(&pool, &Options::seeded(1).with_figures(&[Figure::WaitQuantile(0.99)])?)?;
-/// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
-/// # Ok::<(), lindley::Error>(())
-/// ```
-///
-/// A figure without a formula is still estimated, and is inconclusive.
-pub fn cross_check(queue: &Queue, options: &Options) -> Result<Report> {
-    let steady = match queue.solve() {
-        Err(Error::NoFormula { .. }) => None,
-        solved => Some(solved?),
-    };
+/// Every stable queue can be simulated. A [`Figure`] is its own name, and the main one is the mean
+/// wait, or the blocking where nobody waits.
+impl System for Queue {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(queue: &Queue, options: &Options) -> Result<Report> {
+    let steady = if_formula(queue.solve())?;
     estimate(queue, options)?.compare(options, |named| match steady.as_ref().zip(named.figure) {
         Some((steady, figure)) => Claim::of(steady, figure),
         None => Ok(None),
     })
 }
 
-/// Estimates a queue's figures by simulation alone. Every stable queue can be simulated.
-///
-/// ```
-/// use lindley::simulate::{Options, estimate};
-/// use lindley::{Dist, Figure, Queue, Workload};
-///
-/// let server = Queue::new(Workload::poisson(0.75, Dist::deterministic(1.0)?)?, 1)?;
-/// let estimates = estimate(&server, &Options::seeded(1))?;
-/// let (low, high) = estimates.get(Figure::MeanWait)?.interval_at(0.9999)?;
-/// assert!(low < 1.5 && 1.5 < high);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
+fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     queue.require_stable()?;
     let load = &queue.workload;
     if load.arrival_rate() == 0.0 {

@@ -3,15 +3,17 @@
 use rand_distr::{Distribution, StandardNormal};
 
 use super::floor::{self, Draws, Row};
-use super::if_formula;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::queue::{Discipline, Figure};
 use crate::simulate::report::Named;
 use crate::simulate::sampler::Stream;
+use crate::simulate::system::{Simulator, System};
 use crate::simulate::{Estimates, Options, Report};
 use crate::varying::{Piece, Roster};
 
-/// Solves a roster, simulates it, and compares the figures that [`estimate_roster`] names.
+/// The figures of each open interval have names such as `intervals.3.service_level(20)`, and those
+/// of all together such as `mean_wait`. That is the main figure, or `wait_probability` where the
+/// forecast has an error.
 ///
 /// The simulation is always of the real day, with its carry-over. So under
 /// [`Staffing::Stationary`](crate::varying::Staffing::Stationary) it shows where that method is wrong.
@@ -24,11 +26,15 @@ use crate::varying::{Piece, Roster};
 /// let calls = Workload::poisson(0.0, Dist::exponential(180.0)?)?;
 /// let morning = Forecast::from_counts(calls, 900.0, &[50.0, 80.0, 30.0])?;
 /// let roster = morning.roster_for(&[Target::service_level(0.8, 20.0)?])?;
-/// let report = simulate::varying::cross_check_roster(&roster, &Options::seeded(1))?;
+/// let report = simulate::cross_check(&roster, &Options::seeded(1))?;
 /// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
 /// # Ok::<(), lindley::Error>(())
 /// ```
-pub fn cross_check_roster(roster: &Roster, options: &Options) -> Result<Report> {
+impl System for Roster {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(roster: &Roster, options: &Options) -> Result<Report> {
     let mut withins = floor::withins(Vec::new(), options).into_iter();
     let roster = withins.try_fold(roster.clone(), Roster::with_service_level)?;
     let score = if_formula(roster.solve())?;
@@ -44,23 +50,7 @@ pub fn cross_check_roster(roster: &Roster, options: &Options) -> Result<Report> 
     })
 }
 
-/// Estimates the figures of each open interval, under names such as
-/// `intervals.3.service_level(20)`, and those of all together, such as `mean_wait`. That is the
-/// main figure, or `wait_probability` where the forecast has an error.
-///
-/// ```
-/// use lindley::simulate::{Options, varying};
-/// use lindley::varying::{Forecast, Roster};
-/// use lindley::{Dist, Workload};
-///
-/// // One agent cannot keep up with fifty calls of three minutes in a quarter of an hour.
-/// let calls = Workload::poisson(0.0, Dist::exponential(180.0)?)?;
-/// let roster = Roster::new(Forecast::from_counts(calls, 900.0, &[50.0])?, &[1])?;
-/// let estimates = varying::estimate_roster(&roster, &Options::seeded(1))?;
-/// assert!(estimates.get("mean_wait")?.value() > 900.0);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn estimate_roster(roster: &Roster, options: &Options) -> Result<Estimates> {
+fn estimate(roster: &Roster, options: &Options) -> Result<Estimates> {
     Ok(simulate(roster, options)?.0)
 }
 

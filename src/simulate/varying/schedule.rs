@@ -1,19 +1,39 @@
 //! Many runs of a schedule, watched at the end of each stage.
 
 use super::floor::{self, Draws, Row};
-use super::if_formula;
-use crate::error::Result;
+use crate::error::{Result, if_formula};
 use crate::queue::Figure;
 use crate::simulate::report::Named;
 use crate::simulate::sampler::{Stream, streams};
+use crate::simulate::system::{Simulator, System};
 use crate::simulate::{Estimate, Estimates, Options, Report};
 use crate::varying::Schedule;
 
 const DRAIN: &str = "mean_drain_time";
 
-/// Solves a schedule, simulates it, and compares the figures that [`estimate`] names. See the
-/// [module](super) for an example.
-pub fn cross_check(schedule: &Schedule, options: &Options) -> Result<Report> {
+/// The estimates are `mean_drain_time`, and figures at the end of each stage under names such as
+/// `stages.0.mean_wait`. Of the figures that the options add, service levels are taken. The main
+/// figure is the greatest `mean_in_system`.
+///
+/// Servers that leave hand back their jobs, as in [`varying`](crate::varying#when-servers-leave).
+/// Such a job keeps the work that it has left, and draws its patience afresh.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::simulate::{self, Options};
+/// use lindley::varying::{Schedule, Stage};
+///
+/// // Ten jobs of 2 s each on one server: the last one starts after 18 s.
+/// let rest = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::deterministic(2.0)?, 1)?;
+/// let estimates = simulate::estimate(&rest.with_backlog(10)?, &Options::seeded(1))?;
+/// assert_eq!(estimates.get("mean_drain_time")?.value(), 18.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+impl System for Schedule {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(schedule: &Schedule, options: &Options) -> Result<Report> {
     let solved = if_formula(schedule.solve())?;
     let (estimates, stages) = simulate(schedule, options)?;
     let mut stages = stages.into_iter();
@@ -28,22 +48,7 @@ pub fn cross_check(schedule: &Schedule, options: &Options) -> Result<Report> {
     })
 }
 
-/// Estimates `mean_drain_time`, and figures at the end of each stage under names such as
-/// `stages.0.mean_wait`. Of the figures that `options` adds, it takes service levels. The main
-/// figure is the greatest `mean_in_system`.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::simulate::{self, Options};
-/// use lindley::varying::{Schedule, Stage};
-///
-/// // Ten jobs of 2 s each on one server: the last one starts after 18 s.
-/// let rest = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::deterministic(2.0)?, 1)?;
-/// let estimates = simulate::varying::estimate(&rest.with_backlog(10)?, &Options::seeded(1))?;
-/// assert_eq!(estimates.get("mean_drain_time")?.value(), 18.0);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimates> {
+fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimates> {
     Ok(simulate(schedule, options)?.0)
 }
 

@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use rand::RngExt;
 
-use super::if_formula;
-use crate::error::Result;
+use crate::error::{Result, if_formula};
 use crate::queue::{Figure, Routing, SharedQueue, Workload};
 use crate::require;
 use crate::simulate::driver::{self, PATHS, Paths, Plan};
 use crate::simulate::queue::jobs_to_fill;
 use crate::simulate::report::{Claim, Named};
 use crate::simulate::sampler::{Sampler, Stream, exponential, streams};
+use crate::simulate::system::{Simulator, System};
 use crate::simulate::tally::{Tally, unseen_share};
 use crate::simulate::{Estimate, Estimates, Options, Outcome, Report, SampledJob};
 
@@ -20,7 +20,8 @@ const DEFAULT_BUDGET: u64 = 60_000_000;
 const MOST_SERVERS: u64 = 20_000;
 const MOST_PRESENT: u64 = 500_000;
 
-/// Solves shared servers, simulates them, and compares the two figure by figure.
+/// Up to 20,000 servers can be simulated, for any law of service. A [`Figure`] is its own name, and
+/// the main one is the mean response time.
 ///
 /// ```
 /// use lindley::Dist;
@@ -29,34 +30,24 @@ const MOST_PRESENT: u64 = 500_000;
 ///
 /// let chats = SharedWorkload::new(5.0, Dist::exponential(1.0)?, &[1.0, 1.3, 1.8])?;
 /// let team = SharedQueue::new(chats.with_routing(Routing::Random), 4)?;
-/// let report = simulate::varying::cross_check_shared(&team, &Options::seeded(1))?;
+/// let report = simulate::cross_check(&team, &Options::seeded(1))?;
 /// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
 /// # Ok::<(), lindley::Error>(())
 /// ```
-pub fn cross_check_shared(queue: &SharedQueue, options: &Options) -> Result<Report> {
+impl System for SharedQueue {
+    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
+}
+
+fn cross_check(queue: &SharedQueue, options: &Options) -> Result<Report> {
     let steady = if_formula(queue.solve())?;
-    let estimates = estimate_shared(queue, options)?;
+    let estimates = estimate(queue, options)?;
     estimates.compare(options, |named| match steady.as_ref().zip(named.figure) {
         Some((steady, figure)) => Claim::of(steady, figure),
         None => Ok(None),
     })
 }
 
-/// Estimates the figures of up to 20,000 shared servers, for any law of service. The main figure
-/// is the mean response time.
-///
-/// ```
-/// use lindley::queue::{SharedQueue, SharedWorkload};
-/// use lindley::simulate::{Options, varying};
-/// use lindley::{Dist, Figure};
-///
-/// // A server that holds one job at a time is M/M/1.
-/// let server = SharedQueue::new(SharedWorkload::new(0.5, Dist::exponential(1.0)?, &[1.0])?, 1)?;
-/// let estimates = varying::estimate_shared(&server, &Options::seeded(1))?;
-/// assert!((estimates.get(Figure::MeanResponse)?.value() - 2.0).abs() < 0.1);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn estimate_shared(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
+fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
     queue.require_stable()?;
     let load = queue.workload();
     require::positive("the arrival rate of a simulation", load.arrival_rate())?;

@@ -146,7 +146,7 @@ fn solved(
         if let (Figure::MissProbability, Some(allowed)) = (figure, allowed) {
             let key = figure.to_string();
             match report
-                .and_then(|it| it.get(format!("{}.{key}", policy.name())))
+                .and_then(|it| it.get(format!("{}.{key}", policy.name())).ok())
                 .map(|row| row.estimate())
             {
                 Some(simulated) => {

@@ -42,7 +42,7 @@ impl Sheet<'_> {
         for &figure in &self.figures {
             let found = match self.score {
                 Some(score) => score.overall(figure).ok().map(|value| (value, score.method())),
-                None => (self.report.and_then(|report| report.get(figure)))
+                None => (self.report.and_then(|report| report.get(figure).ok()))
                     .map(|row| (row.estimate().value(), row.estimate().method())),
             };
             match found {
