@@ -227,7 +227,7 @@ fn draw(path: &Path, solved: &Transient) -> Outcome<()> {
     };
     let time = ("time", Unit::Time);
     let jobs = Chart::new("Jobs present", time, ("jobs", Unit::Plain))
-        .with(Mark::Line, "mean", series(&|now| now.mean_in_system()?))
+        .with(Mark::Line, "mean", series(&Snapshot::mean_in_system)?)
         .with(Mark::Line, "p95", series(&|now| Ok(now.in_system_quantile(0.95)? as f64))?)
         .with(Mark::Dashes, "servers", series(&|now| Ok(now.servers() as f64))?);
     let waits = Chart::new(
