@@ -94,6 +94,9 @@ pub struct Capacity {
     warnings: Vec<String>,
     #[cfg_attr(feature = "serde", serde(skip))]
     demand: Demand,
+    /// Whether the asymptotic figures hold, under Least Laxity First.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) is_near_limit: bool,
     /// Absent if jobs take more than two levels.
     #[cfg_attr(feature = "serde", serde(skip))]
     classes: Option<[Class; 2]>,
@@ -156,6 +159,7 @@ impl Capacity {
             method: if frontier.is_some() { LARGE_SCALE } else { INDEPENDENT },
             warnings: Vec::new(),
             demand: demand.clone(),
+            is_near_limit: frontier.map_or(Ok(false), |it| is_near_limit(demand, level, it))?,
             classes,
             law: OnceLock::new(),
         };
@@ -174,11 +178,10 @@ impl Capacity {
         if self.miss_probability.is_none() {
             doubts.push(
                 "at the minimum level no formula gives the misses of Least Laxity First, and \
-                 they are many; raise the level, or simulate them",
+                 they are many; its frontier of 0 is that of a very large system; raise the \
+                 level, or simulate them",
             );
-        } else if self.policy.level() < Some(1.0)
-            && self.frontier.is_some()
-            && !self.is_near_limit()
+        } else if self.policy.level() < Some(1.0) && self.frontier.is_some() && !self.is_near_limit
         {
             doubts.push(
                 "the misses and frontier of Least Laxity First are those of a very large system, \
@@ -186,16 +189,6 @@ impl Capacity {
             );
         }
         doubts.into_iter().map(str::to_owned).collect()
-    }
-
-    /// The frontier follows the number of jobs present, whose relative spread is √(u / ρ). The
-    /// limit needs that to be small, and small beside the distance from u to η.
-    pub(crate) fn is_near_limit(&self) -> bool {
-        let Policy::LeastLaxity { level } = self.policy else { return false };
-        let (load, min_level) = (self.demand.offered_load(), self.demand.min_level());
-        let spread = (level / load).sqrt();
-        let room = (level / min_level - 1.0).abs().min(1.0 - level);
-        room >= 10.0 * spread.max(1.0 / load)
     }
 
     /// The policy.
@@ -323,4 +316,22 @@ impl Capacity {
 fn with_memory(figure: &str) -> Error {
     let model = "Least Laxity First without exponential service that is independent of laxity";
     Error::no_formula(figure, model)
+}
+
+/// The frontier follows the number of jobs present, whose relative spread is √(u / ρ). The limit
+/// needs that to be small, and small beside the distance from u to η. Above η, the share of the
+/// load whose laxity is past the frontier must also outweigh the noise of the rest.
+fn is_near_limit(demand: &Demand, level: Level, frontier: f64) -> Result<bool> {
+    let (load, u) = (demand.offered_load(), level.served);
+    let room = (u / demand.min_level() - 1.0).abs().min(1.0 - u);
+    if room < 10.0 * (u / load).sqrt().max(1.0 / load) {
+        return Ok(false);
+    }
+    if frontier <= 0.0 {
+        return Ok(true);
+    }
+    // The mean wait is E[(ℓ - θ)⁺], so its slope in θ is that share.
+    let wait = demand.mean_service() * level.odds();
+    let nearer = demand.mix().frontier(Level::from_odds(1.001 * level.odds()))?;
+    Ok(load.sqrt() * 0.001 * wait >= 3.0 * (frontier - nearer))
 }

@@ -21,6 +21,8 @@ pub struct Job {
     pub(super) due: f64,
     /// Infinite for a job that stays until it is done.
     pub(super) leave: f64,
+    /// What was taken off its times, whose rounding they keep.
+    origin: f64,
 }
 
 impl Job {
@@ -33,7 +35,7 @@ impl Job {
         let service = require::scale_or_zero("the service time", service)?;
         let deadline = not_before("the deadline", deadline, arrival)?;
         let (slack, due) = ((deadline - arrival) - service, deadline.max(arrival + service));
-        Ok(Self { arrival, service, slack, due, leave: f64::INFINITY })
+        Ok(Self { arrival, service, slack, due, leave: f64::INFINITY, origin: 0.0 })
     }
 
     /// Sets when the job really leaves, done or not. No policy knows this time beforehand.
@@ -58,14 +60,19 @@ impl Job {
 
     pub(crate) fn sampled(arrival: f64, service: f64, laxity: f64) -> Self {
         let due = arrival + service + laxity;
-        Self { arrival, service, slack: laxity, due, leave: f64::INFINITY }
+        Self { arrival, service, slack: laxity, due, leave: f64::INFINITY, origin: 0.0 }
     }
 
     /// The same job on a clock that starts at `origin`.
     pub(super) fn since(self, origin: f64) -> Self {
         let arrival = self.arrival - origin;
         let due = if self.slack > 0.0 { self.due - origin } else { arrival + self.service };
-        Self { arrival, due, leave: self.leave - origin, ..self }
+        Self { arrival, due, leave: self.leave - origin, origin, ..self }
+    }
+
+    /// When it is due, unless it leaves sooner and could be done by then.
+    pub(super) fn last_claim(&self) -> f64 {
+        self.due.min(self.leave.max(self.arrival + self.service))
     }
 
     pub(super) fn is_overfull(&self) -> bool {
@@ -74,7 +81,8 @@ impl Job {
 
     /// How much lateness, or work left, is only rounding.
     pub(super) fn rounding(&self) -> f64 {
-        1e-10 * self.service + 64.0 * f64::EPSILON * self.due.abs().max(self.arrival.abs())
+        let clock = 64.0 * self.due.abs().max(self.arrival.abs()) + 4.0 * self.origin.abs();
+        1e-10 * self.service + f64::EPSILON * clock
     }
 }
 

@@ -16,7 +16,7 @@ const LONGEST_MOVE: f64 = 0.5;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algorithm {
-    /// From one response, to an offer that is high or low at random.
+    /// From one response, to an offer that is high or low at random, less the recent mean cost.
     BanditGradientDescent,
     /// From two responses, to one high and one low offer.
     KieferWolfowitz,
@@ -53,7 +53,8 @@ enum Side {
 /// response. Several offers may be open at once. The same seed and responses give the same offers.
 ///
 /// Offers lie a share above or below the current reward, and steps are taken in its logarithm and
-/// relative to the recent cost. The defaults so hold for any variance weight and unit of money.
+/// relative to the recent slopes. The defaults so hold for any variance weight and unit of money.
+/// Where the cost hardly depends on the reward, the cost is found long before the reward is.
 ///
 /// ```
 /// use lindley::deferral::{Algorithm, Learner, Utility};
@@ -131,7 +132,7 @@ impl Learner {
 
     /// Keeps the step at a size from 1e-9 to 1, as the paper does, so that the reward follows
     /// customers who change and never settles. An update changes the logarithm of the reward by
-    /// up to about that much.
+    /// about that much.
     pub fn with_constant_step(self, step: f64) -> Result<Self> {
         Ok(Self { constant_step: Some(require::within("step", step, 1e-9..=1.0)?), ..self })
     }
@@ -176,9 +177,16 @@ impl Learner {
             }
         };
         if is_due {
-            let (low, high) = (low_sum / lows.max(1) as f64, high_sum / highs.max(1) as f64);
+            let cost = (low_sum + high_sum) / (lows + highs) as f64;
+            // The recent cost stands in for a side without a response, and takes out the part of
+            // the cost that no reward changes.
+            let usual = self.recent.map_or(cost, |recent| recent.0);
+            let [low, high] = self.seen.map(|(count, sum)| match count {
+                0 => usual,
+                _ => sum / count as f64,
+            });
             let sides = (lows.min(1) + highs.min(1)) as f64;
-            self.update((low + high) / sides, (high - low) / (sides * self.perturbation));
+            self.update(cost, (high - low) / (sides * self.perturbation));
             self.seen = [(0, 0.0); 2];
         }
 
@@ -194,7 +202,8 @@ impl Learner {
     fn update(&mut self, cost: f64, slope: f64) {
         // The scale comes from earlier updates alone, or it would bias this one.
         let (mean_cost, mean_square) = self.recent.unwrap_or((cost, slope * slope));
-        let scale = mean_cost.max(mean_square.sqrt());
+        // A slope that is only the rounding of the cost moves nothing.
+        let scale = mean_square.sqrt().max(1e-9 * mean_cost);
         // Kesten's rule: the step shrinks only as the slope changes sign, so not on the way there.
         let step = self.constant_step.unwrap_or(0.4 * (4.0 + self.turns as f64).powf(-0.6));
         self.move_by(-step * slope / scale);

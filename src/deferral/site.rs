@@ -26,7 +26,8 @@ pub struct Site {
     /// In order of arrival, each with its place in the caller's list. Times count from `origin`.
     jobs: Vec<(usize, Job)>,
     origin: f64,
-    last_deadline: f64,
+    /// The last time at which a job that has not left is due.
+    horizon: f64,
     overfull_jobs: usize,
     power: f64,
 }
@@ -43,7 +44,8 @@ impl Site {
         let mut jobs: Vec<_> = jobs.iter().map(|job| job.since(origin)).enumerate().collect();
         jobs.sort_by(|a, b| a.1.arrival.total_cmp(&b.1.arrival));
         let last_deadline = jobs.iter().fold(0.0_f64, |last, (_, job)| last.max(job.due));
-        let site = Self { jobs, origin, last_deadline, overfull_jobs, power: 1.0 };
+        let horizon = jobs.iter().fold(0.0_f64, |last, (_, job)| last.max(job.last_claim()));
+        let site = Self { jobs, origin, horizon, overfull_jobs, power: 1.0 };
         let mean_service = require::scale("the mean service time", site.mean(Job::service))?;
         let reading = (origin.abs() + last_deadline) / mean_service;
         if reading > 1e12 {
@@ -59,20 +61,20 @@ impl Site {
     }
 
     /// The number of jobs.
-    pub fn jobs(&self) -> u64 {
+    pub fn job_count(&self) -> u64 {
         self.jobs.len() as u64
     }
 
     /// The stationary model of these jobs: Poisson arrivals at their mean rate, from the first
-    /// arrival to the last deadline, with their pairs of service time and laxity.
+    /// arrival to the last deadline of a job that has not left, with their pairs of service time and laxity.
     /// [`warnings`](Self::warnings) says if it does not fit.
     pub fn demand(&self) -> Result<Demand> {
         let pairs: Vec<_> = self.jobs.iter().map(|(_, job)| (job.service, job.laxity())).collect();
-        Demand::from_pairs(pairs.len() as f64 / self.last_deadline, &pairs)?.with_power(self.power)
+        Demand::from_pairs(pairs.len() as f64 / self.horizon, &pairs)?.with_power(self.power)
     }
 
-    /// Jobs whose work does not fit their stay, and arrivals that [`demand`](Self::demand) does
-    /// not describe. A steady Poisson stream draws the second warning once in 10,000 logs.
+    /// Jobs whose work does not fit their stay, and a log that [`demand`](Self::demand) does not
+    /// describe. A long, steady Poisson stream draws the second warning once in 10,000 logs.
     pub fn warnings(&self) -> Vec<String> {
         let overfull = (self.overfull_jobs > 0).then(|| {
             format!(
@@ -83,7 +85,7 @@ impl Site {
             )
         });
         let mean_stay = self.mean(|job| job.service + job.laxity());
-        let doubt = steadiness::doubt(&self.jobs, self.mean(Job::service), mean_stay);
+        let doubt = steadiness::doubt(&self.jobs, self.horizon, self.mean(Job::service), mean_stay);
         overfull.into_iter().chain(doubt).collect()
     }
 
@@ -170,8 +172,8 @@ impl Observer for MissCount {
     }
 }
 
-/// What a policy made of a [`Site`]'s jobs, from the first arrival until the last deadline or the
-/// last job's end, whichever is later. The figures are exact for those jobs.
+/// What a policy made of a [`Site`]'s jobs, from the first arrival until every job has ended and
+/// has either left or reached its deadline. The figures are exact for those jobs.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Replay {
@@ -212,7 +214,7 @@ impl Replay {
     }
 
     fn closed(mut self, site: &Site) -> Result<Self> {
-        let end = self.totals.end.max(site.last_deadline);
+        let end = self.totals.end.max(site.horizon);
         if end > 1e200 {
             return Err(Error::past_limit("the time that the jobs take", Number(end), "1e200"));
         }

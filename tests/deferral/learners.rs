@@ -62,9 +62,12 @@ fn smoothed_offers_also_vary_least_at_equal_steps_and_perturbations() -> Result<
 
 #[test]
 fn the_defaults_hold_for_other_weights_and_utilities() -> Result<()> {
-    for (weight, utility) in
-        [(30.0, Utility::Quadratic), (1e9, Utility::Quadratic), (100.0, Utility::Log)]
-    {
+    for (weight, utility) in [
+        (0.1, Utility::Quadratic),
+        (30.0, Utility::Quadratic),
+        (1e9, Utility::Quadratic),
+        (100.0, Utility::Log),
+    ] {
         let incentive = incentive(weight, utility, "uniform:min=1,max=3");
         for algorithm in ALGORITHMS {
             let (reward, best) =
@@ -111,8 +114,8 @@ fn the_cost_is_that_of_the_reward_offered_and_offers_may_overlap() -> Result<()>
     learner.report(high, 3.0)?;
     assert_eq!((learner.reward(), learner.measured_cost()), (8.0, None));
     learner.report(low, 1.0)?;
-    // The costs are 25 + 30 and 50 + 6, so the slope in ln r is -2.
+    // The costs are 25 + 30 and 50 + 6, so the cost falls, and the first step is a whole one.
     assert_eq!(learner.measured_cost(), Some(55.5));
-    assert_close(learner.reward(), 8.0 * (0.1 * 2.0 / 55.5_f64).exp(), 1e-15);
+    assert_close(learner.reward(), 8.0 * 0.1_f64.exp(), 1e-15);
     Ok(())
 }

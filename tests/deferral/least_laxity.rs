@@ -113,3 +113,26 @@ fn equal_jobs_lose_no_work_in_a_long_run() -> Result<()> {
     assert_close(served.sum(), 100_000.0, 1e-9);
     Ok(())
 }
+
+/// The first job ends at 0.4, just as the second comes, but floats leave it 1e-16 of work.
+#[test]
+fn a_job_that_is_done_but_for_rounding_is_not_displaced() -> Result<()> {
+    let site = Site::new(&[Job::new(0.0, 0.2, 0.9)?, Job::new(0.4, 0.5, 0.9)?])?;
+    for policy in [LeastLaxity { level: 0.5 }, CappedLeastLaxity { max_power: 0.5 }] {
+        let replay = site.replay(policy)?;
+        assert_eq!((replay.capacity().peak(), replay.missed_jobs()), (0.5, 1));
+    }
+    Ok(())
+}
+
+/// Simulated, 52% of the deadlines are missed where the limit has none.
+#[test]
+fn laxity_that_few_jobs_hold_draws_a_warning() -> Result<()> {
+    let warnings = |laxity| {
+        let capacity = crate::demand(500.0, "1", laxity).solve(LeastLaxity { level: 0.5 });
+        capacity.map(|capacity| capacity.warnings().len())
+    };
+    assert_eq!(warnings("discrete:weights=0.98/0.02,values=0/100")?, 1);
+    assert_eq!(warnings("discrete:weights=0.5/0.5,values=0/4")?, 0);
+    Ok(())
+}

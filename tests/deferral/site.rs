@@ -204,3 +204,43 @@ fn a_daily_pattern_draws_a_warning_and_a_steady_log_none() -> Result<()> {
     assert!(Site::new(&sampled(50))?.warnings()[0].contains("too short"));
     Ok(())
 }
+
+#[test]
+fn long_jobs_that_come_together_draw_a_warning() -> Result<()> {
+    let by_time_of_day = |job: &Job| {
+        let factor = if job.arrival() % 24.0 < 12.0 { 1.8 } else { 0.2 };
+        let service = factor * job.service();
+        Job::new(job.arrival(), service, job.arrival() + service + job.laxity())
+    };
+    let jobs = sampled(10_000).iter().map(by_time_of_day).collect::<Result<Vec<_>>>()?;
+    assert!(Site::new(&jobs)?.warnings()[0].contains("long jobs come together"));
+    for seed in 0..20 {
+        let heavy = demand(5.0, "lognormal:mean=1,scv=10", "2");
+        let warnings = Site::new(&sample_jobs(&heavy, 5000, seed)?)?.warnings();
+        assert!(!warnings.concat().contains("unsteady"), "{warnings:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_far_deadline_counts_only_while_the_job_stays() -> Result<()> {
+    let mut jobs = sampled(5000);
+    let last = jobs[4999].arrival();
+    jobs.push(Job::new(last, 1.0, 5.0 * last)?);
+    assert!(Site::new(&jobs)?.warnings()[0].starts_with("80% of the time"));
+
+    jobs[5000] = jobs[5000].with_leave(last + 2.0)?;
+    let site = Site::new(&jobs)?;
+    assert_close(site.demand()?.arrival_rate(), 5.0, 0.05);
+    assert_close(site.replay(Immediate)?.capacity().mean(), 5.0, 0.07);
+    Ok(())
+}
+
+#[test]
+fn leaving_just_when_done_is_no_miss_on_an_epoch_clock() -> Result<()> {
+    let at = |millisecond: u32| (1.7e12 + f64::from(millisecond)) / 1e3;
+    let job = |start| Job::new(at(start), 0.1, at(start + 10_000))?.with_leave(at(start + 100));
+    let site = Site::new(&(0..137_000).step_by(137).map(job).collect::<Result<Vec<_>>>()?)?;
+    assert_eq!(site.replay(Immediate)?.missed_jobs(), 0);
+    Ok(())
+}

@@ -113,7 +113,7 @@ impl LeastLaxity {
     }
 
     pub(super) fn advance(&mut self, time: f64, observer: &mut impl Observer) {
-        while let Some((next, event)) = self.next_event().filter(|event| event.0 <= time) {
+        while let Some((next, event)) = self.next_event(time) {
             self.pass(next, observer);
             match event {
                 Event::Finish { group } => {
@@ -171,35 +171,53 @@ impl LeastLaxity {
         self.marginal.map_or(0.0, |(group, _)| spare / self.size(group) as f64)
     }
 
-    fn next_event(&self) -> Option<(f64, Event)> {
-        let mut next: Option<(f64, Event)> = None;
-        let mut consider = |time: f64, event| {
+    /// The first event up to `until`.
+    fn next_event(&self, until: f64) -> Option<(f64, Event)> {
+        let (mut finish, mut other) = (None, None);
+        let consider = |next: &mut Option<(f64, Event)>, time: f64, event| {
             if next.is_none_or(|(soonest, _)| time < soonest) {
-                next = Some((time.max(self.now), event));
+                *next = Some((time.max(self.now), event));
             }
         };
         if let Some(&(Key(time), group)) = self.served_by_finish.first() {
-            consider(time, Event::Finish { group });
+            consider(&mut finish, time, Event::Finish { group });
         }
         if let Some((marginal, laxity)) = self.marginal {
             let level = self.marginal_level();
             if level > 0.0 {
                 let work = self.first_deadline(marginal) - self.now - laxity;
-                consider(self.now + work / level, Event::Finish { group: marginal });
+                consider(&mut finish, self.now + work / level, Event::Finish { group: marginal });
                 if let Some(&(Key(expiry), group)) = self.waiting.first() {
-                    consider(self.now + (expiry - self.now - laxity) / level, Event::Tie { group });
+                    let time = self.now + (expiry - self.now - laxity) / level;
+                    consider(&mut other, time, Event::Tie { group });
                 }
             }
             if let Some(&(Key(below), group)) = self.served_by_laxity.last()
                 && level < 1.0
             {
-                consider(self.now + (laxity - below) / (1.0 - level), Event::Tie { group });
+                let time = self.now + (laxity - below) / (1.0 - level);
+                consider(&mut other, time, Event::Tie { group });
             }
         }
         if let Some(&(Key(time), member)) = self.leaving.first() {
-            consider(time, Event::Leave { member });
+            consider(&mut other, time, Event::Leave { member });
         }
-        next
+        let other = other.filter(|event| event.0 <= until);
+        let limit = other.map_or(until, |event| event.0);
+        // A job that is done but for rounding goes first: displaced, it would still be counted.
+        match finish {
+            Some((time, event @ Event::Finish { group }))
+                if time <= limit || time <= limit + self.first_rounding(group) =>
+            {
+                Some((time.min(limit), event))
+            }
+            _ => other,
+        }
+    }
+
+    fn first_rounding(&self, group: usize) -> f64 {
+        let first = self.groups[group].by_deadline.first();
+        first.map_or(0.0, |&(_, member)| self.members[member].job.rounding())
     }
 
     fn pass(&mut self, to: f64, observer: &mut impl Observer) {

@@ -267,7 +267,7 @@ fn claim(demand: &Demand, capacity: &Capacity, figure: Figure) -> Result<Option<
     let around = |value: f64, error: f64| (value - error, value + error);
     let on_grid = |x: f64| around(x, method.tolerance() * x.max(demand.power()));
     let allowed = match (figure, method.kind()) {
-        (_, MethodKind::Asymptotic) if !capacity.is_near_limit() => return Ok(None),
+        (_, MethodKind::Asymptotic) if !capacity.is_near_limit => return Ok(None),
         (Figure::MissProbability, MethodKind::Asymptotic) => around(value, LIMIT_MISS_ERROR),
         (Figure::Frontier, _) => {
             let mean_laxity = demand.deferrability() * demand.mean_service();

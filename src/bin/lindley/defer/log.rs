@@ -69,7 +69,7 @@ pub fn run(args: &Args, path: &Path) -> Outcome<Answer> {
     let mut answer = Answer::new("Service deferral, replayed on a log");
     let Sites { declared: site, hindsight } = read(args, path, &mut answer)?;
     let demand = site.demand()?;
-    answer.count("jobs", site.jobs()).warn_all(&site.warnings());
+    answer.count("jobs", site.job_count()).warn_all(&site.warnings());
     describe(&mut answer, &demand);
 
     let mut policies = args.policies(&demand)?;
@@ -103,7 +103,7 @@ pub fn run(args: &Args, path: &Path) -> Outcome<Answer> {
         }
         if let Some(known) = in_hindsight.get(place).map(|schedule| schedule.capacity().peak()) {
             part.figure("hindsight_peak", Unit::Plain, known, method);
-            if policy != Policy::Immediate && known < undeferred_peak {
+            if policy != Policy::Immediate && known < (1.0 - 1e-6) * undeferred_peak {
                 part.figure(
                     "gain_kept",
                     Unit::Share,
@@ -189,8 +189,9 @@ fn read(args: &Args, path: &Path, answer: &mut Answer) -> Outcome<Sites> {
         let mut job = due_at(after_arrival(&deadline)?)?;
         if let Some(column) = &leave {
             let left = after_arrival(column)?;
-            job = job.with_leave(left).map_err(|error| row.error(error))?;
-            hindsight.push(due_at(left)?);
+            let leaving = |job: Job| job.with_leave(left).map_err(|error| row.error(error));
+            job = leaving(job)?;
+            hindsight.push(leaving(due_at(left)?)?);
         }
         declared.push(job);
         Ok(())
