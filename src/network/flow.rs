@@ -99,6 +99,11 @@ impl Chain {
             }
         };
         for (station, law) in resolve(&class.service, places, &own("service times"))? {
+            let name = stations[station].name();
+            if !class.visits.is_empty() && class.visits.iter().all(|visit| visit.0 != name) {
+                let rule = "one of the stations in its visits";
+                return Err(Error::invalid(own("station with a service time"), quoted(name), rule));
+            }
             chain.service[station] = law;
         }
         Ok(chain)

@@ -42,6 +42,7 @@ pub(crate) use station::Inflow;
 pub use station::{Class, Station};
 
 use crate::error::{Error, Result};
+use crate::method::MethodKind;
 use crate::require;
 use crate::units::quoted;
 
@@ -230,10 +231,22 @@ impl Network {
     /// service law for all classes. Otherwise [`NetworkState::method`] names the approximation.
     /// Overloaded stations are [`Error::UnstableStations`].
     pub fn solve(&self) -> Result<NetworkState> {
-        match &self.traffic {
+        let mut solved = match &self.traffic {
             Traffic::Open { arrival_rate } => open::solve(self, *arrival_rate),
             Traffic::Closed(classes) => closed::solve(self, classes),
+        }?;
+        let is_paced = |at: &usize| {
+            let is_steady =
+                |chain: &Chain| chain.visits[*at] > 0.0 && chain.service[*at].scv() < 0.1;
+            self.stations[*at].is_sensitive() && self.chains.iter().any(is_steady)
+        };
+        let paced = (0..self.stations.len()).filter(is_paced).count();
+        if paced > 1 && solved.method.kind() != MethodKind::Exact {
+            let warning = "stations with nearly constant service pace each other, so the waits can \
+                           be far shorter than these: simulate them";
+            solved.warnings.push(warning.into());
         }
+        Ok(solved)
     }
 
     pub(crate) fn require_stable(&self) -> Result<()> {

@@ -102,6 +102,13 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
         };
         solved.push(steady);
     }
+    let is_unlinked =
+        matches!(chain.itinerary, Itinerary::Routes(_)) && routing.onward.iter().all(Vec::is_empty);
+    if is_unlinked && routing.entry.iter().filter(|&&share| share > 0.0).count() > 1 {
+        warnings.push(
+            "there are no routes, so a job visits only the station at which it arrives".into(),
+        );
+    }
     if !is_known {
         warnings.push("a law of infinite variance leaves some waits without a formula".into());
     }
@@ -253,7 +260,10 @@ fn arrival_scvs(network: &Network, routing: &Routing, arrival_rate: f64) -> Vec<
         for (to, share) in onward(from) {
             let kept = weight(to) * share * share;
             excess.entry[to] += kept * flow(from) * imprint * own;
-            passed.push((to, kept * (1.0 - imprint)));
+            // Parallel servers shuffle the jobs, which hides their pattern from a faster queue.
+            let shuffle = 2.0 * deviation(station) * (1.0 - 1.0 / station.server_count());
+            let unshuffled = 1.0 / (1.0 + shuffle / memory(&stations[to], busy(to)));
+            passed.push((to, kept * (1.0 - imprint) * unshuffled));
         }
         excess.exit.push((1.0 - passed.iter().map(|route| route.1).sum::<f64>()).max(1e-15));
         excess.onward.push(passed);
@@ -264,6 +274,17 @@ fn arrival_scvs(network: &Network, routing: &Routing, arrival_rate: f64) -> Vec<
         .enumerate()
         .map(|(at, excess)| (1.0 + excess / flow(at)).clamp(0.0, 1e6))
         .collect()
+}
+
+fn deviation(station: &Station) -> f64 {
+    station.service.mean() * station.service.scv().min(1e6).sqrt()
+}
+
+/// About the time over which arrivals add up to a wait, at a station that is this `busy`.
+fn memory(station: &Station, busy: f64) -> f64 {
+    let (servers, variability) = (station.server_count(), 0.3 + station.service.scv().min(1e6));
+    let queueing = busy * variability / (2.0 * servers * (1.0 - busy).powi(2));
+    (station.service.mean() * (1.0 - 1.0 / servers + queueing)).max(f64::MIN_POSITIVE)
 }
 
 fn wait_of_visit(station: &Station, rate: f64, arrival_scv: f64, away: f64) -> Result<Option<f64>> {

@@ -40,7 +40,7 @@ impl Sizing {
         self.cost
     }
 
-    /// Says so if the search ended before it had ruled out every cheaper plan.
+    /// Says so if the search has not ruled out every cheaper plan.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -48,8 +48,8 @@ impl Sizing {
 
 impl Network {
     /// The cheapest numbers of servers that meet the targets, which must be
-    /// [`Target::mean_response`], end to end and over all classes. The present numbers play no
-    /// part, but for stations that are fixed or have infinite servers.
+    /// [`Target::mean_response`], end to end and over all classes. Stations that are fixed or
+    /// have infinite servers stay as they are.
     ///
     /// ```
     /// use lindley::network::{Network, Station};
@@ -77,47 +77,19 @@ impl Network {
             |at: &usize| self.stations[*at].servers.is_some() && !self.stations[*at].is_fixed;
         let free: Vec<usize> = (0..self.stations.len()).filter(is_free).collect();
         let mut search = Search { network: self.clone(), free, limit: target.limit(), work: 0.0 };
-        let (items, allowance) = search.items(target)?;
-        let ladder = Ladder::new(
-            &items,
-            (1e-9 * allowance / items.len() as f64).max(1e-20 * target.limit()),
-        )?;
-        let rung = roots::least_integer(
-            |rung| search.miss(&ladder.plan(rung)),
-            0..=ladder.height(),
-            ladder.height() / 8,
-            ladder.height() / 16,
-        )?;
-        let mut best = match (rung, self.population()) {
-            (Some(rung), _) => ladder.plan(rung),
-            (None, Some(users)) => vec![users; items.len()],
-            (None, None) => {
-                return Err(Error::out_of_reach(
-                    target,
-                    "no number of servers that was tried meets it",
-                ));
-            }
-        };
-        let is_separable =
-            self.population().is_none() && self.stations.iter().all(open::has_product_form);
-        let exact = rung.filter(|_| is_separable).and_then(|rung| ladder.cheapest(rung, allowance));
-        let is_cheapest = match exact {
-            Some(plan) if search.meets(&plan)? => {
-                best = plan;
-                true
-            }
-            _ => search.improve(&mut best)?,
+        let (best, doubt) = match self.classes().len() {
+            ..=1 => search.cheapest(target)?,
+            _ => search.cheap_for_classes(target)?,
         };
         search.set(&best);
         let stations = &search.network.stations;
-        let unproven = "the search ended at its limit, so a cheaper choice of servers may exist";
         Ok(Sizing {
             servers: stations.iter().map(|station| station.servers).collect(),
             cost: stations
                 .iter()
                 .map(|station| station.cost * station.servers.unwrap_or(0) as f64)
                 .sum(),
-            warnings: if is_cheapest { Vec::new() } else { vec![unproven.into()] },
+            warnings: doubt.into_iter().map(str::to_owned).collect(),
             network: search.network,
         })
     }
@@ -135,6 +107,69 @@ struct Search {
 }
 
 impl Search {
+    /// The cheapest plan, given that a server more never slows the network down, and any doubt.
+    fn cheapest(&mut self, target: Target) -> Result<(Vec<u64>, Option<&'static str>)> {
+        let (items, allowance) = self.items(target)?;
+        let ladder = Ladder::new(
+            &items,
+            (1e-9 * allowance / items.len() as f64).max(1e-20 * target.limit()),
+        )?;
+        let rung = roots::least_integer(
+            |rung| self.miss(&ladder.plan(rung)),
+            0..=ladder.height(),
+            ladder.height() / 8,
+            ladder.height() / 16,
+        )?;
+        let mut best = match (rung, self.network.population()) {
+            (Some(rung), _) => ladder.plan(rung),
+            (None, Some(users)) => vec![users; items.len()],
+            (None, None) => {
+                return Err(Error::out_of_reach(
+                    target,
+                    "no number of servers that was tried meets it",
+                ));
+            }
+        };
+        let is_separable = self.network.population().is_none()
+            && self.network.stations.iter().all(open::has_product_form);
+        let exact = rung.filter(|_| is_separable).and_then(|rung| ladder.cheapest(rung, allowance));
+        let is_cheapest = match exact {
+            Some(plan) if self.meets(&plan)? => {
+                best = plan;
+                true
+            }
+            _ => self.improve(&mut best)?,
+        };
+        let doubt = "the search ended at its limit, so a cheaper choice of servers may exist";
+        Ok((best, (!is_cheapest).then_some(doubt)))
+    }
+
+    /// With several classes a server more can raise the mean, by letting more of the slow jobs
+    /// through. So the smallest plan and the given one are tried too, and nothing is proven.
+    fn cheap_for_classes(&mut self, target: Target) -> Result<(Vec<u64>, Option<&'static str>)> {
+        let servers = |&at: &usize| self.network.stations[at].servers.unwrap_or(1);
+        let given: Vec<u64> = self.free.iter().map(servers).collect();
+        let smallest = vec![1; given.len()];
+        if self.meets(&smallest)? {
+            return Ok((smallest, None));
+        }
+        let given = self.meets(&given)?.then_some(given);
+        let best = match (self.cheapest(target), given) {
+            (Ok((found, _)), Some(given)) if self.cost(&given) < self.cost(&found) => given,
+            (Ok((found, _)), _) => found,
+            (Err(Error::OutOfReach { .. }), Some(given)) => given,
+            (Err(Error::OutOfReach { reason, .. }), None) => {
+                let tried = "and neither one server at each nor the given numbers meet it";
+                let reason = format!("with unlimited servers {reason}, {tried}");
+                return Err(Error::out_of_reach(target, reason));
+            }
+            (Err(error), _) => return Err(error),
+        };
+        let doubt = "with several classes fewer servers can lower the mean response, so a cheaper \
+                     choice may exist";
+        Ok((best, Some(doubt)))
+    }
+
     /// The free stations as independent queues at the throughput that the target implies, and
     /// the wait that it leaves them.
     fn items(&mut self, target: Target) -> Result<(Vec<Item>, f64)> {

@@ -150,3 +150,22 @@ proptest! {
         }
     }
 }
+
+/// A delay of a hundred gaps leaves a stream as good as Poisson: simulation gives a wait of 1.45.
+#[test]
+fn a_long_delay_undoes_regular_arrivals() {
+    let transit = station(0, 100.0, 0).with_interarrival(Dist::deterministic(1.0).unwrap());
+    let dock = with_law(1, Dist::deterministic(0.8).unwrap(), 1);
+    let solution = Network::open(&[transit.unwrap(), dock]).unwrap().solve().unwrap();
+    assert_close(solution.stations()[1].mean_wait().unwrap(), 1.45, 0.15);
+}
+
+#[test]
+fn paced_or_unlinked_stations_draw_a_warning() {
+    let constant = |at| with_law(at, Dist::deterministic(1.0).unwrap(), 1);
+    let line = Network::poisson(0.9, &[constant(0), constant(1)]).unwrap();
+    assert!(line.solve().unwrap().warnings()[0].contains("pace each other"));
+    let door = |at| station(at, 1.0, 1).with_arrival_rate(0.5).unwrap();
+    let apart = Network::open(&[door(0), door(1)]).unwrap();
+    assert!(apart.solve().unwrap().warnings()[0].contains("no routes"));
+}

@@ -66,3 +66,25 @@ proptest! {
         assert_close(sizing.cost(), least, 1e-12);
     }
 }
+
+/// More export servers let the batch class flood the database, which raises the mean.
+#[test]
+fn fewer_servers_can_be_what_several_classes_need() -> lindley::Result<()> {
+    use lindley::network::Class;
+    let database = station(1, 0.1, 1).with_processor_sharing().with_fixed_servers();
+    let web = Class::new("web", 10, 1.0)?.with_visits("s1", 0.5)?;
+    let batch = Class::new("batch", 20, 0.0)?.with_visits("s0", 1.0)?.with_visits("s1", 3.0)?;
+    let network = |servers| {
+        Network::closed_classes(
+            &[web.clone(), batch.clone()],
+            &[station(0, 1.0, servers), database.clone()],
+        )
+    };
+    assert!(network(20)?.solve()?.mean_response()? > 3.0);
+    assert_eq!(network(20)?.servers_for(&within(3.0))?.servers(), [Some(1), Some(1)]);
+
+    let stray = web.with_service("s0", Dist::exponential(3.0)?)?;
+    let error = Network::closed_classes(&[stray], &[station(0, 1.0, 1), database]).unwrap_err();
+    assert!(error.to_string().contains("in its visits"), "{error}");
+    Ok(())
+}
