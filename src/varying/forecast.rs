@@ -229,6 +229,15 @@ impl Forecast {
         self.staffing == Staffing::CarryOver && (0..self.intervals.len()).all(is_long)
     }
 
+    /// Whether a queue on these servers forgets its start in a tenth of the interval.
+    pub(super) fn settles(&self, index: usize, servers: u64) -> bool {
+        let (load, interval) = (self.offered_load(index), &self.intervals[index]);
+        let margin = ((servers as f64).sqrt() - load.sqrt()).max(0.0);
+        let draining = self.mean_service(index) / (margin * margin);
+        let memory = self.workload.patience().map_or(draining, |law| draining.min(law.mean()));
+        load == 0.0 || self.workload.can_block() || memory <= 0.1 * interval.duration
+    }
+
     pub(crate) fn is_uncertain(&self) -> bool {
         !matches!(self.uncertainty, Uncertainty::Relative(0.0) | Uncertainty::Dispersion(1.0))
     }

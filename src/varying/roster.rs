@@ -81,21 +81,27 @@ impl Roster {
     /// The figures of each interval, by the forecast's [`Staffing`](super::Staffing).
     pub fn solve(&self) -> Result<Score> {
         let forecast = &self.forecast;
-        let (intervals, method) = if forecast.is_stationary() {
-            stationary::score(self)?
-        } else {
-            carry_over::score(self)?
-        };
         let mut warnings = Vec::new();
-        if forecast.outlasts_carry_over() {
+        let has_backlog = forecast.outlasts_carry_over()
+            && !(0..self.servers.len()).all(|index| forecast.settles(index, self.servers[index]));
+        let carried = match forecast.is_stationary() {
+            true => has_backlog.then(|| carry_over::score(self).ok()).flatten(),
+            false => Some(carry_over::score(self)?),
+        };
+        let is_stationary = carried.is_none();
+        let (intervals, method) = carried.map_or_else(|| stationary::score(self), Ok)?;
+        if is_stationary && forecast.outlasts_carry_over() {
             warnings.push(format!(
                 "every interval lasts {LONG_INTERVAL} service times or more, so each is taken alone, in steady state"
             ));
+            warnings.extend(has_backlog.then(|| {
+                "an interval is near or over its capacity, and the backlog that it leaves is not in the figures of those after it".into()
+            }));
         }
         let is_endless = |row: &&IntervalScore| row.figure(Figure::MeanWait) == Ok(f64::INFINITY);
         match intervals.iter().filter(is_endless).count() {
             0 => {}
-            count if forecast.is_stationary() => warnings.push(format!(
+            count if is_stationary => warnings.push(format!(
                 "the load can reach the servers in {count} of the intervals, where the steady-state wait is infinite"
             )),
             _ => warnings.push("jobs can be left at closing time with no server to take them".into()),

@@ -264,3 +264,11 @@ fn what_carry_over_cannot_do_is_refused() {
     let overlapping = [0.0, 1.0].map(|start| Interval::new(start, 2.0, 1.0).unwrap());
     assert!(Forecast::new(jobs(1.0), &overlapping).unwrap_err().is_invalid_input());
 }
+
+/// The first half-hour leaves 3,600 jobs, which drain at 2 a second through all of the second.
+#[test]
+fn the_backlog_of_a_long_overloaded_interval_carries_over() {
+    let forecast = Forecast::from_counts(jobs(1.0), 1800.0, &[21_600.0, 14_400.0]).unwrap();
+    let score = Roster::new(forecast, &[10, 10]).unwrap().solve().unwrap();
+    assert_close(score.intervals()[1].figure(Figure::MeanWait).unwrap(), 1800.0 / 10.0, 0.02);
+}
