@@ -101,6 +101,8 @@ pub struct MultiServer<T> {
     servers: u64,
     /// When each busy server is next free, on `clock`.
     free_at: BinaryHeap<Earliest<T>>,
+    /// When the last of them is.
+    all_free_at: T,
     clock: T,
     jobs_since_reset: usize,
 }
@@ -109,7 +111,8 @@ impl<T: Time> MultiServer<T> {
     /// One or more idle servers.
     pub fn new(servers: u64) -> Result<Self> {
         let servers = require::at_least("servers", servers, 1)?;
-        Ok(Self { servers, free_at: BinaryHeap::new(), clock: T::zero(), jobs_since_reset: 0 })
+        let (free_at, zero) = (BinaryHeap::new(), T::zero());
+        Ok(Self { servers, free_at, all_free_at: zero, clock: zero, jobs_since_reset: 0 })
     }
 
     /// Takes the next job. After an error the servers are as they were.
@@ -122,9 +125,13 @@ impl<T: Time> MultiServer<T> {
         // The clock goes back to zero now and then, so that floats keep their digits and
         // integers do not overflow.
         self.jobs_since_reset += 1;
+        if gap >= excess(self.all_free_at, self.clock) {
+            self.free_at.clear();
+        }
         match add(self.clock, gap) {
             Ok(now)
-                if self.jobs_since_reset < 4 * self.free_at.len() + 64
+                if !self.free_at.is_empty()
+                    && self.jobs_since_reset < 4 * self.free_at.len() + 64
                     && add(now, response).is_ok() =>
             {
                 self.clock = now
@@ -132,6 +139,9 @@ impl<T: Time> MultiServer<T> {
             _ => self.reset_clock(gap),
         }
         let done = Earliest(self.clock + response);
+        if done.0 > self.all_free_at {
+            self.all_free_at = done.0;
+        }
         let is_full = self.free_at.len() as u64 >= self.servers;
         let first = self.free_at.peek_mut().filter(|first| is_full || first.0 <= self.clock);
         if first.map(|mut first| *first = done).is_none() {
@@ -143,6 +153,7 @@ impl<T: Time> MultiServer<T> {
     fn reset_clock(&mut self, gap: T) {
         let mut times = std::mem::take(&mut self.free_at).into_vec();
         times.iter_mut().for_each(|time| time.0 = excess(excess(time.0, self.clock), gap));
+        self.all_free_at = excess(excess(self.all_free_at, self.clock), gap);
         (self.free_at, self.clock, self.jobs_since_reset) = (times.into(), T::zero(), 0);
     }
 }

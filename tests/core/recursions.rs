@@ -51,3 +51,10 @@ fn a_refused_job_leaves_the_servers_as_they_were() {
     assert!(server.serve(0, 100).is_err());
     assert_eq!(server.backlog(), 200);
 }
+
+#[test]
+fn a_long_idle_gap_costs_no_digits() {
+    let jobs = [(0.0_f32, 1.0), (86_400.0, 0.003), (0.001, 0.003), (0.001, 0.003)];
+    let last = kiefer_wolfowitz_waits(1, jobs).unwrap().last().unwrap().unwrap();
+    assert!((last - 0.004).abs() < 1e-8, "{last}");
+}
