@@ -60,6 +60,23 @@ pub(crate) fn crossing(
     Ok(if upward { f64::INFINITY } else { 0.0 })
 }
 
+/// Where in `range` a function that falls and then rises is lowest. It may start flat.
+pub(crate) fn lowest_integer(
+    mut f: impl FnMut(u64) -> Result<f64>,
+    range: RangeInclusive<u64>,
+) -> Result<u64> {
+    let (mut low, mut high) = range.into_inner();
+    while low < high {
+        let third = (high - low) / 3;
+        if f(low + third)? >= f(high - third)? {
+            low += third + 1;
+        } else {
+            high -= third + 1;
+        }
+    }
+    Ok(high)
+}
+
 /// The least t with `tail(t)` ≤ `risk`. Tails are near exponential, so this works on their logs.
 pub(crate) fn invert_tail(
     mut tail: impl FnMut(f64) -> Result<f64>,

@@ -48,11 +48,18 @@ impl Workload {
             }
             worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?)
         };
-        roots::least_integer(miss, least..=most, guess, step as u64)?.ok_or_else(|| {
+        let mut found = roots::least_integer(miss, least..=most, guess, step as u64)?;
+        if found.is_none() && most < MOST_SERVERS && self.patience.is_some() {
+            // A job in service can hold its place longer than one that gives up, so that more
+            // servers turn more jobs away, and only a band of sizes meets the targets.
+            let best = roots::lowest_integer(miss, least..=most)?;
+            found = roots::least_integer(miss, least..=best, best, step as u64)?;
+        }
+        found.ok_or_else(|| {
             let limit = if most < MOST_SERVERS { "capacity" } else { "limit" };
             Error::out_of_reach(
                 listed(targets),
-                format_args!("it takes more servers than the {limit} of {most}"),
+                format_args!("no number of servers up to the {limit} of {most} meets it"),
             )
         })
     }

@@ -128,3 +128,27 @@ proptest! {
         prop_assert!(meets(&poisson(rate, 1.0), servers, &[target]) && !meets(&poisson(rate * (1.0 + 1e-8), 1.0), servers, &[target]));
     }
 }
+
+/// Callers give up sooner than they would be served, so more agents leave fewer lines free.
+#[test]
+fn a_band_of_sizes_is_found_where_more_servers_block_more() {
+    let patience = Dist::exponential(0.1).unwrap();
+    for (rate, lines) in [(50.0, 55), (20.0, 24), (200.0, 205)] {
+        let load = poisson(rate, 1.0).with_patience(patience.clone()).with_capacity(lines).unwrap();
+        let targets = [
+            Target::abandon_probability(0.1).unwrap(),
+            Target::blocking_probability(0.02).unwrap(),
+        ];
+        let least = (1..=lines).find(|&servers| meets(&load, servers, &targets));
+        assert!(!meets(&load, lines, &targets));
+        assert_eq!(load.servers_for(&targets).ok(), least);
+    }
+}
+
+#[test]
+fn a_target_on_abandonment_is_not_met_by_turning_callers_away() {
+    let load = poisson(100.0, 1.0).with_patience(Dist::exponential(10.0).unwrap());
+    let target = Target::abandon_probability(0.1).unwrap();
+    let error = load.with_waiting_room(1).servers_for(&[target]).unwrap_err();
+    assert!(error.to_string().contains("a target on blocking"), "{error}");
+}
