@@ -11,7 +11,11 @@ use crate::numeric::{Split, gamma, poisson};
 pub(super) fn never_fills(load: &Workload, servers: u64) -> bool {
     match &load.arrivals {
         Arrivals::Poisson { rate } => *rate == 0.0,
-        Arrivals::Renewal(gap) => load.service.support().1 <= servers as f64 * gap.support().0,
+        // Three gaps of 0.3 hold a job of 0.9, whatever the floats say.
+        Arrivals::Renewal(gap) => {
+            load.service.support().1
+                <= servers as f64 * gap.support().0 * (1.0 + 4.0 * f64::EPSILON)
+        }
         Arrivals::FiniteSource { population, .. } => *population <= servers,
     }
 }

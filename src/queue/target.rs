@@ -11,6 +11,7 @@ use crate::require;
 ///
 /// Targets on waits and response times are about the jobs that are served. Losing jobs shortens
 /// those, so where jobs can be lost they need a target on the loss, or a service level, beside them.
+/// So does a target on abandonment where jobs can be turned away.
 ///
 /// ```
 /// use lindley::{Dist, Target, Workload};
@@ -119,7 +120,7 @@ impl Target {
             }
             Figure::ServedResponseQuantile(p) => (
                 service.quantile_at(Split::below(p))?,
-                can_wait && service.split(self.limit).above >= 1.0 - p,
+                can_wait && service.split(self.limit).above >= (1.0 - p) - f64::EPSILON,
             ),
             Figure::ServedMeanWait | Figure::WaitProbability => {
                 (0.0, can_wait && self.limit == 0.0)
@@ -158,7 +159,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// Refuses no targets at all, and a target on time that losing jobs would meet.
+/// Refuses no targets at all, and a target that losing jobs would meet.
 pub(crate) fn require_complete(targets: &[Target], load: &Workload) -> Result<()> {
     require::not_empty("targets", targets)?;
     let bounds = |loss: Figure| {
@@ -173,10 +174,11 @@ pub(crate) fn require_complete(targets: &[Target], load: &Workload) -> Result<()
     } else {
         return Ok(());
     };
-    let is_on_time = |target: &&Target| {
-        target.figure.is_over_served() || target.figure == Figure::WaitProbability
+    let is_met_by_loss = |target: &&Target| {
+        target.figure.is_over_served()
+            || matches!(target.figure, Figure::WaitProbability | Figure::AbandonProbability)
     };
-    targets.iter().find(is_on_time).map_or(Ok(()), |target| {
+    targets.iter().find(is_met_by_loss).map_or(Ok(()), |target| {
         let rule = format!("joined by a target on {unbounded} or by a service level, since losing jobs would meet it");
         Err(Error::invalid("the target", target, rule))
     })

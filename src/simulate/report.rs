@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::driver::Run;
 use super::{Estimate, Options, Verdict};
-use crate::error::{Error, Result, if_formula};
+use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Figure, SteadyState};
 use crate::units::quoted;
@@ -44,11 +44,16 @@ impl Claim {
         Self { value, method, allowed: method.allowed_range(value) }
     }
 
-    /// A solved queue's claim, if it has a formula for the figure.
+    /// A solved queue's claim, if its method gives the figure.
     pub(super) fn of(steady: &SteadyState, figure: Figure) -> Result<Option<Self>> {
-        let Some(value) = if_formula(steady.figure(figure))? else { return Ok(None) };
-        let (method, allowed) = (steady.method_of(figure), steady.allowed_range(figure)?);
-        Ok(Some(Self { value, method, allowed }))
+        let claim = steady.figure(figure).and_then(|value| {
+            let (method, allowed) = (steady.method_of(figure), steady.allowed_range(figure)?);
+            Ok(Self { value, method, allowed })
+        });
+        match claim {
+            Err(error) if error.is_invalid_input() => Err(error),
+            claim => Ok(claim.ok()),
+        }
     }
 }
 

@@ -205,3 +205,34 @@ fn the_two_moment_formula_is_there_on_request() {
     assert_close(steady.mean_wait().unwrap(), 0.5114751884955544, 1e-12);
     assert_eq!(steady.method().kind(), MethodKind::Approximate);
 }
+
+/// The references are from simulations of 8 million jobs, good to about 10%.
+#[test]
+fn waits_under_bursts_fall_with_every_server() {
+    let load = renewal("gamma:mean=0.04,scv=3", "uniform:min=0,max=2");
+    let waits = |servers| solve(load.clone(), servers).wait_probability().unwrap();
+    let shares: Vec<f64> = (30..=62).step_by(4).map(waits).collect();
+    assert!(shares.windows(2).all(|pair| pair[1] < 0.7 * pair[0]), "{shares:?}");
+    for (servers, wanted) in [(46, 1.1e-2), (54, 8.7e-4), (58, 2.0e-4)] {
+        assert_close(waits(servers), wanted, 0.35);
+    }
+    let constant = renewal("gamma:mean=0.04,scv=3", "det:mean=1");
+    let servers = constant.servers_for(&[Target::wait_quantile(0.99, 0.05).unwrap()]).unwrap();
+    assert!(servers.abs_diff(48) <= 1, "{servers}");
+}
+
+#[test]
+fn a_power_tail_without_spare_servers_has_no_far_percentile() {
+    let steady = solve(renewal("gamma:mean=1.25,scv=0.999", "pareto:mean=1,shape=2.2"), 1);
+    assert!(steady.wait_quantile(0.99).is_ok());
+    assert!(matches!(steady.wait_quantile(0.9999), Err(Error::PastLimit { .. })));
+}
+
+/// One job in a hundred takes 10 and any other may wait, so over 1% take longer than 5.
+#[test]
+fn a_percentile_on_the_edge_of_an_atom_does_not_hang_on_rounding() {
+    let load = poisson(5.0, "discrete:weights=0.99/0.01,values=1/10");
+    let target = Target::response_quantile(0.99, 5.0).unwrap();
+    assert!(matches!(load.servers_for(&[target]), Err(Error::OutOfReach { .. })));
+    assert_eq!(solve(load, 15).response_quantile(0.99), Ok(10.0));
+}

@@ -110,3 +110,39 @@ fn a_large_pool_with_renewal_arrivals_has_no_formula() {
     let queue = Queue::new(load.with_solver(Solver::Fast), 1000).unwrap();
     assert!(matches!(queue.solve(), Err(Error::NoFormula { .. })));
 }
+
+/// Nearly all 100 places are taken, and 19 servers clear them in 100 / 19 service times.
+#[test]
+fn a_full_room_with_steady_service_keeps_jobs_for_its_length() {
+    let steady = solve(poisson(23.9, "uniform:min=0.8,max=1.2").with_waiting_room(100), 19);
+    assert_close(steady.wait_quantile(0.5).unwrap(), 100.0 / 19.0, 0.1);
+}
+
+#[test]
+fn no_wait_outlasts_the_rounds_of_service_ahead_of_it() {
+    let steady = solve(poisson(12.0, "det:mean=1").with_waiting_room(40), 4);
+    assert!(steady.wait_quantile(0.99).unwrap() <= 10.0 + 1e-9);
+}
+
+#[test]
+fn what_a_fit_misses_in_a_room_comes_with_a_warning() {
+    let warnings = |rate, service, servers, places| {
+        solve(poisson(rate, service).with_waiting_room(places), servers).warnings().concat()
+    };
+    assert!(warnings(0.7, "pareto:mean=1,shape=2.5", 1, 1000).contains("far too low"));
+    assert!(warnings(0.7, "discrete:weights=0.99/0.01,values=1/200", 4, 100).contains("simulate"));
+    assert_eq!(warnings(3.2, "lognormal:mean=1,scv=4", 4, 10), "");
+}
+
+#[test]
+fn constant_gaps_that_just_fit_turn_nobody_away() {
+    use lindley::simulate::{Options, estimate};
+    for (gap, service, servers) in [(0.3, 0.9, 3), (0.01, 0.05, 5)] {
+        let laws = (format!("det:mean={gap}"), format!("det:mean={service}"));
+        let load = crate::renewal(&laws.0, &laws.1).with_waiting_room(0);
+        assert_eq!(solve(load.clone(), servers).blocking_probability(), Ok(0.0));
+        let pool = lindley::Queue::new(load, servers).unwrap();
+        let estimates = estimate(&pool, &Options::seeded(1).with_jobs(100_000).unwrap()).unwrap();
+        assert_close(estimates.get("throughput").unwrap().value(), 1.0 / gap, 1e-9);
+    }
+}

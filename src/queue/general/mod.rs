@@ -10,6 +10,7 @@ mod deterministic;
 mod fit;
 mod geometric_room;
 mod limits;
+mod peakedness;
 mod phase_room;
 mod phase_type;
 mod pool;

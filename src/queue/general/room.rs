@@ -1,6 +1,6 @@
 //! Picks the method for a finite room.
 
-use super::approximate::{BALANCE, LEAST_RISK};
+use super::approximate::BALANCE;
 use super::fit::{self, Fit, Idle};
 use super::limits::Limits;
 use super::phase_room::{self, Solution};
@@ -30,7 +30,7 @@ pub(in crate::queue) fn solve(queue: &Queue, servers: u64, places: u64) -> Resul
     if steady.is_none() && is_poisson && places > 0 {
         steady = geometric_room::solve(load, servers, places).ok().map(|(blocking, wait)| {
             let methods = accuracy::of_geometric_room(load, blocking.above);
-            approximate(load, servers, blocking, wait, methods)
+            approximate(load, (servers, places), blocking, wait, methods)
         });
     }
     steady.ok_or_else(|| Error::no_formula("the steady state", queue))
@@ -87,15 +87,22 @@ fn never_full(load: &Workload, servers: u64, places: u64) -> Option<SteadyState>
 
 fn fitted(load: &Workload, servers: u64, places: u64) -> Option<SteadyState> {
     let (limits, offered) = (Limits::of(load), load.offered_load());
-    let gap = at_load(&Traffic::of(load).fitted_phases(limits.gap_phases(servers))?, offered);
     let spare = servers as f64 * equivalent_slack(offered, servers, places);
+    let (traffic, alike) = (Traffic::of(load), servers as f64 - spare);
+    let gap = traffic.fitted_phases(limits.gap_phases(servers), offered / servers as f64)?;
+    let is_matched = traffic.is_matched_by(&gap, servers, alike.min(offered));
+    let gap = at_load(&gap, offered);
     let service = bins::coarse(&load.service);
     let solve = |fit: Fit| {
         let count = fit.phases.count();
         limits.allows_fit(servers, (count, gap.count()), places).then_some(())?;
         let pool = Pool::new(gap.clone(), fit.phases, servers as usize);
         let solution = phase_room::solve(&pool, places as usize, BALANCE).ok()?;
-        let mut methods = accuracy::of_fit_with_room(load, solution.blocking.above);
+        let mut methods = accuracy::of_fit_with_room(
+            load,
+            solution.blocking.above,
+            solution.wait.probability.max(solution.blocking.above),
+        );
         // A signed tail is checked before it is used, so its cost is paid at once.
         let checked = (solution.tail_work <= 0.1 * MOST_TAIL_WORK)
             .then(|| twin::falling(solution.wait.clone()));
@@ -103,7 +110,8 @@ fn fitted(load: &Workload, servers: u64, places: u64) -> Option<SteadyState> {
             methods.tail = accuracy::of_geometric_room(load, solution.blocking.above).tail;
             with_geometric_shape(load, servers, places, solution.wait)
         })?;
-        Some(approximate(load, servers, solution.blocking, wait, methods))
+        let steady = approximate(load, (servers, places), solution.blocking, wait, methods);
+        Some(if is_matched { steady } else { roughly(steady) })
     };
     let own = phases_in(&service, service.mean(), 3).map(Fit::exact);
     own.and_then(solve).or_else(|| {
@@ -125,14 +133,33 @@ fn with_geometric_shape(load: &Workload, servers: u64, places: u64, wait: Wait) 
 
 fn approximate(
     load: &Workload,
-    servers: u64,
+    (servers, places): (u64, u64),
     blocking: Split,
     wait: Wait,
     methods: Methods,
 ) -> SteadyState {
-    let (means, least_risk) =
-        (means(load, servers, blocking, &wait), LEAST_RISK * wait.probability);
-    SteadyState::new(means, methods, Waiting::new(wait, &load.service).with_least_risk(least_risk))
+    let means = means(load, servers, blocking, &wait);
+    let is_rough = accuracy::is_rough_in_room(load, servers)
+        || accuracy::hangs_on_gaps(load, wait.probability.max(blocking.above));
+    // What a varied law leaves beyond the fit's tail is the waits behind its longest jobs.
+    let guessed = if load.service.scv() > 1.0 { wait.guessed_share() } else { 0.0 };
+    let least_risk = accuracy::least_share(load, servers).max(guessed) * wait.probability;
+    let longest = places.div_ceil(servers).max(1) as f64 * load.service.support().1;
+    let laws = Waiting::new(wait, &load.service).with_least_risk(least_risk).with_longest(longest);
+    let mut steady = SteadyState::new(means, methods, laws);
+    if accuracy::is_rare_blocking(load, blocking.above) {
+        steady = steady.with_warning(accuracy::ROUGH_BLOCKING);
+    }
+    if is_rough { roughly(steady) } else { steady }
+}
+
+fn roughly(mut steady: SteadyState) -> SteadyState {
+    if !steady.warnings.iter().any(|warning| warning == accuracy::ROUGH_WAITS) {
+        steady.methods =
+            Methods { flow: steady.methods.flow, ..accuracy::of_order_only(steady.methods) };
+        steady.warnings.push(accuracy::ROUGH_WAITS.into());
+    }
+    steady
 }
 
 fn means(load: &Workload, servers: u64, blocking: Split, wait: &Wait) -> Means {

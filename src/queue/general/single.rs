@@ -31,7 +31,9 @@ pub(super) fn solve(load: &Workload) -> SteadyState {
     };
     let mut laws = Single::new(load, busy, 1.0 - busy, None);
     if laws.idle < LEAST_IDLE && service.scv().is_finite() {
-        methods.tail = Method::approximate("heavy-traffic scaling", 0.01);
+        // Without a third moment the wait nears its limit very slowly.
+        let error = if service.tail_index() >= 3.0 { 0.01 } else { 1.5 };
+        methods.tail = Method::approximate("heavy-traffic scaling", error);
         (laws.stretch, laws.idle) = (LEAST_IDLE / laws.idle, LEAST_IDLE);
     }
     let steady = SteadyState::new(means, methods, laws);

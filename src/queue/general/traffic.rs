@@ -6,51 +6,78 @@ use super::wait::Wait;
 use super::{bins, renewal};
 use crate::dist::{Dist, Phases};
 use crate::erlang;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::numeric::chebyshev::LazyTable;
+use crate::numeric::linear::Matrix;
 use crate::numeric::roots;
 use crate::queue::{Arrivals, Workload};
 
 #[derive(Debug)]
 pub(super) struct Traffic<'a> {
-    /// The law of the gaps, whatever their mean. `None` is a Poisson stream.
-    gap: Option<&'a Dist>,
+    gap: Gap<'a>,
     ln_odds: LazyTable,
+}
+
+#[derive(Debug)]
+enum Gap<'a> {
+    Exponential,
+    /// Whatever its mean.
+    Law(&'a Dist),
+    /// With a mean of 1.
+    Fitted(&'a Phases),
 }
 
 impl<'a> Traffic<'a> {
     pub(super) fn of(load: &'a Workload) -> Self {
-        let gap = match &load.arrivals {
-            Arrivals::Renewal(gap) if gap.phase_count() != Some(1) => Some(gap),
-            _ => None,
-        };
+        Self::new(match &load.arrivals {
+            Arrivals::Renewal(gap) if gap.phase_count() != Some(1) => Gap::Law(gap),
+            _ => Gap::Exponential,
+        })
+    }
+
+    /// The stream that a chain with these gaps really gets.
+    pub(super) fn fitted(gap: &'a Phases) -> Self {
+        Self::new(if gap.count() == 1 { Gap::Exponential } else { Gap::Fitted(gap) })
+    }
+
+    fn new(gap: Gap<'a>) -> Self {
         Self { gap, ln_odds: LazyTable::new(1.0) }
     }
 
     pub(super) fn is_poisson(&self) -> bool {
-        self.gap.is_none()
+        matches!(self.gap, Gap::Exponential)
     }
 
     pub(super) fn phase_count(&self) -> Option<u64> {
-        self.gap.map_or(Some(1), Dist::phase_count)
+        match self.gap {
+            Gap::Exponential => Some(1),
+            Gap::Law(gap) => gap.phase_count(),
+            Gap::Fitted(_) => None,
+        }
     }
 
     /// The gaps' own phases with a mean of 1, if they have at most `most`.
     pub(super) fn phases(&self, most: u64) -> Option<Phases> {
-        self.gap.map_or(Some(Phases::erlang(1.0, 1)), |gap| phases_in(gap, gap.mean(), most))
+        match self.gap {
+            Gap::Exponential => Some(Phases::erlang(1.0, 1)),
+            Gap::Law(gap) => phases_in(gap, gap.mean(), most),
+            Gap::Fitted(_) => None,
+        }
     }
 
-    /// Their own phases, or else a fit of 2 to `most`, with a mean of 1.
-    pub(super) fn fitted_phases(&self, most: u64) -> Option<Phases> {
+    /// Their own phases, or else a fit of 2 to `most`, with a mean of 1, for a pool this `busy`.
+    pub(super) fn fitted_phases(&self, most: u64, busy: f64) -> Option<Phases> {
         self.phases(most).or_else(|| {
-            let gap = bins::coarse(self.gap?);
-            // The root that sets the wait lies near the spare capacity over the load.
+            let Gap::Law(gap) = self.gap else { return None };
+            let gap = bins::coarse(gap);
+            // The root that sets the wait lies near the spare capacity over the load, and at a
+            // light load the chance of waiting hangs on gaps as short as the time between exits.
             let scale = 1.0 / (0.5 + 0.5 * gap.scv().min(10.0));
             let first = if gap.tail_index() > 2.5 { 0.0 } else { 0.02 * scale };
-            let mut tries =
-                (2..=most).rev().flat_map(|count| [1.0, 0.3, 3.0].map(|shift| (count, shift)));
-            tries.find_map(|(count, shift)| {
-                let (low, high) = (0.3 * scale * shift, count as f64 * scale * shift);
+            let tries = [(1.0, 1.0 / busy), (1.0, 0.0), (0.3, 0.0), (3.0, 0.0)];
+            let mut tries = (2..=most).rev().flat_map(|count| tries.map(|it| (count, it)));
+            tries.find_map(|(count, (shift, exits))| {
+                let (low, high) = (0.3 * scale * shift, (count as f64 * scale * shift).max(exits));
                 let inner = fit::geometric(low, high, 2 * count as usize - 3);
                 let points: Vec<f64> = inner.chain([first, f64::INFINITY]).collect();
                 Fit::through(&gap, &points).ok().map(|fit| fit.phases)
@@ -58,19 +85,44 @@ impl<'a> Traffic<'a> {
         })
     }
 
+    /// Whether these `phases` give about the same waits as the true gaps, under exponential service.
+    pub(super) fn is_matched_by(&self, phases: &Phases, servers: u64, load: f64) -> bool {
+        let probability = |traffic: &Traffic<'_>| {
+            traffic.exponential_wait(servers, load).map_or(f64::NAN, |wait| wait.probability)
+        };
+        self.phase_count() == Some(phases.count() as u64)
+            || (0.9..1.1).contains(&(probability(&Traffic::fitted(phases)) / probability(self)))
+    }
+
     /// The exact wait under exponential service, at a cost that grows with √`servers`.
     pub(super) fn exponential_wait(&self, servers: u64, load: f64) -> Result<Wait> {
-        let Some(gap) = self.gap else {
+        if self.is_poisson() {
             let mean_if_waiting = 1.0 / (servers as f64 - load);
             return Ok(Wait::exponential(erlang::delay(servers, load), mean_if_waiting));
-        };
-        renewal::solve(servers, load, |s| gap.transform(s / (load * gap.mean())))
+        }
+        renewal::solve(servers, load, |s| self.transform(s / load))
+    }
+
+    /// E[e⁻ˢˣ] of a gap with a mean of 1, and 1 less that.
+    fn transform(&self, s: f64) -> Result<(f64, f64)> {
+        match self.gap {
+            Gap::Exponential => Ok((1.0 / (1.0 + s), s / (1.0 + s))),
+            Gap::Law(gap) => gap.transform(s / gap.mean()),
+            Gap::Fitted(gap) => {
+                let shifted = Matrix::identity(gap.count(), gap.count()) * s - &gap.generator;
+                let times = (shifted.transpose().lu().solve(&gap.initial))
+                    .ok_or_else(|| Error::no_convergence("the phase-type fit"))?;
+                Ok((times.dot(&gap.exits()), s * times.sum()))
+            }
+        }
     }
 
     /// The same from a table of the transform, for a caller that asks at many loads.
     pub(super) fn tabulated_wait(&self, servers: u64, load: f64) -> Result<Wait> {
-        let Some(gap) = self.gap else { return self.exponential_wait(servers, load) };
-        let ln_odds = |s: f64| Ok(renewal::ln_odds(gap.transform(s / gap.mean())?));
+        if !matches!(self.gap, Gap::Law(_)) {
+            return self.exponential_wait(servers, load);
+        }
+        let ln_odds = |s: f64| Ok(renewal::ln_odds(self.transform(s)?));
         renewal::solve(servers, load, |s| {
             let odds = self.ln_odds.at(s / load, ln_odds)?.exp();
             Ok((1.0 / (1.0 + odds), odds / (1.0 + odds)))

@@ -35,8 +35,8 @@ pub(super) fn extrapolate(
         let (small_height, small_length, small_shape) = twin(small)?;
         let place = |servers: u64| (servers as f64).powf(-0.5);
         let reach = (place(large) - place(servers)) / (place(small) - place(large));
-        height *= (height / small_height).powf(reach);
-        length *= (length / small_length).powf(reach);
+        height *= followed(small_height, height, reach);
+        length *= followed(small_length, length, reach);
         let blend = Blend { small: small_shape, large: shape.clone(), reach };
         shape = falling(Wait::new(1.0, 1.0, blend)).unwrap_or(shape);
     }
@@ -44,6 +44,11 @@ pub(super) fn extrapolate(
         return Err(Error::no_convergence("the twin pool"));
     }
     Ok(shape.rescaled(height * exponential.probability, length * exponential.mean_if_waiting))
+}
+
+/// How a factor goes on changing. Twins that differ more than this are not yet on a line.
+fn followed(small: f64, large: f64, reach: f64) -> f64 {
+    (large / small).clamp(1.0 / 1.5, 1.5).powf(reach)
 }
 
 #[derive(Debug)]
@@ -62,7 +67,8 @@ impl Shape for Blend {
 
 /// A fit that is no probability law can give a tail that turns or goes negative far out. This
 /// follows the tail while it falls, and goes on from there at its last rate. It is an error if
-/// more than a twentieth of the waits would be guessed in that way.
+/// more than a twentieth of the waits would be guessed in that way, or if the tail is too short
+/// for the mean.
 pub(super) fn falling(wait: Wait) -> Result<Wait> {
     let mut trusted = vec![(0.0, 1.0)];
     let (mut t, mut factor) = (0.25 * wait.mean_if_waiting, 1.5_f64);
@@ -81,14 +87,15 @@ pub(super) fn falling(wait: Wait) -> Result<Wait> {
         }
         t *= factor;
     }
-    match trusted[..] {
-        [.., before, (end, tail)] if tail < 0.05 => {
-            let rate = (before.1 / tail).ln() / (end - before.0);
-            let (probability, mean) = (wait.probability, wait.mean_if_waiting);
-            Ok(Wait::new(probability, mean, Continued { wait, end, tail, rate }))
-        }
-        _ => Err(Error::no_convergence("the phase-type fit")),
+    let failure = || Error::no_convergence("the phase-type fit");
+    let [.., before, (end, tail)] = trusted[..] else { return Err(failure()) };
+    let rate = (before.1 / tail).ln() / (end - before.0);
+    let steps = trusted.windows(2).map(|pair| pair[0].1 * (pair[1].0 - pair[0].0));
+    let (probability, mean) = (wait.probability, wait.mean_if_waiting);
+    if tail >= 0.05 || steps.sum::<f64>() + tail / rate < 0.9 * mean {
+        return Err(failure());
     }
+    Ok(Wait::new(probability, mean, Continued { wait, end, tail, rate }))
 }
 
 #[derive(Debug)]
@@ -100,6 +107,10 @@ struct Continued {
 }
 
 impl Shape for Continued {
+    fn guessed_share(&self) -> f64 {
+        self.tail
+    }
+
     fn tail(&self, t: f64) -> Result<f64> {
         if t < self.end {
             Ok(self.wait.tail_if_waiting(t)?.clamp(self.tail, 1.0))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::pool::Occupancy;
 use crate::dist::{Dist, Family};
 use crate::error::Result;
+use crate::numeric::Split;
 use crate::numeric::chebyshev::LazyTable;
 use crate::queue::Laws;
 
@@ -16,6 +17,11 @@ const FEW_VALUES: usize = 20;
 pub(super) trait Shape: Debug + Send + Sync {
     /// P(wait > t | wait > 0), for finite t > 0.
     fn tail(&self, t: f64) -> Result<f64>;
+
+    /// The share of the waits, the longest ones, whose law is only extrapolated.
+    fn guessed_share(&self) -> f64 {
+        0.0
+    }
 }
 
 #[derive(Debug)]
@@ -54,6 +60,10 @@ impl Wait {
         self.probability * self.mean_if_waiting
     }
 
+    pub(super) fn guessed_share(&self) -> f64 {
+        self.shape.guessed_share()
+    }
+
     /// P(wait > t | wait > 0).
     pub(super) fn tail_if_waiting(&self, t: f64) -> Result<f64> {
         match t * (self.shape_mean / self.mean_if_waiting) {
@@ -72,13 +82,15 @@ pub(super) struct Waiting {
     service: Dist,
     occupancy: Option<Occupancy>,
     least_risk: f64,
+    longest: f64,
     ln_tails: LazyTable,
 }
 
 impl Waiting {
     pub(super) fn new(wait: Wait, service: &Dist) -> Self {
         let ln_tails = LazyTable::new(wait.mean_if_waiting);
-        Self { wait, service: service.clone(), occupancy: None, least_risk: 0.0, ln_tails }
+        let (service, longest) = (service.clone(), f64::INFINITY);
+        Self { wait, service, occupancy: None, least_risk: 0.0, longest, ln_tails }
     }
 
     pub(super) fn with_occupancy(self, occupancy: Occupancy) -> Self {
@@ -87,6 +99,11 @@ impl Waiting {
 
     pub(super) fn with_least_risk(self, least_risk: f64) -> Self {
         Self { least_risk, ..self }
+    }
+
+    /// Cuts an approximate tail off where no wait can reach.
+    pub(super) fn with_longest(self, longest: f64) -> Self {
+        Self { longest, ..self }
     }
 
     fn tail(&self, t: f64) -> Result<f64> {
@@ -102,7 +119,7 @@ impl Waiting {
 
 impl Laws for Waiting {
     fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
-        Some(self.tail(t))
+        Some(if t < self.longest { self.tail(t) } else { Ok(0.0) })
     }
 
     fn response_tail(&self, t: f64) -> Option<Result<f64>> {
@@ -118,6 +135,17 @@ impl Laws for Waiting {
             false => self.tabulated_tail(t - x),
         };
         Some(self.service.try_expect(given_service, &kinks))
+    }
+
+    /// Where the service times alone leave just this tail, any wait at all moves the quantile to
+    /// the next of them, however the floats round.
+    fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
+        let Family::Discrete(law) = self.service.family() else { return None };
+        let tail = |value: f64| self.service.split(value).above;
+        let next = law.values.partition_point(|&value| tail(value) >= split.above - f64::EPSILON);
+        let is_on_edge = tail(*law.values.get(next.checked_sub(1)?)?) <= split.above + f64::EPSILON;
+        let next = *law.values.get(next).filter(|_| is_on_edge && self.wait.probability > 0.0)?;
+        (self.response_tail(next)?.ok()? <= split.above).then_some(Ok(next))
     }
 
     fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {

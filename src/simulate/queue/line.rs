@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use rand::RngExt;
 
-use super::{Engine, gaps};
+use super::{Engine, TIE, gaps};
 use crate::error::Result;
 use crate::queue::{Arrivals, Queue, Workload};
 use crate::recursion::Earliest;
@@ -69,8 +69,8 @@ impl Line {
             return job(0.0, Outcome::Blocked);
         }
         let is_full = self.free_at.len() as u64 >= self.servers;
-        let start =
-            self.free_at.peek().filter(|_| is_full).map_or(self.now, |first| first.0.max(self.now));
+        let first_free = self.free_at.peek().map(|first| first.0);
+        let start = first_free.filter(|&time| is_full && time > self.now * TIE).unwrap_or(self.now);
         let patience =
             self.patience.as_ref().map_or(f64::INFINITY, |law| law.sample(&mut self.stream));
         if start - self.now > patience {
@@ -78,8 +78,11 @@ impl Line {
             return job(patience, Outcome::Abandoned);
         }
         let end = Earliest(start + service);
-        let reused =
-            self.free_at.peek_mut().filter(|first| first.0 <= start).map(|mut first| *first = end);
+        let reused = self
+            .free_at
+            .peek_mut()
+            .filter(|first| first.0 <= start * TIE)
+            .map(|mut first| *first = end);
         if reused.is_none() {
             self.free_at.push(end);
         }
@@ -102,8 +105,8 @@ impl Line {
                 gap = self.now - last_arrival + think;
             }
             let arrival = (last_arrival + gap).max(self.now);
-            let departure =
-                self.leaves_at.peek().map(|first| first.0).filter(|&time| time <= arrival);
+            let leaving = self.leaves_at.peek().filter(|first| first.0 <= arrival * TIE);
+            let departure = leaving.map(|first| first.0.min(arrival));
             self.tally[0].dwell(present, departure.unwrap_or(arrival) - self.now);
             self.now = departure.unwrap_or(arrival);
             if departure.and_then(|_| self.leaves_at.pop()).is_none() {

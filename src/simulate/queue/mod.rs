@@ -20,6 +20,8 @@ use crate::error::{Result, if_formula};
 use crate::numeric::roots;
 use crate::queue::{Arrivals, Discipline, Figure, Queue, Servers, Workload};
 
+/// Times within this ratio are one instant that sums of constant gaps have rounded apart.
+const TIE: f64 = 1.0 + 1e-12;
 const DEFAULT_BUDGET: u64 = 500_000_000;
 /// Up to here keeping all servers sorted in lanes beats a tree.
 const MOST_SORTED_SERVERS: u64 = 64;
@@ -178,7 +180,8 @@ fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     let never_busy = queue.servers().is_none_or(|servers| match &load.arrivals {
         Arrivals::FiniteSource { population, .. } => *population <= servers,
         Arrivals::Renewal(gap) => {
-            !needs_scheduler(queue) && load.service.support().1 <= servers as f64 * gap.support().0
+            !needs_scheduler(queue)
+                && load.service.support().1 <= servers as f64 * gap.support().0 * TIE
         }
         Arrivals::Poisson { .. } => false,
     });
