@@ -1,12 +1,12 @@
 //! A table's columns, each with the way of reading it that its first rows show.
 
 use super::delimited::NO_SEPARATOR;
-use super::duration::unit_in_name;
 use super::header::folded;
 use super::instant::{Orders, Reading};
 use super::number::Marks;
 use super::record::Cell;
-use super::{Table, file_error, listed};
+use super::unit_name::{NamedUnit, unit_in_name};
+use super::{Assumption, Table, file_error, listed};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
@@ -75,17 +75,27 @@ impl Table<'_> {
     /// A column of lengths of time: `NAME`, or `NAME=TIME` where 1 in it stands for that time.
     ///
     /// Without `=TIME` a plain number is seconds, unless the name ends in another unit, as
-    /// `latency_ms` does; the summary then says so in a warning.
+    /// `latency_ms` does. The summary warns of that, and of any other word that may be a unit.
     pub fn duration_column(&self, name: &str) -> Result<DurationColumn> {
         let (column, given) = self.column_with_unit(name)?;
+        let (column, assumption) = self.durations(column, given);
+        self.warn_of_unit(assumption);
+        Ok(column)
+    }
+
+    pub(super) fn durations(
+        &self,
+        column: Column,
+        given: Option<f64>,
+    ) -> (DurationColumn, Option<Assumption>) {
         let named = unit_in_name(&column.name).filter(|_| given.is_none());
+        let unit = given.or(named.as_ref().and_then(NamedUnit::seconds));
         let is_bare = |cell: Cell<'_>| {
             !cell.text.ends_with(char::is_alphabetic) && cell.text.matches(':').count() < 2
         };
-        if let Some((_, unit)) = named.filter(|_| self.first_cells(column.index).any(is_bare)) {
-            self.warn_of_unit(&column, unit);
-        }
-        Ok(DurationColumn { column, unit: given.or(named.map(|it| it.0)) })
+        let named = named.filter(|_| self.first_cells(column.index).any(is_bare));
+        let assumption = named.map(|named| named.assumption(&column.name));
+        (DurationColumn { column, unit }, assumption)
     }
 
     /// A column of points in time: `NAME`, or `NAME=TIME` where it holds counts of that time.
@@ -97,10 +107,10 @@ impl Table<'_> {
         let named = unit_in_name(&column.name).filter(|_| given.is_none());
         let order = self.options.date_order;
         let cells: Vec<_> = self.first_cells(column.index).collect();
-        let reading = Reading::of(&cells, column.marks, order, given, named.map(|it| it.0));
-        if let Some((_, unit)) = named.filter(|it| reading.counts_elapsed(it.0)) {
-            self.warn_of_unit(&column, unit);
-        }
+        let named_unit = named.as_ref().and_then(NamedUnit::seconds);
+        let reading = Reading::of(&cells, column.marks, order, given, named_unit);
+        let named = named.filter(|_| reading.counts_elapsed(named_unit.unwrap_or(1.0)));
+        self.warn_of_unit(named.map(|named| named.assumption(&column.name)));
         let dates =
             self.options.date_column.as_deref().map(|name| self.column(name)).transpose()?;
         let dates = dates.map(|dates| {
@@ -147,7 +157,7 @@ impl Table<'_> {
         Err(file_error(&self.path, None, problem))
     }
 
-    fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
+    pub(super) fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
         match text.rsplit_once('=').filter(|_| !self.names.iter().any(|name| name == text)) {
             Some((name, unit)) => Ok((self.column(name)?, Some(parse_unit(unit)?))),
             None => Ok((self.column(text)?, None)),
@@ -187,9 +197,10 @@ impl Table<'_> {
         self.ahead.iter().map(move |row| row.cell(index)).filter(|cell| !cell.text.is_empty())
     }
 
-    fn warn_of_unit(&self, column: &Column, unit: &str) {
-        let name = quoted(&column.name);
-        self.warn(format!("column {name} is read as {unit}, by its name; NAME=TIME sets the unit"));
+    fn warn_of_unit(&self, assumption: Option<Assumption>) {
+        if let Some(Assumption { text, .. }) = assumption {
+            self.warn(format!("{text}; NAME=TIME sets the unit"));
+        }
     }
 }
 

@@ -70,23 +70,3 @@ fn with_units(text: &str, marks: Marks) -> Result<f64, Fault> {
     let duration = text.parse::<jiff::SignedDuration>().map_err(|_| NOT_A_DURATION)?;
     Ok(duration.as_secs_f64())
 }
-
-/// The unit at the end of a name such as `latency_ms`, `durationMs` or `AHT (min)`.
-pub(super) fn unit_in_name(name: &str) -> Option<(f64, &'static str)> {
-    let name = name.trim_end_matches([')', ']']);
-    let stem = name.trim_end_matches(char::is_alphabetic);
-    let word = &name[stem.len()..];
-    let hump =
-        word.rfind(char::is_uppercase).filter(|&at| word[..at].ends_with(char::is_lowercase));
-    let is_bracketed = stem.ends_with(['(', '[']);
-    match word[hump.unwrap_or(0)..].to_lowercase().as_str() {
-        "ns" | "nanos" | "nanoseconds" => Some((1e-9, "nanoseconds")),
-        "us" | "µs" | "μs" | "usec" | "micros" | "microseconds" => Some((1e-6, "microseconds")),
-        "ms" | "msec" | "millis" | "milliseconds" => Some((1e-3, "milliseconds")),
-        "min" | "mins" | "minute" | "minutes" => Some((60.0, "minutes")),
-        "hr" | "hrs" | "hour" | "hours" => Some((3600.0, "hours")),
-        "h" if is_bracketed || stem.ends_with('_') => Some((3600.0, "hours")),
-        "day" | "days" => Some((86_400.0, "days")),
-        _ => None,
-    }
-}

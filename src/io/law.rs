@@ -14,8 +14,8 @@ const MOST_SAMPLES: u64 = 10_000_000;
 ///
 /// The file has one column, with or without a header, or else `column=NAME` picks one. Plain
 /// numbers are seconds, unless `unit=1ms` or the end of a header such as `latency_ms` says
-/// otherwise. `sheet=`, `separator=`, `decimal-mark=` and `where=`
-/// are as in [`ReadOptions`]. Up to 10 million samples.
+/// otherwise; a header that leaves the unit in doubt needs `unit=`. `sheet=`, `separator=`,
+/// `decimal-mark=` and `where=` are as in [`ReadOptions`]. Up to 10 million samples.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -75,9 +75,9 @@ fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
         options.separator.get_or_insert(b';');
     }
     let table = Table::open(path, name.as_slice(), &options)?;
-    let mut column = match (name, table.names.as_slice()) {
-        (Some(name), _) => table.duration_column(name)?,
-        (None, [_]) => table.duration_column("1")?,
+    let (column, given) = match (name, table.names.as_slice()) {
+        (Some(name), _) => table.column_with_unit(name)?,
+        (None, [_]) => table.column_with_unit("1")?,
         (None, names) => {
             let or_else =
                 if table.has_header { "" } else { ", or decimal-mark=comma if 1,5 is one number" };
@@ -86,7 +86,12 @@ fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
             return Err(file_error(table.path(), None, problem));
         }
     };
-    column.unit = unit.or(column.unit);
+    let (column, assumption) = table.durations(column, unit.or(given));
+    // A law has no place for a warning.
+    if let Some(doubt) = assumption.filter(|it| it.is_doubtful) {
+        let problem = format!("{}; settle it with unit=TIME in the law", doubt.text);
+        return Err(file_error(table.path(), None, problem));
+    }
     let mut times = Vec::new();
     table.for_each_row(|row| {
         times.push(row.duration(&column)?);

@@ -39,6 +39,7 @@ mod record;
 mod row;
 mod source;
 mod table;
+mod unit_name;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
@@ -64,6 +65,13 @@ enum Fault {
     Bad(&'static str),
     /// The cell has two readings. To skip it would drop good rows.
     Ambiguous(&'static str),
+}
+
+/// What had to be assumed of a column's unit.
+struct Assumption {
+    text: String,
+    /// The other reading is as likely, so a caller that cannot warn must refuse.
+    is_doubtful: bool,
 }
 
 /// A list of a user's words for a message, cut if it is long.

@@ -210,6 +210,46 @@ fn a_unit_in_the_name_is_used_and_reported() {
 }
 
 #[test]
+fn a_unit_is_found_in_any_spelling_and_a_possible_one_is_reported() {
+    for name in ["AHT (min.)", "AHT (mins.)", "Dauer (Minuten)", "AHT [in minutes]"] {
+        let (values, warnings) = durations(name, &["3"]).unwrap();
+        assert!(values == [180.0] && warnings[0].contains("as minutes"), "{name}");
+    }
+    for (name, word) in [
+        ("AHT (m)", "m"),
+        ("aht_m", "m"),
+        ("minutes_per_call", "minutes"),
+        ("ms_taken", "ms"),
+        ("Kesto (tuntia)", "tuntia"),
+        ("work per day", "day"),
+    ] {
+        let (values, warnings) = durations(name, &["3"]).unwrap();
+        let cause = format!("seconds, though \"{word}\" may be its unit; NAME=TIME");
+        assert!(values == [3.0] && warnings[0].contains(&cause), "{name}: {warnings:?}");
+    }
+    for name in
+        ["AHT (s)", "AHT (sec.)", "min_latency_s", "seconds_per_day", "AHT (s) (avg)", "t (2)"]
+    {
+        assert_eq!(durations(name, &["3"]), Ok((vec![3.0], vec![])), "{name}");
+    }
+    assert_eq!(durations("AHT (m)=1min", &["3"]), Ok((vec![180.0], vec![])));
+    assert_eq!(durations("AHT (h:mm:ss)", &["0:03:00"]), Ok((vec![180.0], vec![])));
+}
+
+#[test]
+fn a_possible_unit_of_instants_is_reported_only_for_plain_numbers() {
+    let warnings = |name: &str, cell: &str| {
+        let file = format!("{name}\n{cell}\n");
+        let table = Table::from_reader("f", file.as_bytes(), &[name], &ReadOptions::new()).unwrap();
+        let column = table.instant_column(name).unwrap();
+        table.for_each_row(|row| row.instant(&column).map(drop)).unwrap().warnings().concat()
+    };
+    assert!(warnings("ms_since_start", "250").contains("\"ms\" may be its unit"));
+    assert_eq!(warnings("Time (UTC)", "2025-03-04 08:00"), "");
+    assert_eq!(warnings("Time (UTC)", "1709152200"), "");
+}
+
+#[test]
 fn a_mark_with_two_readings_is_settled_by_its_column_or_by_the_caller() {
     assert_eq!(durations("t", &["1,234", "0,5"]).unwrap().0, [1.234, 0.5]);
     assert_eq!(durations("t", &["1,234", "0.5"]).unwrap().0, [1234.0, 0.5]);

@@ -24,6 +24,7 @@ fn each_form_gives_the_same_law() {
         ("1500ms\n2s\n0:00:04\n", ""),
         ("1500\n2000\n4000\n", ",unit=ms"),
         ("latency_ms\n1500\n2000\n4000\n", ""),
+        ("ms_taken\n1500\n2000\n4000\n", ",unit=ms"),
         ("path;time\n/a;1,5\n/b;9\n/a;2\n/a;4\n", ",column=Time,where=path=/a"),
         ("{\"t\":1.5}\n{\"t\":2}\n{\"t\":4}\n", ""),
     ];
@@ -37,6 +38,7 @@ fn what_is_unclear_names_the_setting() {
     assert_refused(law("path,time\n/a,1\n", ""), &["\"path\", \"time\"", "column=NAME"]);
     assert_refused(law("1,5\n2,5\n", ""), &["decimal-mark=comma"]);
     assert_refused(law("t\n1,234\n", ""), &["line 2", "decimal-mark=point"]);
+    assert_refused(law("ms_taken\n250\n", ""), &["\"ms\" may be its unit", "unit=TIME"]);
     assert_refused(law("NaN\n1\n", ""), &["line 1"]);
     assert_refused(law("1\noops\n2\n", ""), &["line 2"]);
     assert_refused(law("1\n", ",colum=t"), &["colum=t", "column"]);
