@@ -6,7 +6,7 @@ use super::instant::{Orders, Reading};
 use super::number::Marks;
 use super::record::Cell;
 use super::unit_name::{NamedUnit, unit_in_name};
-use super::{Assumption, Table, file_error, listed};
+use super::{Assumption, Table, file_error, listed, time_cell};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
@@ -31,6 +31,8 @@ impl Column {
 pub struct DurationColumn {
     pub(super) column: Column,
     pub(super) unit: Option<f64>,
+    /// Its time cells were typed as minutes and seconds, and stored as hours and minutes.
+    pub(super) has_shifted_times: bool,
 }
 
 /// A column of points in time, from [`Table::instant_column`].
@@ -95,7 +97,9 @@ impl Table<'_> {
         };
         let named = named.filter(|_| self.first_cells(column.index).any(is_bare));
         let assumption = named.map(|named| named.assumption(&column.name));
-        (DurationColumn { column, unit }, assumption)
+        let (has_shifted_times, of_times) =
+            time_cell::judge(&column.name, self.first_cells(column.index), unit, given);
+        (DurationColumn { column, unit, has_shifted_times }, of_times.or(assumption))
     }
 
     /// A column of points in time: `NAME`, or `NAME=TIME` where it holds counts of that time.

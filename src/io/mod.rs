@@ -39,6 +39,7 @@ mod record;
 mod row;
 mod source;
 mod table;
+mod time_cell;
 mod unit_name;
 mod workbook;
 

@@ -19,7 +19,7 @@ struct Span {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cell<'a> {
     pub(super) text: &'a str,
-    /// The format stores it as a number, so its point is a decimal point in any locale.
+    /// The format stores it as a number or a time, so its point is a decimal point in any locale.
     pub(super) is_typed: bool,
 }
 

@@ -7,8 +7,8 @@ use std::fmt::Display;
 use super::calendar::{DAY, SECOND};
 use super::header::is_value;
 use super::instant::{Instant, Kind};
-use super::record::Record;
-use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error};
+use super::record::{Cell, Record};
+use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, time_cell};
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
@@ -70,8 +70,10 @@ impl<'a> Row<'a> {
 
     /// A length of time in seconds, never negative: `90`, `250ms`, `0:01:30` or `PT1M30S`.
     pub fn duration(&self, column: &DurationColumn) -> Result<f64> {
-        let DurationColumn { column, unit } = column;
-        let seconds = duration::parse(self.record.cell(column.index), column.marks, *unit);
+        let DurationColumn { column, unit, has_shifted_times } = column;
+        let cell = self.record.cell(column.index);
+        let typed = time_cell::as_typed(cell).filter(|_| *has_shifted_times);
+        let seconds = duration::parse(typed.map_or(cell, Cell::plain), column.marks, *unit);
         seconds.map_err(|fault| self.faulty(column, fault))
     }
 

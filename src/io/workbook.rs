@@ -122,7 +122,7 @@ fn unpacked_size(archive: &[u8]) -> u64 {
     sizes.filter(|&size| size != u64::from(u32::MAX)).sum()
 }
 
-/// A cell as a text file would hold it, and whether it is a number.
+/// A cell as a text file would hold it, and whether it is a number or a time.
 fn text_of(value: &DataRef<'_>) -> Option<(String, bool)> {
     let text = match value {
         DataRef::Empty => return None,
@@ -134,7 +134,7 @@ fn text_of(value: &DataRef<'_>) -> Option<(String, bool)> {
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::Error(error) => error.to_string(),
-        DataRef::DateTime(time) => time_text(time),
+        DataRef::DateTime(time) => return Some((time_text(time), true)),
     };
     Some((text, false))
 }

@@ -1,6 +1,6 @@
 //! Workbooks, built here part by part.
 
-use lindley::io::{DecimalMark, ReadOptions};
+use lindley::io::{DecimalMark, ReadOptions, Table};
 
 use crate::{assert_refused, read, read_with};
 
@@ -125,4 +125,33 @@ fn a_workbook_that_unpacks_past_the_limit_is_refused() {
     let entry = file.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
     file[entry + 27] = 0x7f;
     assert_refused(read(file), &["unpacked size"]);
+}
+
+/// The durations and warnings of a column of time cells that hold these seconds.
+fn time_cells(name: &str, stored: &[f64]) -> (Vec<f64>, String) {
+    let header = r#"<row r="1"><c r="A1" t="s"><v>1</v></c></row>"#.to_owned();
+    let rows = stored.iter().zip(2..).fold(header, |rows, (seconds, row)| {
+        let days = seconds / 86_400.0;
+        format!(r#"{rows}<row r="{row}"><c r="A{row}" s="2"><v>{days}</v></c></row>"#)
+    });
+    let file = workbook(&[("A", &rows)]);
+    let table = Table::from_reader("f", &file[..], &[name], &ReadOptions::new()).unwrap();
+    let (column, mut values) = (table.duration_column(name).unwrap(), Vec::new());
+    let summary = table.for_each_row(|row| row.duration(&column).map(|value| values.push(value)));
+    (values, summary.unwrap().warnings().concat())
+}
+
+#[test]
+fn a_typed_time_follows_the_unit_of_its_column() {
+    // 3:20 and 0:45, as a spreadsheet stores them.
+    let typed = [12_000.0, 2700.0];
+    let (values, warning) = time_cells("handle time=1min", &typed);
+    assert!(values == [200.0, 45.0] && warning.contains("03:20 is read as minutes and seconds"));
+    assert_eq!(time_cells("handle time=1h", &typed), (typed.to_vec(), String::new()));
+    let (values, warning) = time_cells("handle time", &typed);
+    assert!(values == typed && warning.contains("as hours and minutes"), "{warning}");
+    // A cell with seconds shows that the column was typed in full.
+    let full = [200.0, 180.0];
+    assert_eq!(time_cells("handle time=1min", &full), (full.to_vec(), String::new()));
+    assert_eq!(time_cells("handle time", &[180.0]), (vec![180.0], String::new()));
 }
