@@ -1,8 +1,9 @@
 //! A table's columns, each with the way of reading it that its first rows show.
 
+use super::date_order::{Orders, YearFirst};
 use super::delimited::NO_SEPARATOR;
 use super::header::folded;
-use super::instant::{Orders, Reading};
+use super::instant::{Reading, date_in};
 use super::number::Marks;
 use super::record::Cell;
 use super::unit_name::{NamedUnit, unit_in_name};
@@ -109,21 +110,25 @@ impl Table<'_> {
         let given =
             given.map(|unit| require::within("the time unit", unit, 1e-15..=1e9)).transpose()?;
         let named = unit_in_name(&column.name).filter(|_| given.is_none());
-        let order = self.options.date_order;
+        // All columns together, since an arrival and its deadline may each keep to one date.
+        let all_dates = self.wanted_cells().chain(self.first_cells(column.index));
+        let year_first = YearFirst::of(all_dates.filter_map(date_in), self.has_rows_unseen);
+        let orders_of = |dates| Orders::of(dates, self.options.date_order, year_first);
         let cells: Vec<_> = self.first_cells(column.index).collect();
         let named_unit = named.as_ref().and_then(NamedUnit::seconds);
-        let reading = Reading::of(&cells, column.marks, order, given, named_unit);
+        let reading = Reading::of(&cells, column.marks, orders_of, given, named_unit);
         let named = named.filter(|_| reading.counts_elapsed(named_unit.unwrap_or(1.0)));
         self.warn_of_unit(named.map(|named| named.assumption(&column.name)));
         let dates =
             self.options.date_column.as_deref().map(|name| self.column(name)).transpose()?;
         let dates = dates.map(|dates| {
-            let orders = Orders::of(self.first_cells(dates.index), order);
+            let orders = orders_of(self.first_cells(dates.index).filter_map(date_in).collect());
             (dates, orders)
         });
         if reading.orders.is_assumed || dates.as_ref().is_some_and(|it| it.1.is_assumed) {
             self.warn(
-                "dates like 03.04.2025 are read day first; --date-order says otherwise".into(),
+                "dates like 03.04.2025 or 25/03/04 are read day first; --date-order says otherwise"
+                    .into(),
             );
         }
         Ok(InstantColumn { column, reading, dates })
@@ -176,13 +181,8 @@ impl Table<'_> {
         if let Some(mark) = self.options.decimal_mark {
             return Marks::Given(mark);
         }
-        let in_other_columns = || {
-            *self.shared_marks.get_or_init(|| {
-                let wanted =
-                    (0..self.names.len()).filter(|&at| self.wanted.may_include(&self.names[at]));
-                Marks::shown_by(wanted.flat_map(|at| self.first_cells(at)))
-            })
-        };
+        let in_other_columns =
+            || *self.shared_marks.get_or_init(|| Marks::shown_by(self.wanted_cells()));
         let is_whole = |cell: Cell<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
         Marks::shown_by(self.first_cells(index)).or_else(in_other_columns).unwrap_or_else(|| {
             // Where points group thousands, commas cannot separate cells.
@@ -199,6 +199,12 @@ impl Table<'_> {
     /// The cells that have been read ahead and are not empty.
     fn first_cells(&self, index: usize) -> impl Iterator<Item = Cell<'_>> {
         self.ahead.iter().map(move |row| row.cell(index)).filter(|cell| !cell.text.is_empty())
+    }
+
+    /// The same, of every column that the caller may ask for.
+    fn wanted_cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        let wanted = (0..self.names.len()).filter(|&at| self.wanted.may_include(&self.names[at]));
+        wanted.flat_map(|at| self.first_cells(at))
     }
 
     fn warn_of_unit(&self, assumption: Option<Assumption>) {

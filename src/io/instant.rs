@@ -2,17 +2,13 @@
 
 use super::Fault;
 use super::calendar::{self, DAY, SECOND, Stamp, WrittenDate};
+use super::date_order::{Orders, SERIAL_DAYS};
 use super::number::Marks;
-use super::options::DateOrder::{self, DayMonthYear, MonthDayYear, YearMonthDay};
+use super::options::DateOrder::YearMonthDay;
 use super::record::Cell;
 
 const NOT_A_TIME: Fault = Fault::Bad(
     "is not a time, such as 2025-03-04T08:30:00Z, 2025-03-04 08:30, 08:30 or a number of seconds",
-);
-const NO_SUCH_DATE: Fault = Fault::Bad("is not a date, in the order that the others have");
-const TWO_DATES: Fault = Fault::Ambiguous(
-    "is ambiguous, as the order of its day, month and year is not known; \
-     say which with --date-order dmy, mdy or ymd",
 );
 const MAYBE_DAYS: Fault = Fault::Ambiguous(
     "is ambiguous, as it may count seconds or be a spreadsheet's serial date; \
@@ -25,9 +21,6 @@ const UNKNOWN_UNIT: Fault = Fault::Ambiguous(
 
 /// The years 1990 to 2099, in seconds since 1970.
 const EPOCH_SECONDS: std::ops::Range<f64> = 631_152_000.0..4_102_444_800.0;
-/// The years 1990 to 2049, in a spreadsheet's days.
-const SERIAL_DAYS: std::ops::Range<f64> = 32_874.0..54_789.0;
-const SERIAL_DAY_OF_1970: i64 = 25_569;
 
 /// What a time is counted from. Times of different kinds cannot be compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,65 +51,6 @@ pub(super) struct Instant {
     pub(super) midnight: i128,
 }
 
-/// The orders in which a column's dates may be written.
-#[derive(Debug, Clone)]
-pub(super) struct Orders {
-    possible: Vec<DateOrder>,
-    /// Day first was taken from the points between the parts alone.
-    pub(super) is_assumed: bool,
-}
-
-impl Orders {
-    /// The orders that make a date of most of these cells.
-    pub(super) fn of<'a>(cells: impl Iterator<Item = Cell<'a>>, given: Option<DateOrder>) -> Self {
-        if let Some(order) = given {
-            return Self { possible: vec![order], is_assumed: false };
-        }
-        let mut dates: Vec<_> = cells.filter_map(|cell| stamp(cell.text, true)?.date).collect();
-        dates.retain(|date| date.order.is_none());
-        dates.dedup();
-        let mut possible = vec![DayMonthYear, MonthDayYear, YearMonthDay];
-        dates.retain(|date| possible.iter().any(|&order| date.days(order).is_some()));
-        let all = possible.clone();
-        possible.retain(|&order| dates.iter().all(|date| date.days(order).is_some()));
-        let all_have = |separators: &[u8]| {
-            !dates.is_empty() && dates.iter().all(|date| separators.contains(&date.separator))
-        };
-        if possible.len() > 1 && all_have(b"/.") {
-            possible.retain(|&order| order != YearMonthDay);
-        }
-        let is_assumed = possible.len() > 1 && all_have(b".");
-        if is_assumed {
-            possible = vec![DayMonthYear];
-        }
-        Self { possible: if possible.is_empty() { all } else { possible }, is_assumed }
-    }
-
-    fn days(&self, date: WrittenDate) -> Result<i64, Fault> {
-        if let Some(order) = date.order {
-            return date.days(order).ok_or(Fault::Bad("is a date that does not exist"));
-        }
-        let mut readings = self.possible.iter().filter_map(|&order| date.days(order));
-        let first = readings.next().ok_or(NO_SUCH_DATE)?;
-        if readings.all(|other| other == first) { Ok(first) } else { Err(TWO_DATES) }
-    }
-
-    /// Days since 1970 of a cell in a column of dates.
-    pub(super) fn date(&self, text: &str) -> Result<i64, Fault> {
-        if let (5, Ok(serial)) = (text.len(), text.parse::<u32>())
-            && SERIAL_DAYS.contains(&f64::from(serial))
-        {
-            return Ok(i64::from(serial) - SERIAL_DAY_OF_1970);
-        }
-        match calendar::parse(text) {
-            Some(Stamp { date: Some(date), clock: None | Some(0), offset: None | Some(0) }) => {
-                self.days(date)
-            }
-            _ => Err(Fault::Bad("is not a date alone, such as 2025-03-04 or 250304")),
-        }
-    }
-}
-
 /// How the cells of one column are read.
 #[derive(Debug, Clone)]
 pub(super) struct Reading {
@@ -142,7 +76,7 @@ impl Reading {
     pub(super) fn of(
         cells: &[Cell<'_>],
         marks: Marks,
-        order: Option<DateOrder>,
+        orders_of: impl FnOnce(Vec<WrittenDate>) -> Orders,
         given_unit: Option<f64>,
         named_unit: Option<f64>,
     ) -> Self {
@@ -180,7 +114,12 @@ impl Reading {
         let has_ranges = 10 * ranges > 9 * written().count();
         let is_stray = 2 * values.len() < written().count();
         let numbers = if is_stray { Numbers::Unsettled(NOT_A_TIME) } else { numbers };
-        Self { orders: Orders::of(written(), order), marks, numbers, has_ranges }
+        Self {
+            orders: orders_of(written().filter_map(date_in).collect()),
+            marks,
+            numbers,
+            has_ranges,
+        }
     }
 
     /// Whether plain numbers are taken as this unit, and not as times since 1970.
@@ -213,6 +152,10 @@ impl Reading {
             i128::from(day.unwrap_or(0)) * i128::from(DAY) - i128::from(stamp.offset.unwrap_or(0));
         Ok(Instant { kind, nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)), midnight })
     }
+}
+
+pub(super) fn date_in(cell: Cell<'_>) -> Option<WrittenDate> {
+    stamp(cell.text, true)?.date
 }
 
 fn stamp(text: &str, may_be_range: bool) -> Option<Stamp> {

@@ -24,6 +24,7 @@
 
 mod calendar;
 mod column;
+mod date_order;
 mod delimited;
 mod duration;
 mod filter;

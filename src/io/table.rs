@@ -39,6 +39,8 @@ pub struct Table<'a> {
     pub(super) options: ReadOptions,
     pub(super) wanted: Wanted,
     pub(super) ahead: VecDeque<Record>,
+    /// The rows read ahead may not be all.
+    pub(super) has_rows_unseen: bool,
     /// What the wanted columns together show of the decimal mark.
     pub(super) shared_marks: OnceLock<Option<Marks>>,
     format: Format<'a>,
@@ -107,6 +109,7 @@ impl<'a> Table<'a> {
             options: options.clone(),
             wanted,
             ahead: VecDeque::new(),
+            has_rows_unseen: false,
             shared_marks: OnceLock::new(),
             format,
             data_line: header.data_line,
@@ -207,6 +210,7 @@ impl<'a> Table<'a> {
             bytes += record.bytes_held();
             self.ahead.push_back(record.clone());
         }
+        self.has_rows_unseen = bytes >= BYTES_AHEAD;
         if let Format::Json(json) = &self.format {
             (self.names, self.has_header) = (json.names.clone(), true);
         }

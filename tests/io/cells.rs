@@ -153,6 +153,35 @@ fn an_ambiguous_instant_names_the_flag_and_is_never_skipped() {
 }
 
 #[test]
+fn dates_that_may_start_with_the_year_are_not_read_day_first_unsaid() {
+    let (plain, ymd) = (ReadOptions::new(), DateOrder::YearMonthDay);
+    for night in [["25/03/04 23:59", "25/03/05 00:01"], ["25.03.31 23:59", "25.04.01 00:01"]] {
+        assert_refused(instants(&night, &plain), &["line 2", "--date-order"]);
+        assert_eq!(
+            instants(&night, &plain.clone().with_date_order(ymd)),
+            Ok(vec![86_340.0, 86_460.0])
+        );
+    }
+    for (cells, second) in
+        [(["25/03/24", "26/03/24"], 86_400.0), (["25/03/04", "25/03/04 0:01"], 60.0)]
+    {
+        let file = format!("start,handle time\n{},1\n{},1\n", cells[0], cells[1]);
+        let (jobs, summary) = read_with(file, &plain).unwrap();
+        assert!(jobs[1].0 == second && summary.warnings().is_empty(), "{cells:?}");
+    }
+
+    let stay = "in,out\n25/03/04 23:00,25/03/05 07:00\n";
+    let table = Table::from_reader("f", stay.as_bytes(), &["in", "out"], &plain).unwrap();
+    let departure = table.instant_column("out").unwrap();
+    assert_refused(table.for_each_row(|row| row.instant(&departure).map(drop)), &["--date-order"]);
+
+    // The second date comes after the rows that are read ahead.
+    let first_day = "25/03/04 23:59,1\n".repeat(90_000);
+    let long = format!("start,handle time\n{first_day}25/03/05 00:01,1\n");
+    assert!(read_with(long, &plain).unwrap().1.warnings()[0].contains("--date-order"));
+}
+
+#[test]
 fn an_instant_that_cannot_be_is_refused() {
     for cell in [
         "2025-02-29 08:00",
