@@ -7,7 +7,7 @@ use super::instant::{Reading, date_in};
 use super::number::Marks;
 use super::record::Cell;
 use super::unit_name::{NamedUnit, unit_in_name};
-use super::{Assumption, Table, file_error, listed, time_cell};
+use super::{Assumption, DecimalMark, Table, file_error, listed, time_cell};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
@@ -181,8 +181,12 @@ impl Table<'_> {
         if let Some(mark) = self.options.decimal_mark {
             return Marks::Given(mark);
         }
-        let in_other_columns =
-            || *self.shared_marks.get_or_init(|| Marks::shown_by(self.wanted_cells()));
+        let in_other_columns = || {
+            let shown = *self.shared_marks.get_or_init(|| Marks::shown_by(self.wanted_cells()));
+            // A column that nobody named may hold a list, such as 3,2.
+            let may_be_list = self.wanted.len() == 0 && matches!(self.separator, None | Some(b','));
+            shown.filter(|&marks| !(may_be_list && marks == Marks::Shown(DecimalMark::Comma)))
+        };
         let is_whole = |cell: Cell<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
         Marks::shown_by(self.first_cells(index)).or_else(in_other_columns).unwrap_or_else(|| {
             // Where points group thousands, commas cannot separate cells.

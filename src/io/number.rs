@@ -1,6 +1,7 @@
 //! Numbers with either decimal mark, and with their thousands grouped.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::Fault;
 use super::options::DecimalMark;
@@ -9,6 +10,8 @@ use super::record::Cell;
 const NOT_A_NUMBER: Fault = Fault::Bad("is not a number");
 /// Digits and marks as East Asian keyboards type them.
 const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
+/// What groups thousands under either decimal mark.
+const GROUPING: &str = " '’\u{a0}\u{202f}\u{2009}";
 const TWO_READINGS: Fault = Fault::Ambiguous(
     "is ambiguous, as its mark may start a fraction or group thousands; \
      say which with --decimal-mark point or --decimal-mark comma",
@@ -31,7 +34,8 @@ impl Marks {
     pub(super) fn shown_by<'a>(cells: impl Iterator<Item = Cell<'a>>) -> Option<Self> {
         let (mut point, mut comma) = (false, false);
         for cell in cells.filter(|cell| !cell.is_typed) {
-            let text = cell.text.trim_end_matches(|c: char| c.is_alphabetic() || c == ' ');
+            let count = cell.text.split_once('/').map_or(cell.text, |rate| rate.0);
+            let text = count.trim_end_matches(|c: char| c.is_alphabetic() || " %".contains(c));
             if text.contains(['.', ',']) {
                 let reads = |mark| with_point(text, mark).is_some();
                 let (as_point, as_comma) = (reads(DecimalMark::Point), reads(DecimalMark::Comma));
@@ -50,6 +54,23 @@ impl Marks {
     pub(super) fn number(self, cell: Cell<'_>) -> Result<f64, Fault> {
         let value: f64 = self.plain(cell)?.parse().map_err(|_| NOT_A_NUMBER)?;
         if value.is_finite() { Ok(value + 0.0) } else { Err(Fault::Bad("is too large a number")) }
+    }
+
+    /// The text with each number in it as Rust writes it: `1.200/h` may become `1200/h`.
+    pub(super) fn plain_within(self, cell: Cell<'_>) -> Result<String, Fault> {
+        // A law pasted with points has one reading, whatever the mark of the file.
+        let marks = if let Self::Given(mark) = self { Self::Shown(mark) } else { self };
+        let (mut text, mut copied) = (String::new(), 0);
+        for Range { start, end } in numbers_in(cell.text) {
+            let marks = if end - start == cell.text.len() { self } else { marks };
+            match marks.plain(Cell { text: &cell.text[start..end], ..cell }) {
+                Ok(number) => text.extend([&cell.text[copied..start], &number]),
+                Err(NOT_A_NUMBER) => continue,
+                Err(fault) => return Err(fault),
+            }
+            copied = end;
+        }
+        Ok(text + &cell.text[copied..])
     }
 
     /// The number as Rust writes it, with all its digits.
@@ -82,6 +103,34 @@ impl Marks {
     }
 }
 
+/// The numbers that start a value, as in `1.200/1,5h` or `mean=2,5min,scv=2`, but not in `p99.9`.
+fn numbers_in(text: &str) -> Vec<Range<usize>> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (mut found, mut at) = (Vec::new(), 0);
+    while let Some(start) = text[at..].find(is_digit).map(|ahead| at + ahead) {
+        let goes_on = |&(index, c): &(usize, char)| {
+            let after = &text[start + index + c.len_utf8()..];
+            let is_inner = ".,eE".contains(c) || GROUPING.contains(c);
+            is_digit(c) || is_inner && after.starts_with(is_digit)
+        };
+        at = text[start..]
+            .char_indices()
+            .find(|it| !goes_on(it))
+            .map_or(text.len(), |it| start + it.0);
+        let before = text[..start].trim_end();
+        if before.is_empty() || before.ends_with(['=', '/', ';']) || is_after_item(before) {
+            found.push(start..at);
+        }
+    }
+    found
+}
+
+/// Whether this ends in the comma of a list such as `900/h,`, and not in that of `,5`.
+fn is_after_item(text: &str) -> bool {
+    text.strip_suffix(',')
+        .is_some_and(|item| item.ends_with(|c: char| c.is_alphabetic() || c == '%'))
+}
+
 /// The text with a point for `mark` and without grouping, if it is a number under that mark.
 fn with_point(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
     let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
@@ -102,7 +151,7 @@ fn with_point(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
             return Some(Cow::Borrowed(text));
         }
     } else {
-        let is_grouping = |c| c == other || " '’\u{a0}\u{202f}\u{2009}".contains(c);
+        let is_grouping = |c| c == other || GROUPING.contains(c);
         let mut groups = whole.split(whole.chars().find(|&c| is_grouping(c))?);
         let first = groups.next()?;
         let starts_well =

@@ -68,6 +68,13 @@ impl<'a> Row<'a> {
         number.map_err(|fault| self.faulty(column, fault))
     }
 
+    /// The cell with each number in it written with a point and without grouping, for a parser of
+    /// rates, shares or laws. Under a decimal comma `1.200/h` is `1200/h`, and `2,5min` is `2.5min`.
+    pub fn text_with_plain_numbers(&self, column: &Column) -> Result<String> {
+        let text = column.marks.plain_within(self.record.cell(column.index));
+        text.map_err(|fault| self.faulty(column, fault))
+    }
+
     /// A length of time in seconds, never negative: `90`, `250ms`, `0:01:30` or `PT1M30S`.
     pub fn duration(&self, column: &DurationColumn) -> Result<f64> {
         let DurationColumn { column, unit, has_shifted_times } = column;

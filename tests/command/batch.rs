@@ -36,6 +36,40 @@ fn a_spreadsheets_numbers_and_times_are_read() {
 }
 
 #[test]
+fn the_decimal_mark_reaches_numbers_with_units() {
+    let read = |flags: &str, cells: &str| {
+        let row = rows(
+            &format!("queue --servers 99 {flags}"),
+            &format!("arrival_rate;service\n{cells}\n"),
+        );
+        [number(&row.1[0], "arrival_rate") * 3600.0, number(&row.1[0], "mean_service")]
+    };
+    for (flags, cells, rate, service) in [
+        ("--decimal-mark comma", "1.200/h;3min", 1200.0, 180.0),
+        ("--decimal-mark point", "1.200/h;3min", 1.2, 180.0),
+        ("--decimal-mark point", "1,200/h;1,500ms", 1200.0, 1.5),
+        ("", "1.200/h;2,5min", 1200.0, 150.0),
+        ("", "1 200/1,5h;det:mean=2,5 min", 800.0, 150.0),
+        ("--decimal-mark comma", "60/h;gamma:mean=1.200ms,scv=0.5", 60.0, 1.2),
+    ] {
+        let found = read(flags, cells);
+        assert_close(found[0], rate, 1e-12);
+        assert_close(found[1], service, 1e-12);
+    }
+    let (status, unsettled) = rows("queue --servers 99", "arrival_rate;service\n1.200/h;3min\n");
+    assert!(status == 2 && unsettled[0]["error"].as_str().unwrap().contains("--decimal-mark"));
+}
+
+#[test]
+fn a_comma_in_a_list_is_not_taken_for_a_decimal_mark() {
+    let (_, listed) = rows("queue", "arrival_rate,server_rates\n1.200/s,\"3,2\"\n");
+    assert!(listed[0]["servers"] == 2 && listed[0]["arrival_rate"] == 1.2, "{listed:?}");
+    let file = "arrival_rate;server_rates\n1;\"2,5;1,5\"\n1;2,5\n";
+    let (_, rows) = rows("queue --decimal-mark comma", file);
+    assert!(rows[0]["servers"] == 2 && rows[1]["status"] == "invalid", "{rows:?}");
+}
+
+#[test]
 fn an_invalid_row_is_reported_with_its_line() {
     let (status, rows) = rows("queue --service 1 --servers 2", "arrival-rate\nfast\n1\n");
     assert!(status == 2 && rows[0]["status"] == "invalid" && rows[1]["status"] == "ok");

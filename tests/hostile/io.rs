@@ -34,6 +34,7 @@ fn tables() {
                 row.instant_text(&a).ends_with(row.text(&a))
                     && row.error(plain.name()).is_invalid_input()
             );
+            assert!(!row.text_with_plain_numbers(&plain)?.is_empty());
             values.push((row.line(), row.instant(&a)?, row.duration(&b)?, row.number(&plain)?));
             Ok(())
         })?;

@@ -289,6 +289,7 @@ fn a_mark_with_two_readings_is_settled_by_its_column_or_by_the_caller() {
     }
     let comma = ReadOptions::new().with_decimal_mark(DecimalMark::Comma);
     assert_eq!(read_with("start;handle time\n0;1.234\n", &comma).unwrap().0, [(0.0, 1234.0)]);
+    assert_eq!(read_with("start;handle time\n0;1.500ms\n", &comma).unwrap().0, [(0.0, 1.5)]);
     assert_refused(
         read_with("start;handle time\n0;1.5\n", &comma),
         &["decimal mark that was given"],

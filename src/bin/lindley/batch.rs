@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 use lindley::Error;
-use lindley::io::{Column, DurationColumn, ReadOptions, Row, Table};
+use lindley::io::{Column, DecimalMark, DurationColumn, ReadOptions, Row, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
@@ -16,6 +16,8 @@ const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
 const MOST_ROWS: usize = 100_000;
 /// Flags that belong to the whole run. No cell may name a file to write.
 const NOT_FOR_ROWS: [&str; 5] = ["batch", "json", "plot", "output", "help"];
+const COMMA_IN_LIST: &str = "is ambiguous, as its commas may part values or start fractions; \
+    part the values with ; and write a single one with a point";
 
 pub fn add_flag(command: Command) -> Command {
     if !COMMANDS.contains(&command.get_name()) {
@@ -127,9 +129,11 @@ impl Batch {
 
     fn read(&self) -> Outcome<Vec<Question>> {
         let mut options = ReadOptions::new();
-        if let Some(mark) = self.value_of("decimal-mark") {
-            options = options.with_decimal_mark(mark.parse()?);
+        let mark = self.value_of("decimal-mark").map(str::parse).transpose()?;
+        if let Some(mark) = mark {
+            options = options.with_decimal_mark(mark);
         }
+        let has_decimal_comma = mark == Some(DecimalMark::Comma);
         if let Some(separator) = self.value_of("separator") {
             options = options.with_separator(separator)?;
         }
@@ -156,7 +160,12 @@ impl Batch {
                     cells.insert(name.into(), joined.unwrap_or_else(|| cell.into()).into());
                 }
                 if let Some(flag) = flag.filter(|_| !cell.is_empty()) {
-                    match value(&row, column, as_time.as_ref(), flag) {
+                    let value = if has_decimal_comma && is_list_with_commas(cell, flag) {
+                        Err(row.cell_error(column, format_args!("{cell:?} {COMMA_IN_LIST}")).into())
+                    } else {
+                        value(&row, column, as_time.as_ref(), flag)
+                    };
+                    match value {
                         Ok(value) => set(&mut settings, flag, &value),
                         Err(failure) => fault = Some(failure),
                     }
@@ -264,7 +273,7 @@ fn status_word(failure: &Failure) -> &'static str {
     }
 }
 
-/// A cell as a flag's value. The reader settles numbers such as 2,5 or 1 200, and 0:03:00.
+/// A cell as a flag's value. The reader settles numbers such as 2,5min or 1 200, and 0:03:00.
 fn value(
     row: &Row,
     column: &Column,
@@ -272,13 +281,24 @@ fn value(
     flag: &Arg,
 ) -> Outcome<String> {
     let text = row.text(column);
-    let holds_only = |marks: &str| text.chars().all(|c| c.is_ascii_digit() || marks.contains(c));
+    let kind = flag.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str());
+    let is_name = ["COLUMN", "CONDITION", "SHEET"].contains(&kind)
+        || text.to_lowercase().starts_with("samples");
+    let is_clock =
+        text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":.,".contains(c));
     Ok(match as_time {
-        _ if flag.get_value_delimiter().is_some() || holds_only("") => text.into(),
-        _ if holds_only(",. '\u{2019}\u{a0}\u{202f}") => row.number(column)?.to_string(),
-        Some(column) if holds_only(":.,") => row.duration(column)?.to_string(),
-        _ => text.into(),
+        _ if is_name || is_list_with_commas(text, flag) => text.into(),
+        Some(column) if is_clock => row.duration(column)?.to_string(),
+        _ => row.text_with_plain_numbers(column)?,
     })
+}
+
+/// Whether commas part the values, as in 3,2,1. Where semicolons do, a comma is part of a number.
+fn is_list_with_commas(text: &str, flag: &Arg) -> bool {
+    let parts_digits = |three: &[u8]| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']);
+    flag.get_value_delimiter().is_some()
+        && !text.contains(';')
+        && text.as_bytes().windows(3).any(parts_digits)
 }
 
 fn to_csv(rows: &[Map<String, Value>]) -> Result<String, Box<dyn std::error::Error>> {
