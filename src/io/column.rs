@@ -184,7 +184,8 @@ impl Table<'_> {
         let in_other_columns = || {
             let shown = *self.shared_marks.get_or_init(|| Marks::shown_by(self.wanted_cells()));
             // A column that nobody named may hold a list, such as 3,2.
-            let may_be_list = self.wanted.len() == 0 && matches!(self.separator, None | Some(b','));
+            let may_be_list =
+                !self.has_named_columns && matches!(self.separator, None | Some(b','));
             shown.filter(|&marks| !(may_be_list && marks == Marks::Shown(DecimalMark::Comma)))
         };
         let is_whole = |cell: Cell<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
@@ -213,7 +214,8 @@ impl Table<'_> {
 
     fn warn_of_unit(&self, assumption: Option<Assumption>) {
         if let Some(Assumption { text, .. }) = assumption {
-            self.warn(format!("{text}; NAME=TIME sets the unit"));
+            let advice = if self.has_named_columns { "; NAME=TIME sets the unit" } else { "" };
+            self.warn(text + advice);
         }
     }
 }

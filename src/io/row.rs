@@ -23,7 +23,8 @@ pub struct Row<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Visit {
     pub(super) path: String,
-    pub(super) first_line: u64,
+    /// The row that may be a second line of the header, where such a row can be skipped.
+    first_line: Option<u64>,
     /// The first instant, whose midnight is the origin of them all.
     pub(super) first_instant: Shared<Option<Instant>>,
     /// The last time of day in the first column that had one.
@@ -35,7 +36,7 @@ pub(super) struct Visit {
 }
 
 impl Visit {
-    pub(super) fn new(path: &str, first_line: u64) -> Self {
+    pub(super) fn new(path: &str, first_line: Option<u64>) -> Self {
         Self { path: path.to_owned(), first_line, ..Self::default() }
     }
 }
@@ -148,7 +149,7 @@ impl<'a> Row<'a> {
             "" => "the cell is empty".to_owned(),
             text => format!("{} {why}", quoted(text)),
         };
-        if self.line() == self.visit.first_line && !self.record.filled().any(is_value) {
+        if Some(self.line()) == self.visit.first_line && !self.record.filled().any(is_value) {
             let hint = "if this row holds units or more names, delete it or pass --skip-bad-rows";
             return self.cell_error(column, format_args!("{problem}; {hint}"));
         }

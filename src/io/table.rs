@@ -34,6 +34,8 @@ pub struct Table<'a> {
     pub(super) path: String,
     pub(super) names: Vec<String>,
     pub(super) has_header: bool,
+    /// The caller named columns, and so can name one as `NAME=TIME`.
+    pub(super) has_named_columns: bool,
     /// That of delimited text.
     pub(super) separator: Option<u8>,
     pub(super) options: ReadOptions,
@@ -53,6 +55,12 @@ enum Format<'a> {
     Delimited(Delimited<'a>),
     Json(JsonLines<'a>),
     Sheet(std::vec::IntoIter<Record>),
+}
+
+/// Why a row as a whole is not data.
+enum Flaw {
+    Shape(String),
+    Totals,
 }
 
 impl<'a> Table<'a> {
@@ -105,6 +113,7 @@ impl<'a> Table<'a> {
             path,
             names: header.names,
             has_header: header.is_in_file,
+            has_named_columns: !names.is_empty(),
             separator,
             options: options.clone(),
             wanted,
@@ -133,11 +142,36 @@ impl<'a> Table<'a> {
     /// An [`Error::File`] from `visit` marks a bad row: it ends the reading, unless bad rows are to
     /// be skipped. So take all of a row's values before storing any. Any other error always ends
     /// the reading, and so does a file that leaves no row.
-    pub fn for_each_row(
-        mut self,
-        mut visit: impl FnMut(Row<'_>) -> Result<()>,
+    pub fn for_each_row(self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<ReadSummary> {
+        let shared = Visit::new(&self.path, self.ahead.front().map(|first| first.line));
+        self.visit_rows(shared, |row, flaw| match flaw {
+            Some(Flaw::Shape(problem)) => Err(row.error(problem)),
+            Some(Flaw::Totals) => {
+                Err(row.error("the row holds totals, not data; delete it or pass --skip-bad-rows"))
+            }
+            None => visit(row),
+        })
+    }
+
+    /// Like [`Table::for_each_row`], for rows that each stand alone, so that none is refused.
+    ///
+    /// A row whose cells may have slipped comes with that error. One named Total is like any other.
+    pub fn for_each_row_with_error(
+        self,
+        mut visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,
     ) -> Result<ReadSummary> {
-        let shared = Visit::new(&self.path, self.ahead.front().map_or(0, |first| first.line));
+        let shared = Visit::new(&self.path, None);
+        self.visit_rows(shared, |row, flaw| match flaw {
+            Some(Flaw::Shape(problem)) => visit(row, Some(row.error(problem))),
+            _ => visit(row, None),
+        })
+    }
+
+    fn visit_rows(
+        mut self,
+        shared: Visit,
+        mut visit: impl FnMut(Row<'_>, Option<Flaw>) -> Result<()>,
+    ) -> Result<ReadSummary> {
         let mut summary = ReadSummary::default();
         let (mut record, mut first_skipped, mut count) = (Record::default(), None, 0);
         let quantity = format!("the number of rows in {}", self.path);
@@ -145,14 +179,14 @@ impl<'a> Table<'a> {
             count = require::limit(&quantity, count + 1, MOST_ROWS)?;
             let row = Row { record: &record, visit: &shared };
             let outcome = match self.flaw(&record)? {
-                Some(flaw) => Err(row.error(flaw)),
+                Some(flaw) => visit(row, Some(flaw)),
                 None => {
                     self.filter.observe(&record);
                     if !self.filter.keeps(&record) {
                         summary.filtered_rows += 1;
                         continue;
                     }
-                    visit(row)
+                    visit(row, None)
                 }
             };
             let may_skip = !shared.is_ambiguous.take() && self.options.skips_bad_rows;
@@ -250,19 +284,18 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Why a row as a whole is not data.
-    fn flaw(&mut self, record: &Record) -> Result<Option<String>> {
+    fn flaw(&mut self, record: &Record) -> Result<Option<Flaw>> {
         if record.flaw.is_some() {
-            return Ok(record.flaw.clone());
+            return Ok(record.flaw.clone().map(Flaw::Shape));
         }
         // A stray separator moves the cells after it into the wrong columns.
         if self.separator.is_some() && record.width() > self.names.len() {
-            return Ok(Some(format!(
+            return Ok(Some(Flaw::Shape(format!(
                 "the row has {} cells, but the table has {} columns; a cell that holds the \
                  separator must be in double quotes, and --separator sets another",
                 record.width(),
                 self.names.len()
-            )));
+            ))));
         }
         if record.filled().next().is_some_and(is_total) {
             let mut following = Record::default();
@@ -270,8 +303,7 @@ impl<'a> Table<'a> {
                 self.ahead.push_back(following);
             }
             if self.ahead.front().is_none_or(|next| next.filled().next().is_some_and(is_total)) {
-                let flaw = "the row holds totals, not data; delete it or pass --skip-bad-rows";
-                return Ok(Some(flaw.to_owned()));
+                return Ok(Some(Flaw::Totals));
             }
         }
         Ok(None)

@@ -82,6 +82,21 @@ fn an_invalid_row_is_reported_with_its_line() {
 }
 
 #[test]
+fn no_row_stops_the_rest_and_advice_fits_a_batch() {
+    let contents = "hours,arrival_rate,service\n1,1,3:20\n2,1,1,5\n3,1,1\nTotal,1.5,1\n";
+    let (status, rows) = rows("queue --servers 2", contents);
+    assert_eq!(status, 2);
+    assert!(rows.iter().map(|row| &row["status"]).eq(["invalid", "invalid", "ok", "ok"]));
+    assert!(rows[0]["error"].as_str().unwrap().contains("as 0:03:20"));
+    assert!(rows[1]["error"].as_str().unwrap().contains("line 3: the row has 4 cells"));
+    for contents in [contents, "arrival_rate;service\n;det:mean=1.200s\n"] {
+        let (_, text, remarks) = batch("queue --servers 2", contents);
+        let all = text + &remarks;
+        assert!(!all.contains("NAME=") && !all.contains("--skip-bad-rows"), "{all}");
+    }
+}
+
+#[test]
 fn a_column_that_would_be_ignored_by_mistake_is_refused() {
     for (column, words) in
         [("capcity", "capacity"), ("within (min)", "within"), ("plot", "cannot be a column")]

@@ -65,3 +65,18 @@ fn logs_and_laws() {
         Ok((log.offered_load(), law.mean()))
     });
 }
+
+#[test]
+fn rows_that_stand_alone() {
+    sweep(300, |it| {
+        let file = format!("a;b\n{}/h;1\n1;2;{}\nTotal;3\n", it.float(1.0), it.float(2.0));
+        let table = Table::from_reader("f", file.as_bytes(), &["a"], &ReadOptions::new())?;
+        let mut is_flawed = Vec::new();
+        let summary = table.for_each_row_with_error(|_, error| {
+            is_flawed.push(error.is_some());
+            Ok(())
+        })?;
+        assert_eq!(is_flawed, [false, true, false]);
+        Ok(summary.rows())
+    });
+}

@@ -144,10 +144,12 @@ impl Batch {
         let columns = table.columns();
         let flags =
             self.columns(&columns.iter().map(|column| column.name().into()).collect::<Vec<_>>())?;
-        let times: Vec<_> =
-            columns.iter().map(|column| table.duration_column(column.name()).ok()).collect();
+        let as_time = |(column, flag): (&Column, &Option<&Arg>)| {
+            flag.and_then(|_| table.duration_column(column.name()).ok())
+        };
+        let times: Vec<_> = columns.iter().zip(&flags).map(as_time).collect();
         let mut questions = Vec::new();
-        let summary = table.for_each_row(|row| {
+        let summary = table.for_each_row_with_error(|row, flaw| {
             if questions.len() == MOST_ROWS {
                 return Err(row.error(format_args!("a batch has at most {MOST_ROWS} rows")));
             }
@@ -171,7 +173,8 @@ impl Batch {
                     }
                 }
             }
-            let words = fault.map_or_else(|| Ok(self.words(&settings)), Err);
+            let words =
+                flaw.map(Failure::from).or(fault).map_or_else(|| Ok(self.words(&settings)), Err);
             questions.push(Question { line: row.line(), cells, words });
             Ok(())
         })?;
@@ -288,7 +291,11 @@ fn value(
         text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":.,".contains(c));
     Ok(match as_time {
         _ if is_name || is_list_with_commas(text, flag) => text.into(),
-        Some(column) if is_clock => row.duration(column)?.to_string(),
+        Some(column) if is_clock => {
+            let rule = "must have hours, minutes and seconds, as 0:03:20, or a unit, as 200s";
+            let unclear = |_| row.cell_error(column, format_args!("{text:?} {rule}"));
+            row.duration(column).map_err(unclear)?.to_string()
+        }
         _ => row.text_with_plain_numbers(column)?,
     })
 }
