@@ -112,6 +112,20 @@ fn csv_holds_no_formula() {
     let (_, text, _) =
         batch("queue --service 1 --servers 1", "name,arrival-rate\n=1+1,0.5\n@A1,0.5\n");
     let lines: Vec<&str> = text.lines().collect();
-    assert!(lines[0].starts_with("name,arrival-rate,status,error,"), "{text}");
+    assert!(lines[0].starts_with("name,input.arrival-rate,status,error,"), "{text}");
     assert!(lines[1].starts_with("'=1+1,0.5,ok,") && lines[2].starts_with("'@A1,"), "{text}");
+}
+
+#[test]
+fn a_result_never_shares_a_column_with_a_cell() {
+    let contents = "team,status,arrival_rate,service_level,method\na,new,100/30min,80%,fast\nb,old,1/s,100%,\n";
+    let (_, rows) = rows("size --service 3min --within 20s", contents);
+    let cells =
+        ["team", "input.status", "input.arrival_rate", "input.service_level", "input.method"];
+    assert!(cells.iter().map(|&key| &rows[0][key]).eq(["a", "new", "100/30min", "80%", "fast"]));
+    // Erlang C for a load of 10 on 14 servers, and the tail of its wait.
+    let level = 1.0 - 0.174_131_933_595_049_8 * (-4.0 * 20.0 / 180.0_f64).exp();
+    assert_close(number(&rows[0], "service_level"), level, 1e-12);
+    assert!(rows[1]["status"] == "out_of_reach" && rows[1]["input.status"] == "old");
+    assert!(rows[1]["service_level"].is_null() && rows[1]["arrival_rate"].is_null());
 }

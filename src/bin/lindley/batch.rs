@@ -1,12 +1,15 @@
 //! `--batch`: one question a row. A row's cells become flags, in place of the command line's own.
 
+mod cell;
+mod rows;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 use lindley::Error;
-use lindley::io::{Column, DecimalMark, DurationColumn, ReadOptions, Row, Table};
+use lindley::io::{Column, ReadOptions, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
@@ -16,8 +19,6 @@ const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
 const MOST_ROWS: usize = 100_000;
 /// Flags that belong to the whole run. No cell may name a file to write.
 const NOT_FOR_ROWS: [&str; 5] = ["batch", "json", "plot", "output", "help"];
-const COMMA_IN_LIST: &str = "is ambiguous, as its commas may part values or start fractions; \
-    part the values with ; and write a single one with a point";
 
 pub fn add_flag(command: Command) -> Command {
     if !COMMANDS.contains(&command.get_name()) {
@@ -87,7 +88,8 @@ impl Batch {
         let questions = self.read()?;
         let count = questions.len();
         let (mut status, mut unanswered, mut results) = (Status::Answered, 0, Vec::new());
-        for Question { line, cells: mut result, words } in questions {
+        for Question { line, cells, words } in questions {
+            let mut result = Map::new();
             let answer = words.and_then(|words| Cli::read(definition, &words)?.answer());
             match answer {
                 Ok(answer) => {
@@ -110,15 +112,14 @@ impl Batch {
                     result.insert("error".into(), error.into());
                 }
             }
-            if self.has("json") {
-                output::print(&format!("{}\n", Value::from(result)))?;
-            } else {
-                results.push(result);
-            }
+            results.push((cells, result));
         }
-        if !self.has("json") {
-            output::print(&to_csv(&results).map_err(Failure::usage)?)?;
-        }
+        let rows = rows::joined(results);
+        output::print(&if self.has("json") {
+            rows.into_iter().map(|row| format!("{}\n", Value::from(row))).collect()
+        } else {
+            rows::to_csv(&rows).map_err(Failure::usage)?
+        })?;
         if unanswered > 0 {
             output::remark(&format!(
                 "no answer for {unanswered} of {count} rows: see status and error"
@@ -133,7 +134,6 @@ impl Batch {
         if let Some(mark) = mark {
             options = options.with_decimal_mark(mark);
         }
-        let has_decimal_comma = mark == Some(DecimalMark::Comma);
         if let Some(separator) = self.value_of("separator") {
             options = options.with_separator(separator)?;
         }
@@ -155,19 +155,13 @@ impl Batch {
             }
             let (mut cells, mut settings, mut fault) = (Map::new(), Vec::new(), None);
             for ((column, flag), as_time) in columns.iter().zip(&flags).zip(&times) {
-                let (name, cell) = (column.name(), row.text(column));
+                let prefix = if flag.is_some() { rows::INPUT_PREFIX } else { "" };
+                let (name, cell) = (format!("{prefix}{}", column.name()), row.text(column));
                 let joined =
-                    cells.get(name).and_then(Value::as_str).map(|old| format!("{old};{cell}"));
-                if !name.is_empty() {
-                    cells.insert(name.into(), joined.unwrap_or_else(|| cell.into()).into());
-                }
+                    cells.get(&name).and_then(Value::as_str).map(|old| format!("{old};{cell}"));
+                cells.insert(name, joined.unwrap_or_else(|| cell.into()).into());
                 if let Some(flag) = flag.filter(|_| !cell.is_empty()) {
-                    let value = if has_decimal_comma && is_list_with_commas(cell, flag) {
-                        Err(row.cell_error(column, format_args!("{cell:?} {COMMA_IN_LIST}")).into())
-                    } else {
-                        value(&row, column, as_time.as_ref(), flag)
-                    };
-                    match value {
+                    match cell::value(&row, column, as_time.as_ref(), flag, mark) {
                         Ok(value) => set(&mut settings, flag, &value),
                         Err(failure) => fault = Some(failure),
                     }
@@ -274,53 +268,4 @@ fn status_word(failure: &Failure) -> &'static str {
         Some(Error::PastLimit { .. }) => "past_limit",
         _ => "no_answer",
     }
-}
-
-/// A cell as a flag's value. The reader settles numbers such as 2,5min or 1 200, and 0:03:00.
-fn value(
-    row: &Row,
-    column: &Column,
-    as_time: Option<&DurationColumn>,
-    flag: &Arg,
-) -> Outcome<String> {
-    let text = row.text(column);
-    let kind = flag.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str());
-    let is_name = ["COLUMN", "CONDITION", "SHEET"].contains(&kind)
-        || text.to_lowercase().starts_with("samples");
-    let is_clock =
-        text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":.,".contains(c));
-    Ok(match as_time {
-        _ if is_name || is_list_with_commas(text, flag) => text.into(),
-        Some(column) if is_clock => {
-            let rule = "must have hours, minutes and seconds, as 0:03:20, or a unit, as 200s";
-            let unclear = |_| row.cell_error(column, format_args!("{text:?} {rule}"));
-            row.duration(column).map_err(unclear)?.to_string()
-        }
-        _ => row.text_with_plain_numbers(column)?,
-    })
-}
-
-/// Whether commas part the values, as in 3,2,1. Where semicolons do, a comma is part of a number.
-fn is_list_with_commas(text: &str, flag: &Arg) -> bool {
-    let parts_digits = |three: &[u8]| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']);
-    flag.get_value_delimiter().is_some()
-        && !text.contains(';')
-        && text.as_bytes().windows(3).any(parts_digits)
-}
-
-fn to_csv(rows: &[Map<String, Value>]) -> Result<String, Box<dyn std::error::Error>> {
-    let mut names = Map::new();
-    for name in rows.iter().flat_map(Map::keys) {
-        names.entry(name).or_insert(Value::Null);
-    }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(names.keys().map(|name| output::inert(name).into_owned()))?;
-    for row in rows {
-        writer.write_record(names.keys().map(|name| match row.get(name) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => output::inert(text).into_owned(),
-            Some(value) => value.to_string(),
-        }))?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
 }
