@@ -43,9 +43,26 @@ impl Kind {
     }
 }
 
+/// How a cell gives its point in time, from [`Row::instant_with_form`](super::Row::instant_with_form).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TimeForm {
+    /// A number that is taken as seconds, since nothing gives its unit.
+    BareNumber,
+    /// A number whose unit is given, or shown by its size or its column's name.
+    Count,
+    /// A time of day alone. Any date is that of the date column.
+    TimeOfDay,
+    /// A date and time without an offset from UTC.
+    Local,
+    /// A time with an offset from UTC.
+    Offset,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Instant {
     pub(super) kind: Kind,
+    pub(super) form: TimeForm,
     pub(super) nanoseconds: i128,
     /// The start of its own day where it has a date, or else 0.
     pub(super) midnight: i128,
@@ -57,6 +74,7 @@ pub(super) struct Reading {
     pub(super) orders: Orders,
     marks: Marks,
     numbers: Numbers,
+    has_known_unit: bool,
     /// The cells are like `2025-03-04 08:00-08:30`, which is not an offset from UTC.
     has_ranges: bool,
 }
@@ -109,6 +127,7 @@ impl Reading {
                 None => counting(1.0),
             },
         };
+        let has_known_unit = given_unit.or(epoch_unit).or(named_unit).is_some();
         let written = || cells.iter().copied().filter(|&cell| marks.number(cell).is_err());
         let ranges = written().filter(|cell| range_start(cell.text).is_some()).count();
         let has_ranges = 10 * ranges > 9 * written().count();
@@ -118,6 +137,7 @@ impl Reading {
             orders: orders_of(written().filter_map(date_in).collect()),
             marks,
             numbers,
+            has_known_unit,
             has_ranges,
         }
     }
@@ -133,7 +153,9 @@ impl Reading {
         if !is_written {
             match (self.marks.plain(cell), &self.numbers) {
                 (Ok(number), &Numbers::Count(unit, kind)) => {
-                    return counted(&number, unit, kind, day);
+                    let form =
+                        if self.has_known_unit { TimeForm::Count } else { TimeForm::BareNumber };
+                    return counted(&number, unit, (kind, form), day);
                 }
                 (Ok(_), Numbers::Unsettled(fault)) => return Err(fault.clone()),
                 (Err(fault @ Fault::Ambiguous(_)), _) => return Err(fault),
@@ -148,9 +170,19 @@ impl Reading {
             (Some(_), None) => Kind::Local,
             (Some(_), Some(_)) => Kind::Universal,
         };
+        let form = match (stamp.date, stamp.offset) {
+            (_, Some(_)) => TimeForm::Offset,
+            (Some(_), None) => TimeForm::Local,
+            (None, None) => TimeForm::TimeOfDay,
+        };
         let midnight =
             i128::from(day.unwrap_or(0)) * i128::from(DAY) - i128::from(stamp.offset.unwrap_or(0));
-        Ok(Instant { kind, nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)), midnight })
+        Ok(Instant {
+            kind,
+            form,
+            nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)),
+            midnight,
+        })
     }
 }
 
@@ -179,7 +211,12 @@ fn range_start(text: &str) -> Option<Stamp> {
 }
 
 /// The whole part is multiplied as an integer, since a float holds only 16 of an epoch's 19 digits.
-fn counted(number: &str, unit: f64, kind: Kind, day: Option<i64>) -> Result<Instant, Fault> {
+fn counted(
+    number: &str,
+    unit: f64,
+    (kind, form): (Kind, TimeForm),
+    day: Option<i64>,
+) -> Result<Instant, Fault> {
     let value: f64 = number.parse().map_err(|_| NOT_A_TIME)?;
     if (value * unit).abs() > 1e12 {
         return Err(Fault::Bad("is too far from 0 to be a time"));
@@ -205,9 +242,9 @@ fn counted(number: &str, unit: f64, kind: Kind, day: Option<i64>) -> Result<Inst
     Ok(match day {
         Some(day) if kind == Kind::Elapsed => {
             let midnight = i128::from(day) * i128::from(DAY);
-            Instant { kind: Kind::Local, nanoseconds: midnight + nanoseconds, midnight }
+            Instant { kind: Kind::Local, form, nanoseconds: midnight + nanoseconds, midnight }
         }
-        _ if (value * unit).abs() < 1e8 => Instant { kind, nanoseconds, midnight: 0 },
-        _ => Instant { kind, nanoseconds, midnight: start_of_day },
+        _ if (value * unit).abs() < 1e8 => Instant { kind, form, nanoseconds, midnight: 0 },
+        _ => Instant { kind, form, nanoseconds, midnight: start_of_day },
     })
 }

@@ -45,6 +45,7 @@ mod unit_name;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
+pub use instant::TimeForm;
 pub use law::parse_law;
 pub use log::LogColumns;
 pub use network::{parse_network, read_network};

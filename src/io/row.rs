@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use super::calendar::{DAY, SECOND};
 use super::header::is_value;
-use super::instant::{Instant, Kind};
+use super::instant::{Instant, Kind, TimeForm};
 use super::record::{Cell, Record};
 use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, time_cell};
 use crate::error::{Error, Result};
@@ -91,6 +91,21 @@ impl<'a> Row<'a> {
     /// negative. Times of day without a date, and small plain numbers, keep their own zero. The
     /// origin is taken off in whole nanoseconds, before any rounding.
     pub fn instant(&self, column: &InstantColumn) -> Result<f64> {
+        let (seconds, instant) = self.placed(column)?;
+        if instant.kind == Kind::TimeOfDay {
+            self.watch_for_midnight(column.column.index, instant.nanoseconds);
+        }
+        Ok(seconds)
+    }
+
+    /// The same, and how it is written, for a caller that judges the order of the rows itself.
+    /// The summary then does not warn of times of day that fall back at midnight.
+    pub fn instant_with_form(&self, column: &InstantColumn) -> Result<(f64, TimeForm)> {
+        self.placed(column).map(|(seconds, instant)| (seconds, instant.form))
+    }
+
+    /// The instant, after its seconds from the table's origin.
+    fn placed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
         let InstantColumn { column, reading, dates } = column;
         let day = dates.as_ref().map(|(dates, orders)| {
             orders.date(self.text(dates)).map_err(|fault| self.faulty(dates, fault))
@@ -108,12 +123,10 @@ impl<'a> Row<'a> {
             );
             return Err(self.cell_error(column, problem));
         }
-        if instant.kind == Kind::TimeOfDay {
-            self.watch_for_midnight(column.index, instant.nanoseconds);
-        }
         let nanoseconds = instant.nanoseconds - first.midnight;
-        Ok(i64::try_from(nanoseconds).map_or_else(|_| nanoseconds as f64, |it| it as f64)
-            / SECOND as f64)
+        let nanoseconds =
+            i64::try_from(nanoseconds).map_or_else(|_| nanoseconds as f64, |it| it as f64);
+        Ok((nanoseconds / SECOND as f64, instant))
     }
 
     /// An error of the caller's own about this row. Like any other, it is skipped on request.

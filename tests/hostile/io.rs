@@ -35,6 +35,7 @@ fn tables() {
                     && row.error(plain.name()).is_invalid_input()
             );
             assert!(!row.text_with_plain_numbers(&plain)?.is_empty());
+            assert_eq!(row.instant_with_form(&a)?.0, row.instant(&a)?);
             values.push((row.line(), row.instant(&a)?, row.duration(&b)?, row.number(&plain)?));
             Ok(())
         })?;

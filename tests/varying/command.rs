@@ -75,6 +75,71 @@ fn a_night_shift_runs_over_midnight() {
     assert_eq!(level(&night), level(&day));
 }
 
+/// Each interval's start in hours, and the warnings, for 60 calls at each of these times.
+fn hours(header: &str, times: &str, flags: &str) -> (Vec<f64>, String) {
+    let rows: String = times.split(';').map(|time| format!("{time},60\n")).collect();
+    let (_folder, staff) = staff(&format!("{header},calls\n{rows}"));
+    let answer = json(&format!("{staff} {TARGET} {flags}"));
+    let starts =
+        answer["intervals"].as_array().unwrap().iter().map(|row| number(row, "start") / 3600.0);
+    let warnings = answer["warnings"].as_array().unwrap().iter().filter_map(|it| it.as_str());
+    (starts.collect(), warnings.collect::<Vec<_>>().join("|"))
+}
+
+#[test]
+fn a_clock_that_falls_back_runs_on_and_says_so() {
+    let nights =
+        "2025-03-04,23:00;2025-03-04,23:30;2025-03-04,00:00;2025-03-05,23:30;2025-03-05,00:00";
+    let (starts, warnings) = hours("date,time", nights, "--date-column date");
+    assert_eq!(starts, [23.0, 23.5, 24.0, 47.5, 48.0]);
+    assert!(warnings.contains("(line 4)") && warnings.ends_with("on the next day"), "{warnings}");
+    let (starts, warnings) = hours("time", "23:30;00:00", "");
+    assert!(starts == [23.5, 24.0] && !warnings.contains('|'), "{warnings}");
+    let (starts, warnings) = hours("time", "12:00;12:30;1:00;1:30", "");
+    assert!(starts == [12.0, 12.5, 13.0, 13.5] && warnings.contains("12-hour clock"), "{warnings}");
+}
+
+#[test]
+fn sorting_is_reported_only_where_it_leaves_a_gap() {
+    for times in ["11:00;11:30;1:00;1:30", "2025-03-04 23:00;2025-03-04 23:30;2025-03-04 00:00"] {
+        let warnings = hours("time", times, "").1;
+        assert!(
+            warnings.contains("line 4 is before") && warnings.contains("--interval"),
+            "{warnings}"
+        );
+    }
+    assert_eq!(
+        hours("time", "10:00;10:30;9:00;9:30", ""),
+        (vec![9.0, 9.5, 10.0, 10.5], String::new())
+    );
+    let latest_first = "2025-03-05 00:00;2025-03-04 23:30;2025-03-04 23:00;2025-03-04 08:00";
+    assert_eq!(hours("time", latest_first, ""), (vec![8.0, 23.0, 23.5, 24.0], String::new()));
+}
+
+#[test]
+fn a_change_of_summer_time_is_named() {
+    let spring = hours("time", "2025-03-30 01:00;2025-03-30 01:30;2025-03-30 03:00", "").1;
+    assert!(spring.contains("(line 3)") && spring.contains("clocks went forward"), "{spring}");
+    let offsets = "2025-03-30 01:00+01:00;2025-03-30 01:30+01:00;2025-03-30 03:00+02:00";
+    assert_eq!(hours("time", offsets, ""), (vec![1.0, 1.5, 2.0], String::new()));
+    assert_eq!(hours("time", "11:00;11:30;13:00;13:30", "").1, "");
+
+    let rows = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+        .map(|time| format!("2025-10-26 {time},60\n"));
+    let (_folder, autumn) = staff(&format!("time,calls\n{}", rows.concat()));
+    assert_refused(&format!("{autumn} {TARGET}"), 2, "clocks went back");
+    let in_file_order = autumn.replace("--time-column time", "--interval 30min");
+    assert_eq!(number(&json(&format!("{in_file_order} {TARGET}")), "intervals.5.start"), 9000.0);
+}
+
+#[test]
+fn period_numbers_are_not_seconds_unsaid() {
+    let periods = "2025-03-04,1;2025-03-04,2";
+    assert!(hours("date,time", periods, "--date-column date").1.contains("give --time-unit"));
+    let settled = hours("date,time", periods, "--date-column date --time-unit 30min");
+    assert_eq!(settled, (vec![0.5, 1.0], String::new()));
+}
+
 #[test]
 fn the_check_exposes_the_stationary_method() {
     let (_folder, staff) = staff("time,calls\n08:00,40\n08:30,60\n09:00,20\n");
@@ -94,7 +159,7 @@ fn staff_writes_csv_and_a_plot_and_keeps_an_old_file_on_failure() {
     text(&format!("{staff} {TARGET} {files}"));
     let written = std::fs::read_to_string(&output).unwrap();
     assert_eq!(written, text(&format!("{staff} {TARGET} --csv")));
-    assert!(written.starts_with("time,arrivals,servers,") && written.lines().count() == 3);
+    assert!(written.starts_with("time,start,arrivals,servers,") && written.lines().count() == 3);
     assert!(std::fs::read_to_string(plot).unwrap().contains("offered load"));
     assert_refused(
         &format!("{staff} --service 180s --service-level 100% --within 20s {files}"),

@@ -12,7 +12,7 @@ pub struct FileFlags {
 
     /// The column with the date, where the times are only times of day
     #[arg(long, value_name = "COLUMN")]
-    date_column: Option<String>,
+    pub date_column: Option<String>,
 
     /// The order in a date like 03/04/2025: dmy, mdy or ymd
     #[arg(long, value_name = "ORDER")]

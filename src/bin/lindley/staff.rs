@@ -1,5 +1,6 @@
 //! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
 
+mod clock;
 mod read;
 mod sheet;
 

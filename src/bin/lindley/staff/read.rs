@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use lindley::io::{DurationColumn, Row, Table};
+use lindley::io::{DurationColumn, Row, Table, TimeForm};
 use lindley::varying::{Forecast, Interval};
 
+use super::clock;
 use crate::failure::{Failure, Outcome};
 use crate::file_flags::FileFlags;
 use crate::table::Unit;
 use crate::values;
-
-const DAY: f64 = 86_400.0;
 
 #[derive(Debug, clap::Args)]
 pub struct CountsFile {
@@ -45,10 +44,11 @@ pub struct Counts {
 }
 
 #[derive(Debug)]
-struct Entry {
-    line: u64,
-    label: String,
-    start: f64,
+pub struct Entry {
+    pub line: u64,
+    pub label: String,
+    pub start: f64,
+    pub form: TimeForm,
     count: f64,
     mean_service: Option<f64>,
     scheduled: f64,
@@ -66,10 +66,7 @@ impl CountsFile {
     /// `usual_service` stands in for an empty cell of the service columns.
     pub fn read(&self, usual_service: Option<f64>) -> Outcome<Counts> {
         let (mut entries, mut warnings) = self.entries(usual_service)?;
-        if self.time_column.is_some() {
-            roll_over_midnight(&mut entries, &mut warnings);
-        }
-        entries.sort_by(|a, b| a.start.total_cmp(&b.start));
+        warnings.extend(clock::put_in_order(&mut entries, self.interval));
         let duration = self.duration(&entries, &mut warnings)?;
         // An interval without arrivals has no handle time, and keeps the pace of the one before.
         let mut pace = entries.iter().find_map(|entry| entry.mean_service);
@@ -104,10 +101,10 @@ impl CountsFile {
                 }
                 value => Ok(value),
             };
-            let (start, label) = match &time {
-                Some(time) => (row.instant(time)?, row.instant_text(time).into_owned()),
+            let ((start, form), label) = match &time {
+                Some(time) => (row.instant_with_form(time)?, row.instant_text(time).into_owned()),
                 None => (
-                    entries.len() as f64 * self.interval.unwrap_or(0.0),
+                    (entries.len() as f64 * self.interval.unwrap_or(0.0), TimeForm::Count),
                     (entries.len() + 1).to_string(),
                 ),
             };
@@ -116,7 +113,15 @@ impl CountsFile {
             let mean_service =
                 has_service.then(|| handle_time(row, &services, usual_service)).transpose()?;
             let scheduled = roster.as_ref().map_or(Ok(0.0), amount)?;
-            entries.push(Entry { line: row.line(), label, start, count, mean_service, scheduled });
+            entries.push(Entry {
+                line: row.line(),
+                label,
+                start,
+                form,
+                count,
+                mean_service,
+                scheduled,
+            });
             Forecast::require_room_for(entries.len())
         })?;
         Ok((entries, summary.warnings().to_vec()))
@@ -129,12 +134,18 @@ impl CountsFile {
         if let Some((first, again, _)) =
             steps().find(|step| step.2 == 0.0 && self.time_column.is_some())
         {
-            return Err(self.fault(again, format_args!(
-                "the interval at {:?} is a duplicate of line {}; if the file holds several days or queues, give --date-column or --where",
-                again.label, first.line
-            )));
+            let has_dates = self.flags.date_column.is_some() || again.form != TimeForm::TimeOfDay;
+            let advice = clock::advice_on_duplicate(entries, again, has_dates);
+            return Err(self.fault(
+                again,
+                format_args!(
+                    "the interval at {:?} is a duplicate of line {}; {advice}",
+                    again.label, first.line
+                ),
+            ));
         }
-        let duration = self.interval.or_else(|| commonest(steps().map(|step| step.2).collect()));
+        let duration =
+            self.interval.or_else(|| clock::commonest(steps().map(|step| step.2).collect()));
         let duration = duration.ok_or_else(|| {
             Failure::usage("one row does not show how long an interval is; give --interval")
         })?;
@@ -146,14 +157,16 @@ impl CountsFile {
             )));
         }
         let is_short = |step: f64| step > duration * (1.0 + 1e-6) && step < duration * 2.5;
-        if let Some((before, ..)) = steps().find(|step| is_short(step.2)) {
+        let skipped_hour = clock::before_skipped_hour(entries, duration);
+        warnings.extend(skipped_hour.map(clock::skipped_hour_warning));
+        let is_explained = |before: &Entry| skipped_hour.is_some_and(|it| it.line == before.line);
+        if let Some((before, ..)) = steps().find(|step| is_short(step.2) && !is_explained(step.0)) {
             warnings.push(format!(
                 "intervals last {length}, so the short gap after {:?} (line {}) counts as closed; is a row missing?",
                 before.label, before.line
             ));
         }
-        let is_number =
-            |entry: &Entry| entry.label.parse().is_ok_and(|start: f64| start == entry.start);
+        let is_number = |entry: &Entry| entry.form == TimeForm::BareNumber;
         if self.interval.is_none() && duration <= 100.0 && entries.iter().all(is_number) {
             warnings.push(format!(
                 "the times are read as seconds, so an interval lasts {length}; if they are not, give --time-unit"
@@ -178,33 +191,5 @@ fn handle_time(row: Row, columns: &[DurationColumn], usual: Option<f64>) -> lind
                 .cell_error(&columns[0], "an interval with arrivals needs a service time above 0"))
         }
         total => Ok(total),
-    }
-}
-
-/// The step that comes most often, up to rounding; the least such.
-fn commonest(mut steps: Vec<f64>) -> Option<f64> {
-    steps.sort_by(f64::total_cmp);
-    let runs = steps.chunk_by(|a, b| b - a <= 1e-6 * a);
-    runs.rev().max_by_key(|run| run.len()).map(|run| run[run.len() / 2])
-}
-
-/// A night shift in times of day, such as 23:30, 00:00, 00:30, runs on into the next day.
-fn roll_over_midnight(entries: &mut [Entry], warnings: &mut Vec<String>) {
-    let is_clock = |entry: &Entry| {
-        (0.0..DAY).contains(&entry.start) && entry.label.contains(':') && entry.label.len() < 12
-    };
-    let falls: Vec<usize> =
-        (1..entries.len()).filter(|&i| entries[i].start < entries[i - 1].start).collect();
-    if let [midnight] = falls[..]
-        && entries.iter().all(is_clock)
-        && entries[midnight - 1].start - entries[midnight].start > 0.5 * DAY
-        && entries[entries.len() - 1].start < entries[0].start
-    {
-        entries[midnight..].iter_mut().for_each(|entry| entry.start += DAY);
-        warnings.retain(|warning| !warning.contains("midnight"));
-        warnings.push(format!(
-            "the times from line {} on are taken to be on the next day",
-            entries[midnight].line
-        ));
     }
 }

@@ -71,6 +71,7 @@ impl Sheet<'_> {
             let mut put = |key: &str, value: Value| line.insert(key.into(), value);
             let (staff, fractional_staff) = self.staff(index)?;
             put("time", self.counts.labels[index].as_str().into());
+            put("start", interval.start().into());
             put("arrivals", interval.arrivals().into());
             interval.mean_service().map(|mean| put("mean_service", mean.into()));
             put("servers", self.roster.servers()[index].into());
@@ -100,7 +101,7 @@ impl Sheet<'_> {
         let is_shown = |key: &&String| match key.as_str() {
             "staff" => self.shrinkage.is_some(),
             "fractional_staff" => is_sized,
-            "fractional_servers" | "wait_probability" => false,
+            "start" | "fractional_servers" | "wait_probability" => false,
             "meets_targets" => lines.iter().any(|line| line[*key] == false),
             _ => true,
         };
