@@ -310,12 +310,15 @@ impl<'a> Table<'a> {
     }
 }
 
+/// `Total`, also with a remark: `Total (all)`, `Sum: calls`.
 fn is_total(cell: &str) -> bool {
     const WORDS: [&str; 9] =
         ["total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "average", "mean"];
-    cell.starts_with(['T', 'G', 'S', 'A', 'M', 't', 'g', 's', 'a', 'm'])
-        && cell.len() <= 12
-        && WORDS.contains(&folded(cell).as_str())
+    if !cell.starts_with(['T', 'G', 'S', 'A', 'M', 't', 'g', 's', 'a', 'm']) {
+        return false;
+    }
+    let word = cell.split(['(', '[', ':']).next().unwrap_or(cell);
+    word.len() <= 12 && WORDS.contains(&folded(word).as_str())
 }
 
 impl fmt::Debug for Table<'_> {

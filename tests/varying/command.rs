@@ -141,6 +141,31 @@ fn period_numbers_are_not_seconds_unsaid() {
 }
 
 #[test]
+fn rows_without_times_hide_no_total_and_no_hole() {
+    let untimed = |contents: &str| {
+        let (folder, staff) = staff(contents);
+        (folder, format!("{} {TARGET}", staff.replace("--time-column time", "--interval 30min")))
+    };
+    for (total, words) in [("", "sum of the rows above"), ("Total (all)", "holds totals")] {
+        let (_folder, command) = untimed(&format!("slot,calls\na,100\nb,200\n{total},300\n"));
+        assert_refused(&command, 2, words);
+        assert_eq!(number(&json(&format!("{command} --skip-bad-rows")), "arrivals"), 300.0);
+    }
+    let warnings = |contents, flags| {
+        let (_folder, command) = untimed(contents);
+        json(&format!("{command} {flags}"))["warnings"].to_string()
+    };
+    assert!(warnings("calls\n100\n200\n300\n", "").contains("line 4 is staffed as an interval"));
+    assert!(warnings("calls\n100\n\n70\n", "").contains("line 3 gives no interval"));
+    assert!(
+        warnings("slot,calls\na,100\nb,?\nc,70\n", "--skip-bad-rows").contains("line 3 gives no")
+    );
+    for plain in ["slot,calls\n1,100\n2,200\n\n3,300\n", "calls\n100\n200\n300\n50\n\n"] {
+        assert_eq!(warnings(plain, ""), "[]");
+    }
+}
+
+#[test]
 fn the_check_exposes_the_stationary_method() {
     let (_folder, staff) = staff("time,calls\n08:00,40\n08:30,60\n09:00,20\n");
     let command = format!("{staff} --service 30min --service-level 80% --within 60s --check");

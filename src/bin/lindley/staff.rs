@@ -2,6 +2,7 @@
 
 mod clock;
 mod read;
+mod sequence;
 mod sheet;
 
 use std::path::PathBuf;

@@ -6,6 +6,7 @@ use lindley::io::{DurationColumn, Row, Table, TimeForm};
 use lindley::varying::{Forecast, Interval};
 
 use super::clock;
+use super::sequence::Sequence;
 use crate::failure::{Failure, Outcome};
 use crate::file_flags::FileFlags;
 use crate::table::Unit;
@@ -93,6 +94,7 @@ impl CountsFile {
         let services = self.service_column.iter().map(|name| table.duration_column(name));
         let services = services.collect::<Result<Vec<_>, _>>()?;
         let roster = self.roster_column.as_ref().map(|name| table.column(name)).transpose()?;
+        let mut sequence = time.is_none().then(|| Sequence::new(table.columns(), &count));
         let mut entries = Vec::new();
         let summary = table.for_each_row(|row| {
             let amount = |column| match row.number(column)? {
@@ -113,6 +115,9 @@ impl CountsFile {
             let mean_service =
                 has_service.then(|| handle_time(row, &services, usual_service)).transpose()?;
             let scheduled = roster.as_ref().map_or(Ok(0.0), amount)?;
+            if let Some(sequence) = &mut sequence {
+                sequence.admit(row, count)?;
+            }
             entries.push(Entry {
                 line: row.line(),
                 label,
@@ -124,7 +129,11 @@ impl CountsFile {
             });
             Forecast::require_room_for(entries.len())
         })?;
-        Ok((entries, summary.warnings().to_vec()))
+        let mut warnings = summary.warnings().to_vec();
+        if let Some(sequence) = sequence {
+            warnings.extend(sequence.warnings(&entries, summary.skipped_rows()));
+        }
+        Ok((entries, warnings))
     }
 
     /// The length of an interval, once the sorted entries are seen not to overlap.
