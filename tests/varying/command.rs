@@ -192,6 +192,9 @@ fn staff_writes_csv_and_a_plot_and_keeps_an_old_file_on_failure() {
         "out of reach",
     );
     assert_eq!(std::fs::read_to_string(&output).unwrap(), written);
+    let workbook = folder.path().join("plan.xlsx");
+    assert_refused(&format!("{staff} {TARGET} --output {}", workbook.display()), 2, ".csv");
+    assert!(!workbook.exists());
     let itself = folder.path().join("calls.csv");
     assert_refused(
         &format!("{staff} {TARGET} --output {}", itself.display()),

@@ -54,8 +54,8 @@ pub struct Args {
     /// Print the intervals as CSV
     #[arg(long, conflicts_with_all = ["json", "output"], help_heading = "Output")]
     csv: bool,
-    /// Write the intervals to this file: JSON if it ends in .json, and otherwise CSV
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    /// Write the intervals to this file: JSON if it ends in .json; CSV for .csv, .txt or no ending
+    #[arg(long, value_name = "FILE", value_parser = output_path, help_heading = "Output")]
     output: Option<PathBuf>,
     #[command(flatten)]
     plot: PlotFlag,
@@ -69,6 +69,16 @@ enum StaffingName {
     CarryOver,
     /// Each interval alone, in steady state: the classical answer
     Stationary,
+}
+
+fn output_path(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_known = path.extension().is_none_or(|ending| {
+        ["csv", "json", "txt"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    });
+    is_known
+        .then_some(path)
+        .ok_or("the file is CSV or JSON, so its name must end in .csv, .txt or .json")
 }
 
 pub fn run(args: &Args) -> Outcome<Answer> {
