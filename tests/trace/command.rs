@@ -125,3 +125,13 @@ fn refusals() {
         "service time alone",
     );
 }
+
+#[test]
+fn the_seed_picks_the_spread() {
+    let (start, _folder) = trace(&format!("at,work\n{}", "0,1\n".repeat(20)));
+    let duration = |seed: &str| {
+        number(&json(&format!("{start} --service-column work --spread 1s {seed}")), "duration")
+    };
+    assert_eq!(duration(""), duration("--seed 1"));
+    assert_ne!(duration("--seed 1"), duration("--seed 2"));
+}

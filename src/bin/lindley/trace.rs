@@ -149,7 +149,7 @@ impl Args {
         let (mut log, summary) =
             LogColumns::new(&self.arrival_column, &services)?.read(&self.file, &options)?;
         if let Some(tick) = self.spread {
-            log = log.spread(tick, 1)?;
+            log = log.spread(tick, self.check.seed.unwrap_or(1))?;
         }
         if let Some(factor) = self.scale {
             log = log.scaled(factor, self.scale_by)?;
