@@ -166,6 +166,19 @@ fn rows_without_times_hide_no_total_and_no_hole() {
 }
 
 #[test]
+fn staff_shows_the_share_in_time_behind_a_percentile_target() {
+    let (_folder, staff) = staff("time,calls\n08:00,100\n08:30,100\n");
+    let command =
+        format!("{staff} --service 180s --max-wait p90=30s --within 20s --staffing stationary");
+    let answer = json(&command);
+    // Erlang C for a load of 10 on 14 servers, and the tail of its wait.
+    let level = |time: f64| 1.0 - 0.174_131_933_595_049_8 * (-4.0 * time / 180.0).exp();
+    assert_close(number(&answer, "intervals.0.service_level_30s"), level(30.0), 1e-12);
+    assert_close(number(&answer, "intervals.0.service_level"), level(20.0), 1e-12);
+    assert!(text(&command).contains("service level 30s"));
+}
+
+#[test]
 fn the_check_exposes_the_stationary_method() {
     let (_folder, staff) = staff("time,calls\n08:00,40\n08:30,60\n09:00,20\n");
     let command = format!("{staff} --service 30min --service-level 80% --within 60s --check");

@@ -109,12 +109,6 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     };
     let report = args.check.run(&[], |options| simulate::cross_check(&roster, options))?;
 
-    let mut figures = Vec::from_iter(args.within.map(Figure::ServiceLevel));
-    figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
-    let load = &args.workload;
-    figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
-    let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
-    figures.extend(can_block.then_some(Figure::BlockingProbability));
     let sheet = Sheet {
         counts: &counts,
         roster: &roster,
@@ -122,7 +116,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         score: score.as_ref(),
         report: report.as_ref(),
         targets: &targets,
-        figures,
+        figures: args.figures(&targets),
+        within: args.within,
         shrinkage: args.shrinkage,
     };
     let goal = target_flags::describe(&targets);
@@ -164,6 +159,27 @@ impl Args {
             Some(ratio) => forecast.with_dispersion(ratio)?,
             None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
         })
+    }
+
+    fn figures(&self, targets: &[Target]) -> Vec<Figure> {
+        let mut figures = Vec::from_iter(self.within.map(Figure::ServiceLevel));
+        for target in targets {
+            let figure = match target.figure().over_all_jobs() {
+                // An interval has no percentiles: it is sized by the share that starts in time.
+                Figure::WaitQuantile(_) => Figure::ServiceLevel(target.limit()),
+                Figure::MeanResponse => Figure::MeanResponse,
+                _ => continue,
+            };
+            if !figures.contains(&figure) {
+                figures.push(figure);
+            }
+        }
+        figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
+        let load = &self.workload;
+        figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
+        let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
+        figures.extend(can_block.then_some(Figure::BlockingProbability));
+        figures
     }
 
     /// The roster to show and, beside a given one, the roster that the targets call for.

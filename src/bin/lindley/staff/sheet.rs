@@ -24,6 +24,7 @@ pub struct Sheet<'a> {
     pub report: Option<&'a Report>,
     pub targets: &'a [Target],
     pub figures: Vec<Figure>,
+    pub within: Option<f64>,
     pub shrinkage: Option<f64>,
 }
 
@@ -47,9 +48,9 @@ impl Sheet<'_> {
             };
             match found {
                 Some((value, method)) => {
-                    answer.figure(&key_of(figure), unit_of(figure), value, method)
+                    answer.figure(&self.key(figure), unit_of(figure), value, method)
                 }
-                None => answer.set(&key_of(figure), Value::Null),
+                None => answer.set(&self.key(figure), Value::Null),
             };
         }
         if let Some(score) = self.score {
@@ -86,7 +87,7 @@ impl Sheet<'_> {
                         simulated[index].iter().find(|pair| pair.0 == figure).map(|pair| pair.1)
                     }
                 };
-                put(&key_of(figure), value.map(number).into());
+                put(&self.key(figure), value.map(number).into());
             }
             if let Some(score) = self.score.filter(|_| !self.targets.is_empty()) {
                 put("meets_targets", score.intervals()[index].meets_targets().into());
@@ -107,7 +108,7 @@ impl Sheet<'_> {
         };
         let keys: Vec<&String> = lines[0].keys().filter(is_shown).collect();
         let cell = |key: &str, value: &Value| {
-            let figure = self.figures.iter().find(|&&figure| key_of(figure) == key);
+            let figure = self.figures.iter().find(|&&figure| self.key(figure) == key);
             let plain = if key == "mean_service" { Unit::Time } else { Unit::Plain };
             match value {
                 Value::Number(value) => {
@@ -131,7 +132,7 @@ impl Sheet<'_> {
     /// A row of the check under its interval's own time.
     pub fn label(&self, row: &Comparison) -> (String, Unit) {
         let place = interval_of(row).map_or("overall", |index| &self.counts.labels[index]);
-        let name = row.figure().map_or(row.name().into(), key_of);
+        let name = row.figure().map_or(row.name().into(), |figure| self.key(figure));
         (format!("{place} {name}"), row.figure().map_or(Unit::Plain, unit_of))
     }
 
@@ -165,7 +166,7 @@ impl Sheet<'_> {
             .with(Mark::Dashes, "needed", self.needed.map(servers).unwrap_or_default());
 
         let figure = self.figures[0];
-        let name = key_of(figure).replace('_', " ");
+        let name = self.key(figure).replace('_', " ");
         let solved = (0..intervals.len())
             .filter_map(|index| Some((middle(index), self.value(index, figure)?)));
         let simulated = self.simulated().into_iter().enumerate().filter_map(|(index, found)| {
@@ -183,6 +184,16 @@ impl Sheet<'_> {
         .with(Mark::Points, "simulated", simulated)
         .with(Mark::Dashes, "target", limit);
         vec![pool, service]
+    }
+
+    /// `service_level` is for the time of `--within`. Any other carries its own.
+    fn key(&self, figure: Figure) -> String {
+        match figure {
+            Figure::ServiceLevel(time) if Some(time) != self.within => {
+                format!("service_level_{time}s")
+            }
+            _ => key_of(figure),
+        }
     }
 
     /// The whole staff that keep an interval's servers at work, and the same without any rounding.
