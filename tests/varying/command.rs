@@ -250,3 +250,18 @@ fn shared_solves_and_sizes_both_ways() {
     );
     assert_refused(&format!("{agents} --servers 1 --arrival-rate 2.5"), 3, "unstable");
 }
+
+#[test]
+fn shared_scores_targets_and_keeps_the_meaning_of_offered_load() {
+    let pool = "shared --service 1 --slowdowns 1,1.3,1.8 --routing balanced --servers 2 --arrival-rate 2.5";
+    let answer = json(pool);
+    assert_eq!(number(&answer, "offered_load"), 2.5);
+    // A full server finishes 3 jobs in 1.8 s.
+    assert_close(number(&answer, "full_servers"), 1.5, 1e-14);
+    for (limit, is_met) in [("30%", true), ("29%", false)] {
+        assert_eq!(
+            json(&format!("{pool} --max-wait-probability {limit}"))["meets_targets"],
+            is_met
+        );
+    }
+}

@@ -1,7 +1,7 @@
 //! The command `shared`: the figures or the size of servers that hold several jobs at once.
 
 use lindley::queue::{Routing, SharedQueue, SharedWorkload, staff_for};
-use lindley::{Dist, Error, Target, simulate};
+use lindley::{Dist, Error, SteadyState, Target, simulate};
 
 use crate::answer::Answer;
 use crate::check::{CheckFlags, or_simulated};
@@ -20,7 +20,7 @@ pub struct Args {
     /// needs --check
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     service: Dist,
-    /// The number of servers; leave it out to find the least
+    /// The number of servers, to score against any targets; leave it out to find the least
     #[arg(long, value_name = "K", value_parser = values::count)]
     servers: Option<u64>,
     /// How many times longer a job takes with 1, 2, 3... jobs on its server, as 1,1.3,1.8. The
@@ -73,7 +73,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         None => answer.set("staff", queue.servers()),
     };
     answer.number("arrival_rate", Unit::Rate, load.arrival_rate());
-    answer.number("offered_load", Unit::Plain, load.offered_load());
+    answer.number("offered_load", Unit::Plain, load.arrival_rate() * load.service().mean());
+    answer.number("full_servers", Unit::Plain, load.offered_load());
     if let Some(within) = args.figures.within {
         answer.number("within", Unit::Time, within);
     }
@@ -92,10 +93,29 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     if let Ok(steady) = &steady {
         answer.warn_all(steady.warnings());
     }
+    if args.servers.is_some() && args.arrival_rate.is_some() && !targets.is_empty() {
+        score(&steady, &targets, &mut answer);
+    }
     if let Some(report) = &report {
         answer.check(report);
     }
     Ok(answer)
+}
+
+fn score(steady: &lindley::Result<SteadyState>, targets: &[Target], answer: &mut Answer) {
+    let meets = steady.as_ref().map_err(Clone::clone).and_then(|steady| {
+        targets.iter().try_fold(true, |so_far, target| Ok(so_far && steady.meets(target)?))
+    });
+    answer.set("meets_targets", meets.as_ref().ok().copied());
+    match meets {
+        Ok(meets) => {
+            let verb = if meets { "meets" } else { "misses" };
+            answer.block(format_args!("The pool {verb} {}.", target_flags::describe(targets)))
+        }
+        Err(error) => {
+            answer.warn(format_args!("the targets are not scored: {}", Failure::from(error)))
+        }
+    };
 }
 
 impl Args {
@@ -112,12 +132,9 @@ impl Args {
         });
         let within = self.figures.within;
         match (self.servers, self.arrival_rate) {
-            (Some(servers), Some(_)) if self.targets.targets(within)?.is_empty() => {
-                Ok((SharedQueue::new(load, servers)?, Vec::new()))
+            (Some(servers), Some(_)) => {
+                Ok((SharedQueue::new(load, servers)?, self.targets.targets(within)?))
             }
-            (Some(_), Some(_)) => Err(Failure::usage(
-                "with targets, leave out --servers or --arrival-rate: the missing one is found",
-            )),
             (None, Some(_)) => {
                 let targets = self.targets.required(within)?;
                 let servers = load.servers_for(&targets)?;
