@@ -58,11 +58,14 @@ impl Marks {
 
     /// The text with each number in it as Rust writes it: `1.200/h` may become `1200/h`.
     pub(super) fn plain_within(self, cell: Cell<'_>) -> Result<String, Fault> {
+        match self.plain(cell) {
+            Err(NOT_A_NUMBER) => {}
+            whole => return whole.map(Cow::into_owned),
+        }
         // A law pasted with points has one reading, whatever the mark of the file.
         let marks = if let Self::Given(mark) = self { Self::Shown(mark) } else { self };
         let (mut text, mut copied) = (String::new(), 0);
         for Range { start, end } in numbers_in(cell.text) {
-            let marks = if end - start == cell.text.len() { self } else { marks };
             match marks.plain(Cell { text: &cell.text[start..end], ..cell }) {
                 Ok(number) => text.extend([&cell.text[copied..start], &number]),
                 Err(NOT_A_NUMBER) => continue,
@@ -110,7 +113,12 @@ fn numbers_in(text: &str) -> Vec<Range<usize>> {
     while let Some(start) = text[at..].find(is_digit).map(|ahead| at + ahead) {
         let goes_on = |&(index, c): &(usize, char)| {
             let after = &text[start + index + c.len_utf8()..];
-            let is_inner = ".,eE".contains(c) || GROUPING.contains(c);
+            let (is_exponent, is_sign) = ("eE".contains(c), "+-".contains(c));
+            let after = if is_exponent { after.trim_start_matches(['+', '-']) } else { after };
+            let is_inner = is_exponent
+                || is_sign && text[..start + index].ends_with(['e', 'E'])
+                || ".,".contains(c)
+                || GROUPING.contains(c);
             is_digit(c) || is_inner && after.starts_with(is_digit)
         };
         at = text[start..]

@@ -48,6 +48,8 @@ fn the_decimal_mark_reaches_numbers_with_units() {
         ("--decimal-mark comma", "1.200/h;3min", 1200.0, 180.0),
         ("--decimal-mark point", "1.200/h;3min", 1.2, 180.0),
         ("--decimal-mark point", "1,200/h;1,500ms", 1200.0, 1.5),
+        ("", "1.250E-02/s;１．５", 45.0, 1.5),
+        ("", ",5;1,250E+02ms", 1800.0, 0.125),
         ("", "1.200/h;2,5min", 1200.0, 150.0),
         ("", "1 200/1,5h;det:mean=2,5 min", 800.0, 150.0),
         ("--decimal-mark comma", "60/h;gamma:mean=1.200ms,scv=0.5", 60.0, 1.2),
