@@ -1,12 +1,13 @@
 //! A table's columns, each with the way of reading it that its first rows show.
 
+use super::date_order::{Orders, YearFirst};
 use super::delimited::NO_SEPARATOR;
-use super::duration::unit_in_name;
 use super::header::folded;
-use super::instant::{Orders, Reading};
+use super::instant::{Reading, date_in};
 use super::number::Marks;
 use super::record::Cell;
-use super::{Table, file_error, listed};
+use super::unit_name::{NamedUnit, unit_in_name};
+use super::{Assumption, DecimalMark, Table, file_error, listed, time_cell};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
@@ -31,6 +32,8 @@ impl Column {
 pub struct DurationColumn {
     pub(super) column: Column,
     pub(super) unit: Option<f64>,
+    /// Its time cells were typed as minutes and seconds, and stored as hours and minutes.
+    pub(super) has_shifted_times: bool,
 }
 
 /// A column of points in time, from [`Table::instant_column`].
@@ -75,17 +78,29 @@ impl Table<'_> {
     /// A column of lengths of time: `NAME`, or `NAME=TIME` where 1 in it stands for that time.
     ///
     /// Without `=TIME` a plain number is seconds, unless the name ends in another unit, as
-    /// `latency_ms` does; the summary then says so in a warning.
+    /// `latency_ms` does. The summary warns of that, and of any other word that may be a unit.
     pub fn duration_column(&self, name: &str) -> Result<DurationColumn> {
         let (column, given) = self.column_with_unit(name)?;
+        let (column, assumption) = self.durations(column, given);
+        self.warn_of_unit(assumption);
+        Ok(column)
+    }
+
+    pub(super) fn durations(
+        &self,
+        column: Column,
+        given: Option<f64>,
+    ) -> (DurationColumn, Option<Assumption>) {
         let named = unit_in_name(&column.name).filter(|_| given.is_none());
+        let unit = given.or(named.as_ref().and_then(NamedUnit::seconds));
         let is_bare = |cell: Cell<'_>| {
             !cell.text.ends_with(char::is_alphabetic) && cell.text.matches(':').count() < 2
         };
-        if let Some((_, unit)) = named.filter(|_| self.first_cells(column.index).any(is_bare)) {
-            self.warn_of_unit(&column, unit);
-        }
-        Ok(DurationColumn { column, unit: given.or(named.map(|it| it.0)) })
+        let named = named.filter(|_| self.first_cells(column.index).any(is_bare));
+        let assumption = named.map(|named| named.assumption(&column.name));
+        let (has_shifted_times, of_times) =
+            time_cell::judge(&column.name, self.first_cells(column.index), unit, given);
+        (DurationColumn { column, unit, has_shifted_times }, of_times.or(assumption))
     }
 
     /// A column of points in time: `NAME`, or `NAME=TIME` where it holds counts of that time.
@@ -95,21 +110,25 @@ impl Table<'_> {
         let given =
             given.map(|unit| require::within("the time unit", unit, 1e-15..=1e9)).transpose()?;
         let named = unit_in_name(&column.name).filter(|_| given.is_none());
-        let order = self.options.date_order;
+        // All columns together, since an arrival and its deadline may each keep to one date.
+        let all_dates = self.wanted_cells().chain(self.first_cells(column.index));
+        let year_first = YearFirst::of(all_dates.filter_map(date_in), self.has_rows_unseen);
+        let orders_of = |dates| Orders::of(dates, self.options.date_order, year_first);
         let cells: Vec<_> = self.first_cells(column.index).collect();
-        let reading = Reading::of(&cells, column.marks, order, given, named.map(|it| it.0));
-        if let Some((_, unit)) = named.filter(|it| reading.counts_elapsed(it.0)) {
-            self.warn_of_unit(&column, unit);
-        }
+        let named_unit = named.as_ref().and_then(NamedUnit::seconds);
+        let reading = Reading::of(&cells, column.marks, orders_of, given, named_unit);
+        let named = named.filter(|_| reading.counts_elapsed(named_unit.unwrap_or(1.0)));
+        self.warn_of_unit(named.map(|named| named.assumption(&column.name)));
         let dates =
             self.options.date_column.as_deref().map(|name| self.column(name)).transpose()?;
         let dates = dates.map(|dates| {
-            let orders = Orders::of(self.first_cells(dates.index), order);
+            let orders = orders_of(self.first_cells(dates.index).filter_map(date_in).collect());
             (dates, orders)
         });
         if reading.orders.is_assumed || dates.as_ref().is_some_and(|it| it.1.is_assumed) {
             self.warn(
-                "dates like 03.04.2025 are read day first; --date-order says otherwise".into(),
+                "dates like 03.04.2025 or 25/03/04 are read day first; --date-order says otherwise"
+                    .into(),
             );
         }
         Ok(InstantColumn { column, reading, dates })
@@ -147,7 +166,7 @@ impl Table<'_> {
         Err(file_error(&self.path, None, problem))
     }
 
-    fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
+    pub(super) fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
         match text.rsplit_once('=').filter(|_| !self.names.iter().any(|name| name == text)) {
             Some((name, unit)) => Ok((self.column(name)?, Some(parse_unit(unit)?))),
             None => Ok((self.column(text)?, None)),
@@ -163,11 +182,11 @@ impl Table<'_> {
             return Marks::Given(mark);
         }
         let in_other_columns = || {
-            *self.shared_marks.get_or_init(|| {
-                let wanted =
-                    (0..self.names.len()).filter(|&at| self.wanted.may_include(&self.names[at]));
-                Marks::shown_by(wanted.flat_map(|at| self.first_cells(at)))
-            })
+            let shown = *self.shared_marks.get_or_init(|| Marks::shown_by(self.wanted_cells()));
+            // A column that nobody named may hold a list, such as 3,2.
+            let may_be_list =
+                !self.has_named_columns && matches!(self.separator, None | Some(b','));
+            shown.filter(|&marks| !(may_be_list && marks == Marks::Shown(DecimalMark::Comma)))
         };
         let is_whole = |cell: Cell<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
         Marks::shown_by(self.first_cells(index)).or_else(in_other_columns).unwrap_or_else(|| {
@@ -187,9 +206,17 @@ impl Table<'_> {
         self.ahead.iter().map(move |row| row.cell(index)).filter(|cell| !cell.text.is_empty())
     }
 
-    fn warn_of_unit(&self, column: &Column, unit: &str) {
-        let name = quoted(&column.name);
-        self.warn(format!("column {name} is read as {unit}, by its name; NAME=TIME sets the unit"));
+    /// The same, of every column that the caller may ask for.
+    fn wanted_cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        let wanted = (0..self.names.len()).filter(|&at| self.wanted.may_include(&self.names[at]));
+        wanted.flat_map(|at| self.first_cells(at))
+    }
+
+    fn warn_of_unit(&self, assumption: Option<Assumption>) {
+        if let Some(Assumption { text, .. }) = assumption {
+            let advice = if self.has_named_columns { "; NAME=TIME sets the unit" } else { "" };
+            self.warn(text + advice);
+        }
     }
 }
 

@@ -2,17 +2,13 @@
 
 use super::Fault;
 use super::calendar::{self, DAY, SECOND, Stamp, WrittenDate};
+use super::date_order::{Orders, SERIAL_DAYS};
 use super::number::Marks;
-use super::options::DateOrder::{self, DayMonthYear, MonthDayYear, YearMonthDay};
+use super::options::DateOrder::YearMonthDay;
 use super::record::Cell;
 
 const NOT_A_TIME: Fault = Fault::Bad(
     "is not a time, such as 2025-03-04T08:30:00Z, 2025-03-04 08:30, 08:30 or a number of seconds",
-);
-const NO_SUCH_DATE: Fault = Fault::Bad("is not a date, in the order that the others have");
-const TWO_DATES: Fault = Fault::Ambiguous(
-    "is ambiguous, as the order of its day, month and year is not known; \
-     say which with --date-order dmy, mdy or ymd",
 );
 const MAYBE_DAYS: Fault = Fault::Ambiguous(
     "is ambiguous, as it may count seconds or be a spreadsheet's serial date; \
@@ -25,9 +21,6 @@ const UNKNOWN_UNIT: Fault = Fault::Ambiguous(
 
 /// The years 1990 to 2099, in seconds since 1970.
 const EPOCH_SECONDS: std::ops::Range<f64> = 631_152_000.0..4_102_444_800.0;
-/// The years 1990 to 2049, in a spreadsheet's days.
-const SERIAL_DAYS: std::ops::Range<f64> = 32_874.0..54_789.0;
-const SERIAL_DAY_OF_1970: i64 = 25_569;
 
 /// What a time is counted from. Times of different kinds cannot be compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,71 +43,29 @@ impl Kind {
     }
 }
 
+/// How a cell gives its point in time, from [`Row::instant_with_form`](super::Row::instant_with_form).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TimeForm {
+    /// A number that is taken as seconds, since nothing gives its unit.
+    BareNumber,
+    /// A number whose unit is given, or shown by its size or its column's name.
+    Count,
+    /// A time of day alone. Any date is that of the date column.
+    TimeOfDay,
+    /// A date and time without an offset from UTC.
+    Local,
+    /// A time with an offset from UTC.
+    Offset,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Instant {
     pub(super) kind: Kind,
+    pub(super) form: TimeForm,
     pub(super) nanoseconds: i128,
     /// The start of its own day where it has a date, or else 0.
     pub(super) midnight: i128,
-}
-
-/// The orders in which a column's dates may be written.
-#[derive(Debug, Clone)]
-pub(super) struct Orders {
-    possible: Vec<DateOrder>,
-    /// Day first was taken from the points between the parts alone.
-    pub(super) is_assumed: bool,
-}
-
-impl Orders {
-    /// The orders that make a date of most of these cells.
-    pub(super) fn of<'a>(cells: impl Iterator<Item = Cell<'a>>, given: Option<DateOrder>) -> Self {
-        if let Some(order) = given {
-            return Self { possible: vec![order], is_assumed: false };
-        }
-        let mut dates: Vec<_> = cells.filter_map(|cell| stamp(cell.text, true)?.date).collect();
-        dates.retain(|date| date.order.is_none());
-        dates.dedup();
-        let mut possible = vec![DayMonthYear, MonthDayYear, YearMonthDay];
-        dates.retain(|date| possible.iter().any(|&order| date.days(order).is_some()));
-        let all = possible.clone();
-        possible.retain(|&order| dates.iter().all(|date| date.days(order).is_some()));
-        let all_have = |separators: &[u8]| {
-            !dates.is_empty() && dates.iter().all(|date| separators.contains(&date.separator))
-        };
-        if possible.len() > 1 && all_have(b"/.") {
-            possible.retain(|&order| order != YearMonthDay);
-        }
-        let is_assumed = possible.len() > 1 && all_have(b".");
-        if is_assumed {
-            possible = vec![DayMonthYear];
-        }
-        Self { possible: if possible.is_empty() { all } else { possible }, is_assumed }
-    }
-
-    fn days(&self, date: WrittenDate) -> Result<i64, Fault> {
-        if let Some(order) = date.order {
-            return date.days(order).ok_or(Fault::Bad("is a date that does not exist"));
-        }
-        let mut readings = self.possible.iter().filter_map(|&order| date.days(order));
-        let first = readings.next().ok_or(NO_SUCH_DATE)?;
-        if readings.all(|other| other == first) { Ok(first) } else { Err(TWO_DATES) }
-    }
-
-    /// Days since 1970 of a cell in a column of dates.
-    pub(super) fn date(&self, text: &str) -> Result<i64, Fault> {
-        if let (5, Ok(serial)) = (text.len(), text.parse::<u32>())
-            && SERIAL_DAYS.contains(&f64::from(serial))
-        {
-            return Ok(i64::from(serial) - SERIAL_DAY_OF_1970);
-        }
-        match calendar::parse(text) {
-            Some(Stamp { date: Some(date), clock: None | Some(0), offset: None | Some(0) }) => {
-                self.days(date)
-            }
-            _ => Err(Fault::Bad("is not a date alone, such as 2025-03-04 or 250304")),
-        }
-    }
 }
 
 /// How the cells of one column are read.
@@ -123,6 +74,7 @@ pub(super) struct Reading {
     pub(super) orders: Orders,
     marks: Marks,
     numbers: Numbers,
+    has_known_unit: bool,
     /// The cells are like `2025-03-04 08:00-08:30`, which is not an offset from UTC.
     has_ranges: bool,
 }
@@ -142,7 +94,7 @@ impl Reading {
     pub(super) fn of(
         cells: &[Cell<'_>],
         marks: Marks,
-        order: Option<DateOrder>,
+        orders_of: impl FnOnce(Vec<WrittenDate>) -> Orders,
         given_unit: Option<f64>,
         named_unit: Option<f64>,
     ) -> Self {
@@ -175,12 +127,19 @@ impl Reading {
                 None => counting(1.0),
             },
         };
+        let has_known_unit = given_unit.or(epoch_unit).or(named_unit).is_some();
         let written = || cells.iter().copied().filter(|&cell| marks.number(cell).is_err());
         let ranges = written().filter(|cell| range_start(cell.text).is_some()).count();
         let has_ranges = 10 * ranges > 9 * written().count();
         let is_stray = 2 * values.len() < written().count();
         let numbers = if is_stray { Numbers::Unsettled(NOT_A_TIME) } else { numbers };
-        Self { orders: Orders::of(written(), order), marks, numbers, has_ranges }
+        Self {
+            orders: orders_of(written().filter_map(date_in).collect()),
+            marks,
+            numbers,
+            has_known_unit,
+            has_ranges,
+        }
     }
 
     /// Whether plain numbers are taken as this unit, and not as times since 1970.
@@ -194,7 +153,9 @@ impl Reading {
         if !is_written {
             match (self.marks.plain(cell), &self.numbers) {
                 (Ok(number), &Numbers::Count(unit, kind)) => {
-                    return counted(&number, unit, kind, day);
+                    let form =
+                        if self.has_known_unit { TimeForm::Count } else { TimeForm::BareNumber };
+                    return counted(&number, unit, (kind, form), day);
                 }
                 (Ok(_), Numbers::Unsettled(fault)) => return Err(fault.clone()),
                 (Err(fault @ Fault::Ambiguous(_)), _) => return Err(fault),
@@ -209,10 +170,24 @@ impl Reading {
             (Some(_), None) => Kind::Local,
             (Some(_), Some(_)) => Kind::Universal,
         };
+        let form = match (stamp.date, stamp.offset) {
+            (_, Some(_)) => TimeForm::Offset,
+            (Some(_), None) => TimeForm::Local,
+            (None, None) => TimeForm::TimeOfDay,
+        };
         let midnight =
             i128::from(day.unwrap_or(0)) * i128::from(DAY) - i128::from(stamp.offset.unwrap_or(0));
-        Ok(Instant { kind, nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)), midnight })
+        Ok(Instant {
+            kind,
+            form,
+            nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)),
+            midnight,
+        })
     }
+}
+
+pub(super) fn date_in(cell: Cell<'_>) -> Option<WrittenDate> {
+    stamp(cell.text, true)?.date
 }
 
 fn stamp(text: &str, may_be_range: bool) -> Option<Stamp> {
@@ -236,7 +211,12 @@ fn range_start(text: &str) -> Option<Stamp> {
 }
 
 /// The whole part is multiplied as an integer, since a float holds only 16 of an epoch's 19 digits.
-fn counted(number: &str, unit: f64, kind: Kind, day: Option<i64>) -> Result<Instant, Fault> {
+fn counted(
+    number: &str,
+    unit: f64,
+    (kind, form): (Kind, TimeForm),
+    day: Option<i64>,
+) -> Result<Instant, Fault> {
     let value: f64 = number.parse().map_err(|_| NOT_A_TIME)?;
     if (value * unit).abs() > 1e12 {
         return Err(Fault::Bad("is too far from 0 to be a time"));
@@ -262,9 +242,9 @@ fn counted(number: &str, unit: f64, kind: Kind, day: Option<i64>) -> Result<Inst
     Ok(match day {
         Some(day) if kind == Kind::Elapsed => {
             let midnight = i128::from(day) * i128::from(DAY);
-            Instant { kind: Kind::Local, nanoseconds: midnight + nanoseconds, midnight }
+            Instant { kind: Kind::Local, form, nanoseconds: midnight + nanoseconds, midnight }
         }
-        _ if (value * unit).abs() < 1e8 => Instant { kind, nanoseconds, midnight: 0 },
-        _ => Instant { kind, nanoseconds, midnight: start_of_day },
+        _ if (value * unit).abs() < 1e8 => Instant { kind, form, nanoseconds, midnight: 0 },
+        _ => Instant { kind, form, nanoseconds, midnight: start_of_day },
     })
 }

@@ -24,6 +24,7 @@
 
 mod calendar;
 mod column;
+mod date_order;
 mod delimited;
 mod duration;
 mod filter;
@@ -39,9 +40,12 @@ mod record;
 mod row;
 mod source;
 mod table;
+mod time_cell;
+mod unit_name;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
+pub use instant::TimeForm;
 pub use law::parse_law;
 pub use log::LogColumns;
 pub use network::{parse_network, read_network};
@@ -64,6 +68,13 @@ enum Fault {
     Bad(&'static str),
     /// The cell has two readings. To skip it would drop good rows.
     Ambiguous(&'static str),
+}
+
+/// What had to be assumed of a column's unit.
+struct Assumption {
+    text: String,
+    /// The other reading is as likely, so a caller that cannot warn must refuse.
+    is_doubtful: bool,
 }
 
 /// A list of a user's words for a message, cut if it is long.

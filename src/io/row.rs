@@ -6,9 +6,9 @@ use std::fmt::Display;
 
 use super::calendar::{DAY, SECOND};
 use super::header::is_value;
-use super::instant::{Instant, Kind};
-use super::record::Record;
-use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error};
+use super::instant::{Instant, Kind, TimeForm};
+use super::record::{Cell, Record};
+use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, time_cell};
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
@@ -23,7 +23,8 @@ pub struct Row<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Visit {
     pub(super) path: String,
-    pub(super) first_line: u64,
+    /// The row that may be a second line of the header, where such a row can be skipped.
+    first_line: Option<u64>,
     /// The first instant, whose midnight is the origin of them all.
     pub(super) first_instant: Shared<Option<Instant>>,
     /// The last time of day in the first column that had one.
@@ -35,7 +36,7 @@ pub(super) struct Visit {
 }
 
 impl Visit {
-    pub(super) fn new(path: &str, first_line: u64) -> Self {
+    pub(super) fn new(path: &str, first_line: Option<u64>) -> Self {
         Self { path: path.to_owned(), first_line, ..Self::default() }
     }
 }
@@ -68,10 +69,19 @@ impl<'a> Row<'a> {
         number.map_err(|fault| self.faulty(column, fault))
     }
 
+    /// The cell with each number in it written with a point and without grouping, for a parser of
+    /// rates, shares or laws. Under a decimal comma `1.200/h` is `1200/h`, and `2,5min` is `2.5min`.
+    pub fn text_with_plain_numbers(&self, column: &Column) -> Result<String> {
+        let text = column.marks.plain_within(self.record.cell(column.index));
+        text.map_err(|fault| self.faulty(column, fault))
+    }
+
     /// A length of time in seconds, never negative: `90`, `250ms`, `0:01:30` or `PT1M30S`.
     pub fn duration(&self, column: &DurationColumn) -> Result<f64> {
-        let DurationColumn { column, unit } = column;
-        let seconds = duration::parse(self.record.cell(column.index), column.marks, *unit);
+        let DurationColumn { column, unit, has_shifted_times } = column;
+        let cell = self.record.cell(column.index);
+        let typed = time_cell::as_typed(cell).filter(|_| *has_shifted_times);
+        let seconds = duration::parse(typed.map_or(cell, Cell::plain), column.marks, *unit);
         seconds.map_err(|fault| self.faulty(column, fault))
     }
 
@@ -81,6 +91,21 @@ impl<'a> Row<'a> {
     /// negative. Times of day without a date, and small plain numbers, keep their own zero. The
     /// origin is taken off in whole nanoseconds, before any rounding.
     pub fn instant(&self, column: &InstantColumn) -> Result<f64> {
+        let (seconds, instant) = self.placed(column)?;
+        if instant.kind == Kind::TimeOfDay {
+            self.watch_for_midnight(column.column.index, instant.nanoseconds);
+        }
+        Ok(seconds)
+    }
+
+    /// The same, and how it is written, for a caller that judges the order of the rows itself.
+    /// The summary then does not warn of times of day that fall back at midnight.
+    pub fn instant_with_form(&self, column: &InstantColumn) -> Result<(f64, TimeForm)> {
+        self.placed(column).map(|(seconds, instant)| (seconds, instant.form))
+    }
+
+    /// The instant, after its seconds from the table's origin.
+    fn placed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
         let InstantColumn { column, reading, dates } = column;
         let day = dates.as_ref().map(|(dates, orders)| {
             orders.date(self.text(dates)).map_err(|fault| self.faulty(dates, fault))
@@ -98,12 +123,10 @@ impl<'a> Row<'a> {
             );
             return Err(self.cell_error(column, problem));
         }
-        if instant.kind == Kind::TimeOfDay {
-            self.watch_for_midnight(column.index, instant.nanoseconds);
-        }
         let nanoseconds = instant.nanoseconds - first.midnight;
-        Ok(i64::try_from(nanoseconds).map_or_else(|_| nanoseconds as f64, |it| it as f64)
-            / SECOND as f64)
+        let nanoseconds =
+            i64::try_from(nanoseconds).map_or_else(|_| nanoseconds as f64, |it| it as f64);
+        Ok((nanoseconds / SECOND as f64, instant))
     }
 
     /// An error of the caller's own about this row. Like any other, it is skipped on request.
@@ -139,7 +162,7 @@ impl<'a> Row<'a> {
             "" => "the cell is empty".to_owned(),
             text => format!("{} {why}", quoted(text)),
         };
-        if self.line() == self.visit.first_line && !self.record.filled().any(is_value) {
+        if Some(self.line()) == self.visit.first_line && !self.record.filled().any(is_value) {
             let hint = "if this row holds units or more names, delete it or pass --skip-bad-rows";
             return self.cell_error(column, format_args!("{problem}; {hint}"));
         }

@@ -34,6 +34,8 @@ fn tables() {
                 row.instant_text(&a).ends_with(row.text(&a))
                     && row.error(plain.name()).is_invalid_input()
             );
+            assert!(!row.text_with_plain_numbers(&plain)?.is_empty());
+            assert_eq!(row.instant_with_form(&a)?.0, row.instant(&a)?);
             values.push((row.line(), row.instant(&a)?, row.duration(&b)?, row.number(&plain)?));
             Ok(())
         })?;
@@ -62,5 +64,20 @@ fn logs_and_laws() {
             it.float(1.0)
         ))?;
         Ok((log.offered_load(), law.mean()))
+    });
+}
+
+#[test]
+fn rows_that_stand_alone() {
+    sweep(300, |it| {
+        let file = format!("a;b\n{}/h;1\n1;2;{}\nTotal;3\n", it.float(1.0), it.float(2.0));
+        let table = Table::from_reader("f", file.as_bytes(), &["a"], &ReadOptions::new())?;
+        let mut is_flawed = Vec::new();
+        let summary = table.for_each_row_with_error(|_, error| {
+            is_flawed.push(error.is_some());
+            Ok(())
+        })?;
+        assert_eq!(is_flawed, [false, true, false]);
+        Ok(summary.rows())
     });
 }

@@ -153,6 +153,35 @@ fn an_ambiguous_instant_names_the_flag_and_is_never_skipped() {
 }
 
 #[test]
+fn dates_that_may_start_with_the_year_are_not_read_day_first_unsaid() {
+    let (plain, ymd) = (ReadOptions::new(), DateOrder::YearMonthDay);
+    for night in [["25/03/04 23:59", "25/03/05 00:01"], ["25.03.31 23:59", "25.04.01 00:01"]] {
+        assert_refused(instants(&night, &plain), &["line 2", "--date-order"]);
+        assert_eq!(
+            instants(&night, &plain.clone().with_date_order(ymd)),
+            Ok(vec![86_340.0, 86_460.0])
+        );
+    }
+    for (cells, second) in
+        [(["25/03/24", "26/03/24"], 86_400.0), (["25/03/04", "25/03/04 0:01"], 60.0)]
+    {
+        let file = format!("start,handle time\n{},1\n{},1\n", cells[0], cells[1]);
+        let (jobs, summary) = read_with(file, &plain).unwrap();
+        assert!(jobs[1].0 == second && summary.warnings().is_empty(), "{cells:?}");
+    }
+
+    let stay = "in,out\n25/03/04 23:00,25/03/05 07:00\n";
+    let table = Table::from_reader("f", stay.as_bytes(), &["in", "out"], &plain).unwrap();
+    let departure = table.instant_column("out").unwrap();
+    assert_refused(table.for_each_row(|row| row.instant(&departure).map(drop)), &["--date-order"]);
+
+    // The second date comes after the rows that are read ahead.
+    let first_day = "25/03/04 23:59,1\n".repeat(90_000);
+    let long = format!("start,handle time\n{first_day}25/03/05 00:01,1\n");
+    assert!(read_with(long, &plain).unwrap().1.warnings()[0].contains("--date-order"));
+}
+
+#[test]
 fn an_instant_that_cannot_be_is_refused() {
     for cell in [
         "2025-02-29 08:00",
@@ -210,6 +239,46 @@ fn a_unit_in_the_name_is_used_and_reported() {
 }
 
 #[test]
+fn a_unit_is_found_in_any_spelling_and_a_possible_one_is_reported() {
+    for name in ["AHT (min.)", "AHT (mins.)", "Dauer (Minuten)", "AHT [in minutes]"] {
+        let (values, warnings) = durations(name, &["3"]).unwrap();
+        assert!(values == [180.0] && warnings[0].contains("as minutes"), "{name}");
+    }
+    for (name, word) in [
+        ("AHT (m)", "m"),
+        ("aht_m", "m"),
+        ("minutes_per_call", "minutes"),
+        ("ms_taken", "ms"),
+        ("Kesto (tuntia)", "tuntia"),
+        ("work per day", "day"),
+    ] {
+        let (values, warnings) = durations(name, &["3"]).unwrap();
+        let cause = format!("seconds, though \"{word}\" may be its unit; NAME=TIME");
+        assert!(values == [3.0] && warnings[0].contains(&cause), "{name}: {warnings:?}");
+    }
+    for name in
+        ["AHT (s)", "AHT (sec.)", "min_latency_s", "seconds_per_day", "AHT (s) (avg)", "t (2)"]
+    {
+        assert_eq!(durations(name, &["3"]), Ok((vec![3.0], vec![])), "{name}");
+    }
+    assert_eq!(durations("AHT (m)=1min", &["3"]), Ok((vec![180.0], vec![])));
+    assert_eq!(durations("AHT (h:mm:ss)", &["0:03:00"]), Ok((vec![180.0], vec![])));
+}
+
+#[test]
+fn a_possible_unit_of_instants_is_reported_only_for_plain_numbers() {
+    let warnings = |name: &str, cell: &str| {
+        let file = format!("{name}\n{cell}\n");
+        let table = Table::from_reader("f", file.as_bytes(), &[name], &ReadOptions::new()).unwrap();
+        let column = table.instant_column(name).unwrap();
+        table.for_each_row(|row| row.instant(&column).map(drop)).unwrap().warnings().concat()
+    };
+    assert!(warnings("ms_since_start", "250").contains("\"ms\" may be its unit"));
+    assert_eq!(warnings("Time (UTC)", "2025-03-04 08:00"), "");
+    assert_eq!(warnings("Time (UTC)", "1709152200"), "");
+}
+
+#[test]
 fn a_mark_with_two_readings_is_settled_by_its_column_or_by_the_caller() {
     assert_eq!(durations("t", &["1,234", "0,5"]).unwrap().0, [1.234, 0.5]);
     assert_eq!(durations("t", &["1,234", "0.5"]).unwrap().0, [1234.0, 0.5]);
@@ -220,6 +289,7 @@ fn a_mark_with_two_readings_is_settled_by_its_column_or_by_the_caller() {
     }
     let comma = ReadOptions::new().with_decimal_mark(DecimalMark::Comma);
     assert_eq!(read_with("start;handle time\n0;1.234\n", &comma).unwrap().0, [(0.0, 1234.0)]);
+    assert_eq!(read_with("start;handle time\n0;1.500ms\n", &comma).unwrap().0, [(0.0, 1.5)]);
     assert_refused(
         read_with("start;handle time\n0;1.5\n", &comma),
         &["decimal mark that was given"],

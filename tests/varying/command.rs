@@ -75,6 +75,109 @@ fn a_night_shift_runs_over_midnight() {
     assert_eq!(level(&night), level(&day));
 }
 
+/// Each interval's start in hours, and the warnings, for 60 calls at each of these times.
+fn hours(header: &str, times: &str, flags: &str) -> (Vec<f64>, String) {
+    let rows: String = times.split(';').map(|time| format!("{time},60\n")).collect();
+    let (_folder, staff) = staff(&format!("{header},calls\n{rows}"));
+    let answer = json(&format!("{staff} {TARGET} {flags}"));
+    let starts =
+        answer["intervals"].as_array().unwrap().iter().map(|row| number(row, "start") / 3600.0);
+    let warnings = answer["warnings"].as_array().unwrap().iter().filter_map(|it| it.as_str());
+    (starts.collect(), warnings.collect::<Vec<_>>().join("|"))
+}
+
+#[test]
+fn a_clock_that_falls_back_runs_on_and_says_so() {
+    let nights =
+        "2025-03-04,23:00;2025-03-04,23:30;2025-03-04,00:00;2025-03-05,23:30;2025-03-05,00:00";
+    let (starts, warnings) = hours("date,time", nights, "--date-column date");
+    assert_eq!(starts, [23.0, 23.5, 24.0, 47.5, 48.0]);
+    assert!(warnings.contains("(line 4)") && warnings.ends_with("on the next day"), "{warnings}");
+    let (starts, warnings) = hours("time", "23:30;00:00", "");
+    assert!(starts == [23.5, 24.0] && !warnings.contains('|'), "{warnings}");
+    let (starts, warnings) = hours("time", "12:00;12:30;1:00;1:30", "");
+    assert!(starts == [12.0, 12.5, 13.0, 13.5] && warnings.contains("12-hour clock"), "{warnings}");
+}
+
+#[test]
+fn sorting_is_reported_only_where_it_leaves_a_gap() {
+    for times in ["11:00;11:30;1:00;1:30", "2025-03-04 23:00;2025-03-04 23:30;2025-03-04 00:00"] {
+        let warnings = hours("time", times, "").1;
+        assert!(
+            warnings.contains("line 4 is before") && warnings.contains("--interval"),
+            "{warnings}"
+        );
+    }
+    assert_eq!(
+        hours("time", "10:00;10:30;9:00;9:30", ""),
+        (vec![9.0, 9.5, 10.0, 10.5], String::new())
+    );
+    let latest_first = "2025-03-05 00:00;2025-03-04 23:30;2025-03-04 23:00;2025-03-04 08:00";
+    assert_eq!(hours("time", latest_first, ""), (vec![8.0, 23.0, 23.5, 24.0], String::new()));
+}
+
+#[test]
+fn a_change_of_summer_time_is_named() {
+    let spring = hours("time", "2025-03-30 01:00;2025-03-30 01:30;2025-03-30 03:00", "").1;
+    assert!(spring.contains("(line 3)") && spring.contains("clocks went forward"), "{spring}");
+    let offsets = "2025-03-30 01:00+01:00;2025-03-30 01:30+01:00;2025-03-30 03:00+02:00";
+    assert_eq!(hours("time", offsets, ""), (vec![1.0, 1.5, 2.0], String::new()));
+    assert_eq!(hours("time", "11:00;11:30;13:00;13:30", "").1, "");
+
+    let rows = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+        .map(|time| format!("2025-10-26 {time},60\n"));
+    let (_folder, autumn) = staff(&format!("time,calls\n{}", rows.concat()));
+    assert_refused(&format!("{autumn} {TARGET}"), 2, "clocks went back");
+    let in_file_order = autumn.replace("--time-column time", "--interval 30min");
+    assert_eq!(number(&json(&format!("{in_file_order} {TARGET}")), "intervals.5.start"), 9000.0);
+}
+
+#[test]
+fn period_numbers_are_not_seconds_unsaid() {
+    let periods = "2025-03-04,1;2025-03-04,2";
+    assert!(hours("date,time", periods, "--date-column date").1.contains("give --time-unit"));
+    let settled = hours("date,time", periods, "--date-column date --time-unit 30min");
+    assert_eq!(settled, (vec![0.5, 1.0], String::new()));
+}
+
+#[test]
+fn rows_without_times_hide_no_total_and_no_hole() {
+    let untimed = |contents: &str| {
+        let (folder, staff) = staff(contents);
+        (folder, format!("{} {TARGET}", staff.replace("--time-column time", "--interval 30min")))
+    };
+    for (total, words) in [("", "sum of the rows above"), ("Total (all)", "holds totals")] {
+        let (_folder, command) = untimed(&format!("slot,calls\na,100\nb,200\n{total},300\n"));
+        assert_refused(&command, 2, words);
+        assert_eq!(number(&json(&format!("{command} --skip-bad-rows")), "arrivals"), 300.0);
+    }
+    let warnings = |contents, flags| {
+        let (_folder, command) = untimed(contents);
+        json(&format!("{command} {flags}"))["warnings"].to_string()
+    };
+    assert!(warnings("calls\n100\n200\n300\n", "").contains("line 4 is staffed as an interval"));
+    assert!(warnings("calls\n100\n\n70\n", "").contains("line 3 gives no interval"));
+    assert!(
+        warnings("slot,calls\na,100\nb,?\nc,70\n", "--skip-bad-rows").contains("line 3 gives no")
+    );
+    for plain in ["slot,calls\n1,100\n2,200\n\n3,300\n", "calls\n100\n200\n300\n50\n\n"] {
+        assert_eq!(warnings(plain, ""), "[]");
+    }
+}
+
+#[test]
+fn staff_shows_the_share_in_time_behind_a_percentile_target() {
+    let (_folder, staff) = staff("time,calls\n08:00,100\n08:30,100\n");
+    let command =
+        format!("{staff} --service 180s --max-wait p90=30s --within 20s --staffing stationary");
+    let answer = json(&command);
+    // Erlang C for a load of 10 on 14 servers, and the tail of its wait.
+    let level = |time: f64| 1.0 - 0.174_131_933_595_049_8 * (-4.0 * time / 180.0).exp();
+    assert_close(number(&answer, "intervals.0.service_level_30s"), level(30.0), 1e-12);
+    assert_close(number(&answer, "intervals.0.service_level"), level(20.0), 1e-12);
+    assert!(text(&command).contains("service level 30s"));
+}
+
 #[test]
 fn the_check_exposes_the_stationary_method() {
     let (_folder, staff) = staff("time,calls\n08:00,40\n08:30,60\n09:00,20\n");
@@ -94,7 +197,7 @@ fn staff_writes_csv_and_a_plot_and_keeps_an_old_file_on_failure() {
     text(&format!("{staff} {TARGET} {files}"));
     let written = std::fs::read_to_string(&output).unwrap();
     assert_eq!(written, text(&format!("{staff} {TARGET} --csv")));
-    assert!(written.starts_with("time,arrivals,servers,") && written.lines().count() == 3);
+    assert!(written.starts_with("time,start,arrivals,servers,") && written.lines().count() == 3);
     assert!(std::fs::read_to_string(plot).unwrap().contains("offered load"));
     assert_refused(
         &format!("{staff} --service 180s --service-level 100% --within 20s {files}"),
@@ -102,6 +205,9 @@ fn staff_writes_csv_and_a_plot_and_keeps_an_old_file_on_failure() {
         "out of reach",
     );
     assert_eq!(std::fs::read_to_string(&output).unwrap(), written);
+    let workbook = folder.path().join("plan.xlsx");
+    assert_refused(&format!("{staff} {TARGET} --output {}", workbook.display()), 2, ".csv");
+    assert!(!workbook.exists());
     let itself = folder.path().join("calls.csv");
     assert_refused(
         &format!("{staff} {TARGET} --output {}", itself.display()),
@@ -143,4 +249,19 @@ fn shared_solves_and_sizes_both_ways() {
         1e-9,
     );
     assert_refused(&format!("{agents} --servers 1 --arrival-rate 2.5"), 3, "unstable");
+}
+
+#[test]
+fn shared_scores_targets_and_keeps_the_meaning_of_offered_load() {
+    let pool = "shared --service 1 --slowdowns 1,1.3,1.8 --routing balanced --servers 2 --arrival-rate 2.5";
+    let answer = json(pool);
+    assert_eq!(number(&answer, "offered_load"), 2.5);
+    // A full server finishes 3 jobs in 1.8 s.
+    assert_close(number(&answer, "full_servers"), 1.5, 1e-14);
+    for (limit, is_met) in [("30%", true), ("29%", false)] {
+        assert_eq!(
+            json(&format!("{pool} --max-wait-probability {limit}"))["meets_targets"],
+            is_met
+        );
+    }
 }

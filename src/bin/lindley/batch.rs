@@ -1,12 +1,15 @@
 //! `--batch`: one question a row. A row's cells become flags, in place of the command line's own.
 
+mod cell;
+mod rows;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 use lindley::Error;
-use lindley::io::{Column, DurationColumn, ReadOptions, Row, Table};
+use lindley::io::{Column, ReadOptions, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
@@ -85,7 +88,8 @@ impl Batch {
         let questions = self.read()?;
         let count = questions.len();
         let (mut status, mut unanswered, mut results) = (Status::Answered, 0, Vec::new());
-        for Question { line, cells: mut result, words } in questions {
+        for Question { line, cells, words } in questions {
+            let mut result = Map::new();
             let answer = words.and_then(|words| Cli::read(definition, &words)?.answer());
             match answer {
                 Ok(answer) => {
@@ -108,15 +112,14 @@ impl Batch {
                     result.insert("error".into(), error.into());
                 }
             }
-            if self.has("json") {
-                output::print(&format!("{}\n", Value::from(result)))?;
-            } else {
-                results.push(result);
-            }
+            results.push((cells, result));
         }
-        if !self.has("json") {
-            output::print(&to_csv(&results).map_err(Failure::usage)?)?;
-        }
+        let rows = rows::joined(results);
+        output::print(&if self.has("json") {
+            rows.into_iter().map(|row| format!("{}\n", Value::from(row))).collect()
+        } else {
+            rows::to_csv(&rows).map_err(Failure::usage)?
+        })?;
         if unanswered > 0 {
             output::remark(&format!(
                 "no answer for {unanswered} of {count} rows: see status and error"
@@ -127,8 +130,9 @@ impl Batch {
 
     fn read(&self) -> Outcome<Vec<Question>> {
         let mut options = ReadOptions::new();
-        if let Some(mark) = self.value_of("decimal-mark") {
-            options = options.with_decimal_mark(mark.parse()?);
+        let mark = self.value_of("decimal-mark").map(str::parse).transpose()?;
+        if let Some(mark) = mark {
+            options = options.with_decimal_mark(mark);
         }
         if let Some(separator) = self.value_of("separator") {
             options = options.with_separator(separator)?;
@@ -140,29 +144,31 @@ impl Batch {
         let columns = table.columns();
         let flags =
             self.columns(&columns.iter().map(|column| column.name().into()).collect::<Vec<_>>())?;
-        let times: Vec<_> =
-            columns.iter().map(|column| table.duration_column(column.name()).ok()).collect();
+        let as_time = |(column, flag): (&Column, &Option<&Arg>)| {
+            flag.and_then(|_| table.duration_column(column.name()).ok())
+        };
+        let times: Vec<_> = columns.iter().zip(&flags).map(as_time).collect();
         let mut questions = Vec::new();
-        let summary = table.for_each_row(|row| {
+        let summary = table.for_each_row_with_error(|row, flaw| {
             if questions.len() == MOST_ROWS {
                 return Err(row.error(format_args!("a batch has at most {MOST_ROWS} rows")));
             }
             let (mut cells, mut settings, mut fault) = (Map::new(), Vec::new(), None);
             for ((column, flag), as_time) in columns.iter().zip(&flags).zip(&times) {
-                let (name, cell) = (column.name(), row.text(column));
+                let prefix = if flag.is_some() { rows::INPUT_PREFIX } else { "" };
+                let (name, cell) = (format!("{prefix}{}", column.name()), row.text(column));
                 let joined =
-                    cells.get(name).and_then(Value::as_str).map(|old| format!("{old};{cell}"));
-                if !name.is_empty() {
-                    cells.insert(name.into(), joined.unwrap_or_else(|| cell.into()).into());
-                }
+                    cells.get(&name).and_then(Value::as_str).map(|old| format!("{old};{cell}"));
+                cells.insert(name, joined.unwrap_or_else(|| cell.into()).into());
                 if let Some(flag) = flag.filter(|_| !cell.is_empty()) {
-                    match value(&row, column, as_time.as_ref(), flag) {
+                    match cell::value(&row, column, as_time.as_ref(), flag, mark) {
                         Ok(value) => set(&mut settings, flag, &value),
                         Err(failure) => fault = Some(failure),
                     }
                 }
             }
-            let words = fault.map_or_else(|| Ok(self.words(&settings)), Err);
+            let words =
+                flaw.map(Failure::from).or(fault).map_or_else(|| Ok(self.words(&settings)), Err);
             questions.push(Question { line: row.line(), cells, words });
             Ok(())
         })?;
@@ -262,38 +268,4 @@ fn status_word(failure: &Failure) -> &'static str {
         Some(Error::PastLimit { .. }) => "past_limit",
         _ => "no_answer",
     }
-}
-
-/// A cell as a flag's value. The reader settles numbers such as 2,5 or 1 200, and 0:03:00.
-fn value(
-    row: &Row,
-    column: &Column,
-    as_time: Option<&DurationColumn>,
-    flag: &Arg,
-) -> Outcome<String> {
-    let text = row.text(column);
-    let holds_only = |marks: &str| text.chars().all(|c| c.is_ascii_digit() || marks.contains(c));
-    Ok(match as_time {
-        _ if flag.get_value_delimiter().is_some() || holds_only("") => text.into(),
-        _ if holds_only(",. '\u{2019}\u{a0}\u{202f}") => row.number(column)?.to_string(),
-        Some(column) if holds_only(":.,") => row.duration(column)?.to_string(),
-        _ => text.into(),
-    })
-}
-
-fn to_csv(rows: &[Map<String, Value>]) -> Result<String, Box<dyn std::error::Error>> {
-    let mut names = Map::new();
-    for name in rows.iter().flat_map(Map::keys) {
-        names.entry(name).or_insert(Value::Null);
-    }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(names.keys().map(|name| output::inert(name).into_owned()))?;
-    for row in rows {
-        writer.write_record(names.keys().map(|name| match row.get(name) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => output::inert(text).into_owned(),
-            Some(value) => value.to_string(),
-        }))?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
 }

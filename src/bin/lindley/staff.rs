@@ -1,6 +1,8 @@
 //! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
 
+mod clock;
 mod read;
+mod sequence;
 mod sheet;
 
 use std::path::PathBuf;
@@ -52,8 +54,8 @@ pub struct Args {
     /// Print the intervals as CSV
     #[arg(long, conflicts_with_all = ["json", "output"], help_heading = "Output")]
     csv: bool,
-    /// Write the intervals to this file: JSON if it ends in .json, and otherwise CSV
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    /// Write the intervals to this file: JSON if it ends in .json; CSV for .csv, .txt or no ending
+    #[arg(long, value_name = "FILE", value_parser = output_path, help_heading = "Output")]
     output: Option<PathBuf>,
     #[command(flatten)]
     plot: PlotFlag,
@@ -67,6 +69,16 @@ enum StaffingName {
     CarryOver,
     /// Each interval alone, in steady state: the classical answer
     Stationary,
+}
+
+fn output_path(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_known = path.extension().is_none_or(|ending| {
+        ["csv", "json", "txt"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    });
+    is_known
+        .then_some(path)
+        .ok_or("the file is CSV or JSON, so its name must end in .csv, .txt or .json")
 }
 
 pub fn run(args: &Args) -> Outcome<Answer> {
@@ -97,12 +109,6 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     };
     let report = args.check.run(&[], |options| simulate::cross_check(&roster, options))?;
 
-    let mut figures = Vec::from_iter(args.within.map(Figure::ServiceLevel));
-    figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
-    let load = &args.workload;
-    figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
-    let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
-    figures.extend(can_block.then_some(Figure::BlockingProbability));
     let sheet = Sheet {
         counts: &counts,
         roster: &roster,
@@ -110,7 +116,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         score: score.as_ref(),
         report: report.as_ref(),
         targets: &targets,
-        figures,
+        figures: args.figures(&targets),
+        within: args.within,
         shrinkage: args.shrinkage,
     };
     let goal = target_flags::describe(&targets);
@@ -152,6 +159,27 @@ impl Args {
             Some(ratio) => forecast.with_dispersion(ratio)?,
             None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
         })
+    }
+
+    fn figures(&self, targets: &[Target]) -> Vec<Figure> {
+        let mut figures = Vec::from_iter(self.within.map(Figure::ServiceLevel));
+        for target in targets {
+            let figure = match target.figure().over_all_jobs() {
+                // An interval has no percentiles: it is sized by the share that starts in time.
+                Figure::WaitQuantile(_) => Figure::ServiceLevel(target.limit()),
+                Figure::MeanResponse => Figure::MeanResponse,
+                _ => continue,
+            };
+            if !figures.contains(&figure) {
+                figures.push(figure);
+            }
+        }
+        figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
+        let load = &self.workload;
+        figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
+        let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
+        figures.extend(can_block.then_some(Figure::BlockingProbability));
+        figures
     }
 
     /// The roster to show and, beside a given one, the roster that the targets call for.
