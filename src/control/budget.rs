@@ -61,6 +61,9 @@ impl Request {
 /// # Ok::<(), lindley::Error>(())
 /// ```
 ///
+/// A large demand of low weight can be worth more than a small one of high weight, and displace
+/// it. A [`CapController`](super::CapController) therefore serves the weights in order.
+///
 /// The caps on a host never add up to more than its cores. Applications do not move between
 /// hosts; for a farm on which work flows freely, give its total as one host.
 #[derive(Debug, Clone, PartialEq)]
@@ -69,7 +72,7 @@ pub struct Budget {
     grid: Option<f64>,
 }
 
-/// The caps that [`Budget::allocate`] chose, in the order of the requests.
+/// The caps that [`Budget::allocate`] or a controller chose, in the order of the requests.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Allocation {
@@ -85,12 +88,13 @@ impl Allocation {
         &self.caps
     }
 
-    /// The demands, each cut to its largest cap and to the size of its host.
+    /// The cores that each application asked for, which may be more than its host has.
     pub fn demands(&self) -> &[f64] {
         &self.demands
     }
 
-    /// Whether each demand was chosen to be met in full.
+    /// Whether each demand was chosen to be met in full. One above its largest cap or the size of
+    /// its host never is.
     pub fn granted(&self) -> &[bool] {
         &self.granted
     }
@@ -100,7 +104,8 @@ impl Allocation {
         self.reward
     }
 
-    /// Exact for the demands rounded up to the grid: no other choice of them is worth more.
+    /// Exact for the demands rounded up to the grid: no other choice of them is worth more. From
+    /// a controller, that holds among the demands of one weight.
     pub fn method(&self) -> Method {
         Method::exact("dynamic programming on a grid")
     }
@@ -129,30 +134,52 @@ impl Budget {
     /// Grants every demand on a host where all fit, and elsewhere the most rewarding set, in time
     /// proportional to requests × grid steps.
     ///
-    /// The cores left over go first to the demands not granted, in proportion to weight·demand,
-    /// and then to all, in proportion to demand. A demand of 0 gets nothing.
+    /// The cores left over go first to the demands not granted, in proportion to weight × the part
+    /// of the demand that could be met, and then to all, in proportion to that part. A demand of 0
+    /// gets nothing.
     pub fn allocate(&self, requests: &[Request]) -> Result<Allocation> {
+        self.allocate_by_rank(requests, |_| 0.0)
+    }
+
+    /// As [`allocate`](Self::allocate), but a weight gets only what all higher ones leave.
+    pub(super) fn allocate_in_order_of_weight(&self, requests: &[Request]) -> Result<Allocation> {
+        self.allocate_by_rank(requests, |request| request.weight)
+    }
+
+    fn allocate_by_rank(
+        &self,
+        requests: &[Request],
+        rank: fn(&Request) -> f64,
+    ) -> Result<Allocation> {
         let hosts = self.members(requests)?;
+        let demands: Vec<f64> = requests.iter().map(|request| request.demand).collect();
         let room: Vec<f64> = requests.iter().map(|request| self.room(request)).collect();
-        let demands: Vec<f64> = requests.iter().zip(&room).map(|(r, x)| r.demand.min(*x)).collect();
-        let values: Vec<f64> = requests.iter().zip(&demands).map(|(r, x)| r.weight * x).collect();
+        let usable: Vec<f64> = demands.iter().zip(&room).map(|(x, room)| x.min(*room)).collect();
+        let values: Vec<f64> = requests.iter().zip(&usable).map(|(r, x)| r.weight * x).collect();
         let (mut caps, mut granted) = (vec![0.0; requests.len()], vec![false; requests.len()]);
+        let rank = |member: &usize| rank(&requests[*member]);
         for (members, &cores) in hosts.iter().zip(&self.cores) {
             let (step, steps) = self.grid_for(cores, members.len())?;
-            let winners = if total(members, &demands) <= cores {
-                members.clone()
-            } else {
-                let item = |&member: &usize| {
-                    let size = ceil_exact(demands[member] / step);
-                    Item { member, size: size as usize, value: requests[member].weight * size }
-                };
-                knapsack(members.iter().map(item).collect(), steps)
-            };
-            for winner in winners {
-                (caps[winner], granted[winner]) = (demands[winner], true);
+            let (mut ranked, mut left) = (members.clone(), cores);
+            ranked.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+            for peers in ranked.chunk_by(|a, b| rank(a) == rank(b)) {
+                let mut winners = peers.to_vec();
+                winners.retain(|&member| demands[member] <= room[member]);
+                if total(&winners, &demands) > left {
+                    let item = |&member: &usize| {
+                        let size = ceil_exact(demands[member] / step);
+                        Item { member, size: size as usize, value: requests[member].weight * size }
+                    };
+                    let capacity = whole_steps(left, step).min(steps);
+                    winners = knapsack(winners.iter().map(item).collect(), capacity);
+                }
+                for winner in winners {
+                    (caps[winner], granted[winner]) = (demands[winner], true);
+                }
+                share_out(left, peers, &values, &usable, &mut caps);
+                left = (left - total(peers, &usable)).max(0.0);
             }
-            share_out(cores, members, &values, &demands, &mut caps);
-            share_out(cores, members, &demands, &room, &mut caps);
+            share_out(cores, members, &usable, &room, &mut caps);
         }
         let reward = values.iter().zip(&granted).filter(|pair| *pair.1).map(|pair| pair.0).sum();
         Ok(Allocation { caps, demands, granted, reward })
@@ -196,7 +223,7 @@ impl Budget {
     /// does not first show in an overload.
     fn grid_for(&self, cores: f64, requests: usize) -> Result<(f64, usize)> {
         let (step, steps) = match self.grid {
-            Some(step) => (step, (cores / step * (1.0 + 8.0 * f64::EPSILON)) as usize),
+            Some(step) => (step, whole_steps(cores, step)),
             None => {
                 let steps = LEAST_STEPS.max(STEPS_PER_REQUEST * requests);
                 (cores / steps as f64, steps)
@@ -206,6 +233,10 @@ impl Budget {
         require::limit("a host's requests times its grid steps", cells, MOST_CELLS)?;
         Ok((step, steps))
     }
+}
+
+fn whole_steps(cores: f64, step: f64) -> usize {
+    (cores / step * (1.0 + 8.0 * f64::EPSILON)) as usize
 }
 
 fn total(members: &[usize], amounts: &[f64]) -> f64 {

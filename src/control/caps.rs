@@ -22,7 +22,11 @@ const MOST_LOOP_SAMPLES: u64 = 100_000;
 ///
 /// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates its loop
 /// count ([`MeanEstimator`]), takes the least cap that meets its class ([`Outlook`]), multiplies
-/// that by its headroom, and divides the cores ([`Budget::allocate`]).
+/// that by its headroom, and divides the cores.
+///
+/// On each host the weights are served **in order**: a class gets only what the demands of all
+/// higher weights leave, and may get nothing. Among equal weights, [`Budget::allocate`]'s knapsack
+/// decides. [`Application::with_max_cap`] bounds what one application can take from the others.
 ///
 /// ```
 /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
@@ -124,7 +128,7 @@ impl CapController {
             let demand = each.headroom * outlook.least_cap(&each.application.class);
             requests.push(Request { demand, ..each.application.request });
         }
-        let allocation = self.budget.allocate(&requests)?;
+        let allocation = self.budget.allocate_in_order_of_weight(&requests)?;
         for ((each, request), cap) in self.tracked.iter_mut().zip(&requests).zip(allocation.caps())
         {
             // The margin is for the rounding that keeps the caps within the budget.

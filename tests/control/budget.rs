@@ -101,3 +101,15 @@ fn refuses_a_missing_host_and_too_large_a_table() {
         Err(Error::PastLimit { .. })
     ));
 }
+
+#[test]
+fn a_demand_that_cannot_be_met_is_not_granted_and_displaces_nothing() {
+    let budget = Budget::new(&[12.0]).unwrap();
+    let allocation = budget.allocate(&[request(0.5, 10.0), request(50.0, 1.0)]).unwrap();
+    assert_eq!(allocation.granted(), [true, false]);
+    assert_eq!((allocation.demands(), allocation.reward()), (&[0.5, 50.0][..], 5.0));
+    assert_near(allocation.caps(), &[0.5, 11.5], 1e-12);
+
+    let capped = budget.allocate(&[request(3.0, 1.0).with_max_cap(2.0).unwrap()]).unwrap();
+    assert_eq!((capped.granted(), capped.caps()), (&[false][..], &[2.0][..]));
+}

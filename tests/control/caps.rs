@@ -1,9 +1,11 @@
+use lindley::Result;
 use lindley::control::{
-    Application, Arima, Budget, CapController, Measurement, Outlook, QosClass, sensitivity,
+    Allocation, Application, Arima, Budget, CapController, Measurement, Outlook, QosClass,
+    sensitivity,
 };
 
-use crate::assert_no_answer;
 use crate::common::assert_close;
+use crate::{assert_near, assert_no_answer};
 
 fn class() -> QosClass {
     QosClass::new(0.5, 0.9).unwrap()
@@ -117,4 +119,31 @@ fn a_bad_measurement_changes_nothing() {
 fn sensitivity_is_a_ratio_of_lengths() {
     assert_close(sensitivity(&[3.0, 4.0], &[3.0, 2.0]).unwrap(), 0.4, 1e-15);
     assert_no_answer(sensitivity(&[0.0], &[1.0]), "all 0");
+}
+
+/// The allocation of 4 cores among idle applications with these weights and demands. At a
+/// compliance near 0, the demand is one record's work over the target.
+fn divide(claims: &[(f64, f64)]) -> Result<Allocation> {
+    let describe = |&(weight, demand): &(f64, f64)| {
+        Application::new(QosClass::new(1.0, 1e-40)?.with_weight(weight)?, demand)
+    };
+    let applications = claims.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let idle = vec![Measurement::new(0.0, 0.0)?; claims.len()];
+    CapController::new(Budget::new(&[4.0])?, 1.0, &applications)?.step(&idle)
+}
+
+#[test]
+fn a_lower_weight_gets_only_what_the_higher_ones_leave() -> Result<()> {
+    for low in [3.5, 3.99, 4.0, 400.0] {
+        let allocation = divide(&[(1.0, low), (3.0, 0.6)])?;
+        assert_eq!(allocation.granted(), [false, true]);
+        assert_near(allocation.caps(), &[3.4, 0.6], 1e-12);
+    }
+    assert_near(divide(&[(1.0, 0.5), (3.0, 5.0)])?.caps(), &[0.0, 4.0], 1e-12);
+
+    // The knapsack fills the 3 cores that the top weight leaves with 1.4 and 1.5.
+    let allocation = divide(&[(2.0, 2.0), (2.0, 1.4), (1.0, 0.05), (3.0, 1.0), (2.0, 1.5)])?;
+    assert_eq!(allocation.granted(), [false, true, false, true, true]);
+    assert_near(allocation.caps(), &[0.1, 1.4, 0.0, 1.0, 1.5], 1e-12);
+    Ok(())
 }
