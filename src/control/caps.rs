@@ -5,6 +5,7 @@ use super::{
     Request, require_signal,
 };
 use crate::error::{Error, Result};
+use crate::numeric::ceil_exact;
 use crate::require;
 
 /// The plan is cautious, and under hard caps what one class holds idle is lost to the others.
@@ -69,8 +70,8 @@ struct Tracked {
     settled_passes: Option<f64>,
     usual_completions: f64,
     headroom: f64,
-    /// The time for which records that were short of CPU may still be leaving.
-    starved_for: f64,
+    /// The intervals for which records that were short of CPU may still be leaving.
+    starved_for: u64,
 }
 
 impl CapController {
@@ -133,9 +134,9 @@ impl CapController {
         {
             // The margin is for the rounding that keeps the caps within the budget.
             each.starved_for = if *cap < request.demand * (1.0 - 1e-9) {
-                self.interval + each.application.class.delay_target()
+                (1.0 + ceil_exact(each.application.class.delay_target() / self.interval)) as u64
             } else {
-                (each.starved_for - self.interval).max(0.0)
+                each.starved_for.saturating_sub(1)
             };
         }
         Ok(allocation)
@@ -160,7 +161,7 @@ impl Tracked {
             settled_passes: None,
             usual_completions: 0.0,
             headroom: 1.0,
-            starved_for: 0.0,
+            starved_for: 0,
         })
     }
 
@@ -194,7 +195,7 @@ impl Tracked {
         self.usual_completions += pull * (measured.completions - self.usual_completions);
         let allowed = (1.0 - self.application.class.compliance()) * measured.completions;
         let excess = (measured.violations - allowed) / self.usual_completions;
-        if excess < 0.0 || self.starved_for == 0.0 {
+        if excess < 0.0 || self.starved_for == 0 {
             self.headroom =
                 (self.headroom * (gain * excess).exp()).clamp(LEAST_HEADROOM, MOST_HEADROOM);
         }

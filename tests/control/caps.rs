@@ -147,3 +147,21 @@ fn a_lower_weight_gets_only_what_the_higher_ones_leave() -> Result<()> {
     assert_near(allocation.caps(), &[0.1, 1.4, 0.0, 1.0, 1.5], 1e-12);
     Ok(())
 }
+
+#[test]
+fn the_headroom_waits_the_same_intervals_after_a_shortage_in_any_unit() -> Result<()> {
+    for unit in [1.0, 0.1, 0.7, 1e-3, 1e-9, 1e9] {
+        for target in [2, 3, 7] {
+            let class = QosClass::new(f64::from(target) * unit, 0.99)?;
+            let applications = [Application::new(class, 0.01 * unit)?];
+            let mut controller = CapController::new(Budget::new(&[4.0])?, unit, &applications)?;
+            controller.step(&[Measurement::new(50.0, 5000.0)?])?;
+            // The interval that was short, and then a target's worth.
+            demand(&mut controller, measured(50.0, 50.0), 1 + target as usize);
+            assert_eq!(controller.headrooms(), [1.0], "{unit}, {target}");
+            demand(&mut controller, measured(50.0, 50.0), 1);
+            assert_close(controller.headrooms()[0], (0.1 * 0.99_f64).exp(), 1e-12);
+        }
+    }
+    Ok(())
+}
