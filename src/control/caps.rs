@@ -1,5 +1,6 @@
 //! The controller that sets CPU caps.
 
+use super::backlog::Backlog;
 use super::{
     Allocation, Application, Arima, Budget, MOST_RECORDS, MeanEstimator, Measurement, Outlook,
     Request, require_signal,
@@ -23,7 +24,8 @@ const MOST_LOOP_SAMPLES: u64 = 100_000;
 ///
 /// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates its loop
 /// count ([`MeanEstimator`]), takes the least cap that meets its class ([`Outlook`]), multiplies
-/// that by its headroom, and divides the cores.
+/// that by its headroom, and divides the cores. It knows the backlog's age from the arrivals that
+/// it has seen; a backlog from before those is due at once.
 ///
 /// On each host the weights are served **in order**: a class gets only what the demands of all
 /// higher weights leave, and may get nothing. Among equal weights, [`Budget::allocate`]'s knapsack
@@ -63,6 +65,7 @@ pub struct CapController {
 struct Tracked {
     application: Application,
     arrivals: Arima,
+    backlog: Backlog,
     /// The forecast's usual error, as a multiple of that of Poisson arrivals.
     dispersion: f64,
     passes: MeanEstimator,
@@ -82,7 +85,8 @@ impl CapController {
         require::not_empty("applications", applications)?;
         // Whatever the budget could refuse, it refuses now.
         budget.allocate(&applications.iter().map(|each| each.request).collect::<Vec<_>>())?;
-        let tracked = applications.iter().map(Tracked::new).collect::<Result<_>>()?;
+        let tracked = applications.iter().map(|each| Tracked::new(each, interval));
+        let tracked = tracked.collect::<Result<_>>()?;
         Ok(Self { budget, interval, gain: 0.1, forecast_factor: 1.0, tracked })
     }
 
@@ -125,8 +129,8 @@ impl CapController {
             each.count_arrivals(measured.arrivals)?;
             each.count_passes(measured.loop_counts);
             each.feed_back(measured, self.gain);
-            let outlook = each.outlook(self.interval, self.forecast_factor, measured.backlog);
-            let demand = each.headroom * outlook.least_cap(&each.application.class);
+            each.backlog.advance(measured.arrivals, measured.backlog);
+            let demand = each.demand(self.interval, self.forecast_factor);
             requests.push(Request { demand, ..each.application.request });
         }
         let allocation = self.budget.allocate_in_order_of_weight(&requests)?;
@@ -149,13 +153,14 @@ impl CapController {
 }
 
 impl Tracked {
-    fn new(application: &Application) -> Result<Self> {
+    fn new(application: &Application, interval: f64) -> Result<Self> {
         let most_passes = application.most_passes as f64;
         let most_work = application.mean_work + application.pass_work * most_passes;
         require::positive("the work of an application's record", most_work)?;
         Ok(Self {
             application: *application,
             arrivals: Arima::new(2, 0, 2)?,
+            backlog: Backlog::new(&application.class, interval),
             dispersion: 1.0,
             passes: MeanEstimator::new(most_passes.max(1.0), 0.1, 0.05)?,
             settled_passes: None,
@@ -201,20 +206,24 @@ impl Tracked {
         }
     }
 
-    fn outlook(&self, interval: f64, forecast_factor: f64, backlog: f64) -> Outlook {
+    fn demand(&self, interval: f64, forecast_factor: f64) -> f64 {
         let application = &self.application;
         let arrivals = (forecast_factor * self.arrivals.forecast()).min(MOST_RECORDS);
         let passes = (self.settled_passes.or(self.passes.running_mean()))
             .unwrap_or(application.most_passes as f64);
-        Outlook {
+        let outlook = Outlook {
             interval,
             arrivals,
             forecast_error: (self.dispersion * arrivals.sqrt()).min(MOST_RECORDS),
-            backlog,
+            backlog: self.backlog.records(),
+            // The cohorts have their own ages.
+            backlog_age: Some(0.0),
             mean_work: application.mean_work,
             loop_work: application.pass_work * passes,
             work_scv: application.work_scv,
-        }
+        };
+        let clearing = self.backlog.cap_to_clear(&outlook, &application.class);
+        self.headroom * outlook.least_cap(&application.class).max(clearing)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::recursion::SingleServer;
 use crate::require;
 
 const MOST_PLANNED_RECORDS: u64 = 10_000_000;
+/// In intervals, so that a whole number of them stays whole in any time unit.
+const ROUNDING: f64 = 1e-6;
 
 /// A level of service: the share `compliance` of records should take no longer than
 /// `delay_target`, from arrival to departure.
@@ -69,6 +71,10 @@ impl QosClass {
 /// n + z·√(n·scv) records. Kleinrock's recursion, rₖ₊₁ = (rₖ - gap)⁺ + work / cap, gives each
 /// planned record's response time.
 ///
+/// The backlog has used up part of its target already. Unless its age is
+/// [given](Self::with_backlog_age), it must leave within one interval, or within the target if
+/// that is shorter.
+///
 /// ```
 /// use lindley::control::{Outlook, QosClass};
 ///
@@ -89,6 +95,7 @@ pub struct Outlook {
     pub(super) arrivals: f64,
     pub(super) forecast_error: f64,
     pub(super) backlog: f64,
+    pub(super) backlog_age: Option<f64>,
     pub(super) mean_work: f64,
     pub(super) loop_work: f64,
     pub(super) work_scv: f64,
@@ -112,6 +119,7 @@ impl Outlook {
             arrivals,
             forecast_error: arrivals.sqrt(),
             backlog: 0.0,
+            backlog_age: None,
             mean_work: require::scale_or_zero("the mean work", mean_work)?,
             loop_work: 0.0,
             work_scv: 1.0,
@@ -131,6 +139,24 @@ impl Outlook {
         Ok(Self { backlog: require_records("the backlog", records)?, ..self })
     }
 
+    /// Sets the time since the oldest record of the backlog arrived. The backlog must then leave
+    /// within the whole intervals that remain of its target. It always has one interval, or the
+    /// target if that is shorter, even if it is then late.
+    ///
+    /// ```
+    /// use lindley::control::{Outlook, QosClass};
+    ///
+    /// // 60 s of work, with 6 s left of a target of 10 s.
+    /// let batch = Outlook::new(1.0, 0.0, 0.01)?.with_work_scv(0.0)?.with_backlog(6000.0)?;
+    /// let class = QosClass::new(10.0, 0.99)?;
+    /// assert_eq!(batch.with_backlog_age(4.0)?.least_cap(&class), 10.0);
+    /// assert_eq!(batch.least_cap(&class), 60.0);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn with_backlog_age(self, age: f64) -> Result<Self> {
+        Ok(Self { backlog_age: Some(require_amount("the backlog's age", age)?), ..self })
+    }
+
     /// Sets the standard deviation of the arrivals about their forecast, in records.
     pub fn with_forecast_error(self, records: f64) -> Result<Self> {
         Ok(Self { forecast_error: require_records("the forecast error", records)?, ..self })
@@ -141,8 +167,8 @@ impl Outlook {
         Ok(Self { work_scv: require_scv(scv)?, ..self })
     }
 
-    /// The least cap, in cores, at which no planned record misses the class's target. It takes
-    /// constant time.
+    /// The least cap, in cores, at which no planned record misses the class's target and the
+    /// backlog leaves in time. It takes constant time.
     pub fn least_cap(&self, class: &QosClass) -> f64 {
         let plan = self.envelope(class);
         // Gaps only widen, so the recursion peaks before the server first idles, where it unrolls
@@ -152,11 +178,13 @@ impl Outlook {
                 / (class.delay_target + self.interval * plan.arrival(later))
         };
         let worst = plan.hardest_record(class.delay_target / self.interval);
-        cap_for(worst.floor()).max(cap_for(worst.ceil()))
+        let clearing = self.cap_to_clear(class, self.backlog, self.age(class));
+        cap_for(worst.floor()).max(cap_for(worst.ceil())).max(clearing)
     }
 
     /// The longest response time of a planned record at this cap, by running the recursion over
-    /// them all: at most ten million.
+    /// them all: at most ten million. The backlog counts with its age, which unless given is the
+    /// target less one interval.
     pub fn worst_delay(&self, class: &QosClass, cap: f64) -> Result<f64> {
         let service = self.work() / require::positive("the cap", cap)?;
         require_amount("the service time at this cap", service)?;
@@ -165,6 +193,9 @@ impl Outlook {
         require::limit("the number of planned records", records, MOST_PLANNED_RECORDS)?;
         let mut server = SingleServer::with_backlog(plan.first * service)?;
         let (mut worst, mut clock) = (server.backlog(), 0.0);
+        if self.backlog > 0.0 {
+            worst = worst.max(self.age(class) + self.padded(class, self.backlog) * service);
+        }
         for record in 1..=records {
             let arrival = (self.interval * plan.arrival(record as f64)).max(clock);
             worst = worst.max(server.serve(arrival - clock, service)?.response());
@@ -173,17 +204,33 @@ impl Outlook {
         Ok(worst)
     }
 
+    /// The cap at which this many records at the head of the queue, of this age, leave in time.
+    pub(super) fn cap_to_clear(&self, class: &QosClass, records: f64, age: f64) -> f64 {
+        // What is left for a last part of an interval would be given the whole of it, and be late.
+        let intervals = ((class.delay_target - age) / self.interval + ROUNDING).floor().max(1.0);
+        let time = (intervals * self.interval).min(class.delay_target);
+        self.padded(class, records) * self.work() / time
+    }
+
+    fn age(&self, class: &QosClass) -> f64 {
+        self.backlog_age.unwrap_or((class.delay_target - self.interval).max(0.0))
+    }
+
+    /// The records of mean work that an unlucky set of this many amounts to.
+    fn padded(&self, class: &QosClass, records: f64) -> f64 {
+        records + class.deviations() * (records * self.work_scv).sqrt()
+    }
+
     fn work(&self) -> f64 {
         self.mean_work + self.loop_work
     }
 
     fn envelope(&self, class: &QosClass) -> Envelope {
-        let (deviations, present) = (class.deviations(), self.backlog + 1.0);
         let variance = self.forecast_error.powi(2) + self.arrivals * self.work_scv;
         Envelope {
-            first: present + deviations * (present * self.work_scv).sqrt(),
+            first: self.padded(class, self.backlog + 1.0),
             steady: self.arrivals,
-            surge: deviations * variance.sqrt(),
+            surge: class.deviations() * variance.sqrt(),
         }
     }
 }

@@ -19,6 +19,7 @@ mod admission;
 mod application;
 mod arima;
 mod arx;
+mod backlog;
 mod budget;
 mod caps;
 mod demand;

@@ -165,3 +165,24 @@ fn the_headroom_waits_the_same_intervals_after_a_shortage_in_any_unit() -> Resul
     }
     Ok(())
 }
+
+#[test]
+fn a_batch_is_spread_evenly_over_the_whole_intervals_left_of_its_target() -> Result<()> {
+    for (unit, target, left) in
+        [(1.0, 11.0, 10), (0.1, 11.0, 10), (1e-9, 11.5, 10), (7.0, 501.0, 500)]
+    {
+        let class = QosClass::new(target * unit, 1e-40)?;
+        let applications = [Application::new(class, 0.01 * unit)?];
+        let controller = CapController::new(Budget::new(&[1e3])?, unit, &applications)?;
+        let mut controller = controller.with_forecast_factor(0.0)?;
+        // A backlog that it did not see arrive is due in one interval.
+        assert_close(demand(&mut controller, Measurement::new(0.0, 700.0)?, 1), 7.0, 1e-12);
+        let each = 5000.0 / f64::from(left);
+        for step in 0..left {
+            let arrivals = if step == 0 { 5000.0 } else { 0.0 };
+            let measured = Measurement::new(arrivals, each * f64::from(left - step))?;
+            assert_close(demand(&mut controller, measured, 1), 0.01 * each, 1e-12);
+        }
+    }
+    Ok(())
+}

@@ -111,3 +111,14 @@ fn the_least_cap_gives_the_compliance() {
         }
     }
 }
+
+#[test]
+fn the_worst_delay_counts_the_age_of_the_backlog() {
+    let batch = Outlook::new(1.0, 0.0, 0.01).unwrap().with_work_scv(0.0).unwrap();
+    let (batch, class) = (batch.with_backlog(600.0).unwrap(), class(10.0, 0.9));
+    for (age, cap, delay) in [(4.0, 1.0, 10.0), (6.5, 2.0, 9.5), (20.0, 6.0, 21.0)] {
+        let aged = batch.with_backlog_age(age).unwrap();
+        assert_close(aged.least_cap(&class), cap, 1e-12);
+        assert_close(aged.worst_delay(&class, cap).unwrap(), delay, 1e-12);
+    }
+}

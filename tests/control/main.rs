@@ -9,6 +9,7 @@ mod arima;
 mod arx;
 mod budget;
 mod caps;
+mod closed_loop;
 mod demand;
 mod mean;
 #[cfg(feature = "mpc")]

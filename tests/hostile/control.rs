@@ -82,7 +82,8 @@ fn demand() {
             .with_backlog(h.float(5.0))?
             .with_forecast_error(h.float(4.0))?
             .with_work_scv(h.float(0.5))?;
-        let class = class(h)?;
+        let aged = h.pick(&[true, false]).then(|| outlook.with_backlog_age(h.float(0.2)));
+        let (outlook, class) = (aged.unwrap_or(Ok(outlook))?, class(h)?);
         assert!(outlook.least_cap(&class).is_finite());
         Ok((
             class.delay_target(),
