@@ -1,9 +1,10 @@
 //! The controller that sets CPU caps.
 
 use super::backlog::Backlog;
+use super::work::WorkEstimate;
 use super::{
-    Allocation, Application, Arima, Budget, MOST_RECORDS, MeanEstimator, Measurement, Outlook,
-    Request, require_signal,
+    Allocation, Application, Arima, Budget, MOST_RECORDS, Measurement, Outlook, Request,
+    require_signal,
 };
 use crate::error::{Error, Result};
 use crate::numeric::ceil_exact;
@@ -17,15 +18,14 @@ const MEDIAN_ERROR: f64 = 0.6745;
 const DISPERSION_STEP: f64 = 1.05;
 /// The share of the way that the usual number of completions moves to the latest.
 const SMOOTHING: f64 = 0.1;
-const MOST_LOOP_SAMPLES: u64 = 100_000;
 
 /// Sets each application's CPU cap once an interval, so that classes of higher weight keep their
 /// delay targets when there is not enough for all.
 ///
 /// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates its loop
-/// count ([`MeanEstimator`]), takes the least cap that meets its class ([`Outlook`]), multiplies
-/// that by its headroom, and divides the cores. It knows the backlog's age from the arrivals that
-/// it has seen; a backlog from before those is due at once.
+/// count ([`MeanEstimator`](super::MeanEstimator)), takes the least cap that meets its class
+/// ([`Outlook`]), multiplies that by its headroom, and divides the cores. It knows the backlog's
+/// age from the arrivals that it has seen; a backlog from before those is due at once.
 ///
 /// On each host the weights are served **in order**: a class gets only what the demands of all
 /// higher weights leave, and may get nothing. Among equal weights, [`Budget::allocate`]'s knapsack
@@ -68,9 +68,9 @@ struct Tracked {
     backlog: Backlog,
     /// The forecast's usual error, as a multiple of that of Poisson arrivals.
     dispersion: f64,
-    passes: MeanEstimator,
-    /// From the last run of the estimator that ended.
-    settled_passes: Option<f64>,
+    work: WorkEstimate,
+    /// The cap that is in force.
+    cap: f64,
     usual_completions: f64,
     headroom: f64,
     /// The intervals for which records that were short of CPU may still be leaving.
@@ -127,7 +127,10 @@ impl CapController {
         let mut requests = Vec::with_capacity(self.tracked.len());
         for (each, measured) in self.tracked.iter_mut().zip(measurements) {
             each.count_arrivals(measured.arrivals)?;
-            each.count_passes(measured.loop_counts);
+            let waiting = each.backlog.records();
+            let departures = (waiting + measured.arrivals - measured.backlog).max(0.0);
+            each.work.check(waiting, departures, each.cap * self.interval);
+            each.work.count(measured.loop_counts);
             each.feed_back(measured, self.gain);
             each.backlog.advance(measured.arrivals, measured.backlog);
             let demand = each.demand(self.interval, self.forecast_factor);
@@ -136,6 +139,7 @@ impl CapController {
         let allocation = self.budget.allocate_in_order_of_weight(&requests)?;
         for ((each, request), cap) in self.tracked.iter_mut().zip(&requests).zip(allocation.caps())
         {
+            each.cap = *cap;
             // The margin is for the rounding that keeps the caps within the budget.
             each.starved_for = if *cap < request.demand * (1.0 - 1e-9) {
                 (1.0 + ceil_exact(each.application.class.delay_target() / self.interval)) as u64
@@ -154,16 +158,13 @@ impl CapController {
 
 impl Tracked {
     fn new(application: &Application, interval: f64) -> Result<Self> {
-        let most_passes = application.most_passes as f64;
-        let most_work = application.mean_work + application.pass_work * most_passes;
-        require::positive("the work of an application's record", most_work)?;
         Ok(Self {
             application: *application,
             arrivals: Arima::new(2, 0, 2)?,
             backlog: Backlog::new(&application.class, interval),
             dispersion: 1.0,
-            passes: MeanEstimator::new(most_passes.max(1.0), 0.1, 0.05)?,
-            settled_passes: None,
+            work: WorkEstimate::new(application)?,
+            cap: 0.0,
             usual_completions: 0.0,
             headroom: 1.0,
             starved_for: 0,
@@ -179,17 +180,6 @@ impl Tracked {
         let step = if is_wider { DISPERSION_STEP } else { DISPERSION_STEP.recip() };
         self.dispersion = (self.dispersion * step).max(1.0);
         self.arrivals.observe(arrivals)
-    }
-
-    /// The estimator starts again each time that it ends, so that a drift is followed.
-    fn count_passes(&mut self, loop_counts: &[u64]) {
-        for &count in loop_counts {
-            let estimate = self.passes.observe(count as f64).ok().flatten();
-            if estimate.is_some() || self.passes.samples() >= MOST_LOOP_SAMPLES {
-                self.settled_passes = estimate.or(self.passes.running_mean());
-                self.passes.restart();
-            }
-        }
     }
 
     fn feed_back(&mut self, measured: &Measurement<'_>, gain: f64) {
@@ -209,8 +199,6 @@ impl Tracked {
     fn demand(&self, interval: f64, forecast_factor: f64) -> f64 {
         let application = &self.application;
         let arrivals = (forecast_factor * self.arrivals.forecast()).min(MOST_RECORDS);
-        let passes = (self.settled_passes.or(self.passes.running_mean()))
-            .unwrap_or(application.most_passes as f64);
         let outlook = Outlook {
             interval,
             arrivals,
@@ -218,8 +206,7 @@ impl Tracked {
             backlog: self.backlog.records(),
             // The cohorts have their own ages.
             backlog_age: Some(0.0),
-            mean_work: application.mean_work,
-            loop_work: application.pass_work * passes,
+            mean_work: self.work.mean(),
             work_scv: application.work_scv,
         };
         let clearing = self.backlog.cap_to_clear(&outlook, &application.class);

@@ -97,7 +97,6 @@ pub struct Outlook {
     pub(super) backlog: f64,
     pub(super) backlog_age: Option<f64>,
     pub(super) mean_work: f64,
-    pub(super) loop_work: f64,
     pub(super) work_scv: f64,
 }
 
@@ -121,7 +120,6 @@ impl Outlook {
             backlog: 0.0,
             backlog_age: None,
             mean_work: require::scale_or_zero("the mean work", mean_work)?,
-            loop_work: 0.0,
             work_scv: 1.0,
         })
     }
@@ -131,7 +129,7 @@ impl Outlook {
     pub fn with_loop(self, pass_work: f64, mean_passes: f64) -> Result<Self> {
         let work = require::scale("the work of a pass", pass_work)?
             * require_records("the mean number of passes", mean_passes)?;
-        Ok(Self { loop_work: self.loop_work + work, ..self })
+        Ok(Self { mean_work: self.mean_work + work, ..self })
     }
 
     /// Sets the number of records that are waiting or in service now.
@@ -174,7 +172,7 @@ impl Outlook {
         // Gaps only widen, so the recursion peaks before the server first idles, where it unrolls
         // to rₖ = (work up to record k) / cap - (arrival time of k).
         let cap_for = |later: f64| {
-            (plan.first + later) * self.work()
+            (plan.first + later) * self.mean_work
                 / (class.delay_target + self.interval * plan.arrival(later))
         };
         let worst = plan.hardest_record(class.delay_target / self.interval);
@@ -186,7 +184,7 @@ impl Outlook {
     /// them all: at most ten million. The backlog counts with its age, which unless given is the
     /// target less one interval.
     pub fn worst_delay(&self, class: &QosClass, cap: f64) -> Result<f64> {
-        let service = self.work() / require::positive("the cap", cap)?;
+        let service = self.mean_work / require::positive("the cap", cap)?;
         require_amount("the service time at this cap", service)?;
         let plan = self.envelope(class);
         let records = plan.later_records() as u64;
@@ -209,7 +207,7 @@ impl Outlook {
         // What is left for a last part of an interval would be given the whole of it, and be late.
         let intervals = ((class.delay_target - age) / self.interval + ROUNDING).floor().max(1.0);
         let time = (intervals * self.interval).min(class.delay_target);
-        self.padded(class, records) * self.work() / time
+        self.padded(class, records) * self.mean_work / time
     }
 
     fn age(&self, class: &QosClass) -> f64 {
@@ -219,10 +217,6 @@ impl Outlook {
     /// The records of mean work that an unlucky set of this many amounts to.
     fn padded(&self, class: &QosClass, records: f64) -> f64 {
         records + class.deviations() * (records * self.work_scv).sqrt()
-    }
-
-    fn work(&self) -> f64 {
-        self.mean_work + self.loop_work
     }
 
     fn envelope(&self, class: &QosClass) -> Envelope {

@@ -31,6 +31,7 @@ mod mpc;
 mod programme;
 mod recording;
 mod validation;
+mod work;
 
 #[cfg(feature = "mpc")]
 pub use admission::AdmissionController;

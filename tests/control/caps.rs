@@ -186,3 +186,23 @@ fn a_batch_is_spread_evenly_over_the_whole_intervals_left_of_its_target() -> Res
     }
     Ok(())
 }
+
+#[test]
+fn loop_counts_of_zero_do_not_freeze_an_application() -> Result<()> {
+    let application = Application::new(class(), 0.0)?.with_loop(0.01, 3)?;
+    for zeros in [1, 50_000, 150_000] {
+        let greedy = Application::new(class().with_weight(0.1)?, 100.0)?;
+        let mut controller = CapController::new(Budget::new(&[4.0])?, 1.0, &[application, greedy])?;
+        let (counts, idle) = (vec![0; zeros], Measurement::new(0.0, 0.0)?);
+        let first = controller.step(&[idle.with_loop_counts(&counts), idle])?;
+        assert!(first.caps()[0] > 0.0);
+        // Records that do loop come, and none finishes to be counted.
+        let mut cap = 0.0;
+        for second in 1..=3 {
+            let stuck = Measurement::new(50.0, 50.0 * f64::from(second))?;
+            cap = controller.step(&[stuck, idle])?.caps()[0];
+        }
+        assert!(cap > 50.0 * 0.03, "{zeros} zeros: {cap}");
+    }
+    Ok(())
+}
