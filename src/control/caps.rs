@@ -1,31 +1,17 @@
 //! The controller that sets CPU caps.
 
-use super::backlog::Backlog;
-use super::work::WorkEstimate;
-use super::{
-    Allocation, Application, Arima, Budget, MOST_RECORDS, Measurement, Outlook, Request,
-    require_signal,
-};
+use super::tracked::Tracked;
+use super::{Allocation, Application, Arima, Budget, Measurement, require_index, require_signal};
 use crate::error::{Error, Result};
-use crate::numeric::ceil_exact;
 use crate::require;
-
-/// The plan is cautious, and under hard caps what one class holds idle is lost to the others.
-const LEAST_HEADROOM: f64 = 0.8;
-const MOST_HEADROOM: f64 = 4.0;
-/// The median size of a standard normal error.
-const MEDIAN_ERROR: f64 = 0.6745;
-const DISPERSION_STEP: f64 = 1.05;
-/// The share of the way that the usual number of completions moves to the latest.
-const SMOOTHING: f64 = 0.1;
 
 /// Sets each application's CPU cap once an interval, so that classes of higher weight keep their
 /// delay targets when there is not enough for all.
 ///
 /// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates its loop
 /// count ([`MeanEstimator`](super::MeanEstimator)), takes the least cap that meets its class
-/// ([`Outlook`]), multiplies that by its headroom, and divides the cores. It knows the backlog's
-/// age from the arrivals that it has seen; a backlog from before those is due at once.
+/// ([`Outlook`](super::Outlook)), multiplies that by its headroom, and divides the cores. It knows
+/// the backlog's age from the arrivals that it has seen; a backlog from before those is due at once.
 ///
 /// On each host the weights are served **in order**: a class gets only what the demands of all
 /// higher weights leave, and may get nothing. Among equal weights, [`Budget::allocate`]'s knapsack
@@ -47,34 +33,18 @@ const SMOOTHING: f64 = 0.1;
 /// # Ok::<(), lindley::Error>(())
 /// ```
 ///
-/// The **headroom** is the feedback. It starts at 1 and stays from 0.8 to 4. Each interval its logarithm moves by
-/// gain × (violations - allowed violations) / (usual completions), so it settles where the class
-/// is just met, whatever the model has wrong. It does not rise for violations that follow from a
-/// demand that was refused or cut, since asking for more would not have helped.
+/// The **headroom** is the feedback. It starts at 1 and stays from 0.8 to 4. Each interval its
+/// logarithm moves by gain × (violations - allowed violations) / (usual completions), so it settles
+/// where the class is just met, whatever the model has wrong. It does not rise for violations that
+/// follow from a cap below the demand, since asking for more would not have helped.
 #[derive(Debug, Clone)]
 pub struct CapController {
     budget: Budget,
     interval: f64,
     gain: f64,
     forecast_factor: f64,
+    forecaster: Arima,
     tracked: Vec<Tracked>,
-}
-
-/// An application and what has been learnt of it.
-#[derive(Debug, Clone)]
-struct Tracked {
-    application: Application,
-    arrivals: Arima,
-    backlog: Backlog,
-    /// The forecast's usual error, as a multiple of that of Poisson arrivals.
-    dispersion: f64,
-    work: WorkEstimate,
-    /// The cap that is in force.
-    cap: f64,
-    usual_completions: f64,
-    headroom: f64,
-    /// The intervals for which records that were short of CPU may still be leaving.
-    starved_for: u64,
 }
 
 impl CapController {
@@ -82,18 +52,17 @@ impl CapController {
     /// loop counts to 10% with a risk of 5%, and has a feedback gain of 0.1.
     pub fn new(budget: Budget, interval: f64, applications: &[Application]) -> Result<Self> {
         let interval = require::scale("the interval", interval)?;
-        require::not_empty("applications", applications)?;
-        // Whatever the budget could refuse, it refuses now.
-        budget.allocate(&applications.iter().map(|each| each.request).collect::<Vec<_>>())?;
-        let tracked = applications.iter().map(|each| Tracked::new(each, interval));
+        require_room(&budget, applications.iter())?;
+        let forecaster = Arima::new(2, 0, 2)?;
+        let tracked = applications.iter().map(|each| Tracked::new(each, interval, &forecaster));
         let tracked = tracked.collect::<Result<_>>()?;
-        Ok(Self { budget, interval, gain: 0.1, forecast_factor: 1.0, tracked })
+        Ok(Self { budget, interval, gain: 0.1, forecast_factor: 1.0, forecaster, tracked })
     }
 
-    /// Gives every application a copy of this forecaster.
+    /// Gives every application a copy of this forecaster, also those that are added later.
     pub fn with_forecaster(mut self, forecaster: &Arima) -> Self {
         self.tracked.iter_mut().for_each(|each| each.arrivals = forecaster.clone());
-        self
+        Self { forecaster: forecaster.clone(), ..self }
     }
 
     /// Sets the gain of the feedback from violations to headroom, from 0 (none) to 1.
@@ -126,26 +95,13 @@ impl CapController {
         }
         let mut requests = Vec::with_capacity(self.tracked.len());
         for (each, measured) in self.tracked.iter_mut().zip(measurements) {
-            each.count_arrivals(measured.arrivals)?;
-            let waiting = each.backlog.records();
-            let departures = (waiting + measured.arrivals - measured.backlog).max(0.0);
-            each.work.check(waiting, departures, each.cap * self.interval);
-            each.work.count(measured.loop_counts);
-            each.feed_back(measured, self.gain);
-            each.backlog.advance(measured.arrivals, measured.backlog);
-            let demand = each.demand(self.interval, self.forecast_factor);
-            requests.push(Request { demand, ..each.application.request });
+            each.observe(measured, self.gain)?;
+            requests.push(each.request(self.forecast_factor));
         }
         let allocation = self.budget.allocate_in_order_of_weight(&requests)?;
-        for ((each, request), cap) in self.tracked.iter_mut().zip(&requests).zip(allocation.caps())
+        for ((each, request), &cap) in self.tracked.iter_mut().zip(&requests).zip(allocation.caps())
         {
-            each.cap = *cap;
-            // The margin is for the rounding that keeps the caps within the budget.
-            each.starved_for = if *cap < request.demand * (1.0 - 1e-9) {
-                (1.0 + ceil_exact(each.application.class.delay_target() / self.interval)) as u64
-            } else {
-                each.starved_for.saturating_sub(1)
-            };
+            each.receive(cap, request.demand);
         }
         Ok(allocation)
     }
@@ -154,64 +110,71 @@ impl CapController {
     pub fn headrooms(&self) -> Vec<f64> {
         self.tracked.iter().map(|each| each.headroom).collect()
     }
+
+    /// Adds an application after the others, and returns its index. It has a cap from the next
+    /// step on. What has been learnt of the others stays.
+    ///
+    /// ```
+    /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
+    ///
+    /// let application = Application::new(QosClass::new(0.5, 0.99)?, 0.01)?;
+    /// let mut controller = CapController::new(Budget::new(&[4.0])?, 1.0, &[application])?;
+    /// assert_eq!(controller.add_application(application.with_max_cap(1.0)?)?, 1);
+    /// assert_eq!(controller.step(&[Measurement::new(20.0, 0.0)?; 2])?.caps()[1], 1.0);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn add_application(&mut self, application: Application) -> Result<usize> {
+        require_room(&self.budget, self.applications().chain([&application]))?;
+        self.tracked.push(Tracked::new(&application, self.interval, &self.forecaster)?);
+        Ok(self.tracked.len() - 1)
+    }
+
+    /// Removes an application and returns it. Those after it move down by one index, and keep what
+    /// has been learnt of them. A controller may be left with none.
+    ///
+    /// ```
+    /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
+    ///
+    /// let application = Application::new(QosClass::new(0.5, 0.99)?, 0.01)?;
+    /// let mut controller = CapController::new(Budget::new(&[4.0])?, 1.0, &[application; 2])?;
+    /// assert_eq!(controller.remove_application(0)?, application);
+    /// assert_eq!(controller.step(&[Measurement::new(20.0, 0.0)?])?.caps(), [4.0]);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn remove_application(&mut self, index: usize) -> Result<Application> {
+        let index = require_index("the application", index, self.tracked.len())?;
+        Ok(self.tracked.remove(index).application)
+    }
+
+    /// Divides these cores from the next step on, and keeps what has been learnt. The budget must
+    /// have every application's host.
+    ///
+    /// ```
+    /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
+    ///
+    /// let application = Application::new(QosClass::new(0.5, 0.99)?, 0.01)?;
+    /// let mut controller = CapController::new(Budget::new(&[4.0])?, 1.0, &[application])?;
+    /// controller.set_budget(Budget::new(&[8.0])?)?;
+    /// assert_eq!(controller.step(&[Measurement::new(20.0, 0.0)?])?.caps(), [8.0]);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn set_budget(&mut self, budget: Budget) -> Result<()> {
+        require_room(&budget, self.applications())?;
+        self.budget = budget;
+        Ok(())
+    }
+
+    fn applications(&self) -> impl Iterator<Item = &Application> {
+        self.tracked.iter().map(|each| &each.application)
+    }
 }
 
-impl Tracked {
-    fn new(application: &Application, interval: f64) -> Result<Self> {
-        Ok(Self {
-            application: *application,
-            arrivals: Arima::new(2, 0, 2)?,
-            backlog: Backlog::new(&application.class, interval),
-            dispersion: 1.0,
-            work: WorkEstimate::new(application)?,
-            cap: 0.0,
-            usual_completions: 0.0,
-            headroom: 1.0,
-            starved_for: 0,
-        })
-    }
-
-    /// The dispersion tracks the median error. A mean square would keep the edge of one burst in
-    /// every cap for a minute.
-    fn count_arrivals(&mut self, arrivals: f64) -> Result<()> {
-        let forecast = self.arrivals.forecast();
-        let median_error = MEDIAN_ERROR * self.dispersion * forecast.max(1.0).sqrt();
-        let is_wider = (arrivals - forecast).abs() > median_error;
-        let step = if is_wider { DISPERSION_STEP } else { DISPERSION_STEP.recip() };
-        self.dispersion = (self.dispersion * step).max(1.0);
-        self.arrivals.observe(arrivals)
-    }
-
-    fn feed_back(&mut self, measured: &Measurement<'_>, gain: f64) {
-        if measured.completions == 0.0 {
-            return;
-        }
-        let pull = if self.usual_completions == 0.0 { 1.0 } else { SMOOTHING };
-        self.usual_completions += pull * (measured.completions - self.usual_completions);
-        let allowed = (1.0 - self.application.class.compliance()) * measured.completions;
-        let excess = (measured.violations - allowed) / self.usual_completions;
-        if excess < 0.0 || self.starved_for == 0 {
-            self.headroom =
-                (self.headroom * (gain * excess).exp()).clamp(LEAST_HEADROOM, MOST_HEADROOM);
-        }
-    }
-
-    fn demand(&self, interval: f64, forecast_factor: f64) -> f64 {
-        let application = &self.application;
-        let arrivals = (forecast_factor * self.arrivals.forecast()).min(MOST_RECORDS);
-        let outlook = Outlook {
-            interval,
-            arrivals,
-            forecast_error: (self.dispersion * arrivals.sqrt()).min(MOST_RECORDS),
-            backlog: self.backlog.records(),
-            // The cohorts have their own ages.
-            backlog_age: Some(0.0),
-            mean_work: self.work.mean(),
-            work_scv: application.work_scv,
-        };
-        let clearing = self.backlog.cap_to_clear(&outlook, &application.class);
-        self.headroom * outlook.least_cap(&application.class).max(clearing)
-    }
+/// Whatever the budget could refuse in a step, it refuses now.
+fn require_room<'a>(
+    budget: &Budget,
+    applications: impl Iterator<Item = &'a Application>,
+) -> Result<()> {
+    budget.allocate(&applications.map(|each| each.request).collect::<Vec<_>>()).map(drop)
 }
 
 /// The sensitivity coefficient ψ = |z(x) - z(x ± ε)| / |z(x)|: how far outputs z move, relative to

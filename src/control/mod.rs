@@ -30,6 +30,7 @@ mod mpc;
 #[cfg(feature = "mpc")]
 mod programme;
 mod recording;
+mod tracked;
 mod validation;
 mod work;
 

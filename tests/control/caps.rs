@@ -206,3 +206,44 @@ fn loop_counts_of_zero_do_not_freeze_an_application() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn applications_and_the_budget_change_without_loss_of_what_was_learnt() -> Result<()> {
+    let trend = Arima::new(0, 2, 0)?;
+    let start = |count| controller(12.0, count).with_forecaster(&trend);
+    let (mut changed, mut old, mut new) = (start(2), start(1), start(1));
+    let rising = |step: u32| measured(10.0 * f64::from(step), 5.0).with_loop_counts(&[1, 2]);
+    for step in 1..10 {
+        changed.step(&[measured(3.0, 0.0), rising(step)])?;
+        old.step(&[rising(step)])?;
+    }
+    let application = changed.remove_application(0)?;
+    assert_eq!(changed.add_application(application)?, 1);
+    changed.set_budget(Budget::new(&[20.0])?)?;
+    for step in 10..15 {
+        let allocation = changed.step(&[rising(step), rising(step - 9)])?;
+        let alone = [demand(&mut old, rising(step), 1), demand(&mut new, rising(step - 9), 1)];
+        assert_eq!(allocation.demands(), alone);
+        assert_close(allocation.caps().iter().sum(), 20.0, 1e-12);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_refused_change_leaves_the_controller_as_it_was() -> Result<()> {
+    let application = Application::new(class(), 0.01)?.with_host(1);
+    let mut controller = CapController::new(Budget::new(&[1.0, 1.0])?, 1.0, &[application])?;
+    let before = format!("{controller:?}");
+    for refused in [
+        controller.add_application(application.with_host(2)).map(drop),
+        controller.add_application(Application::new(class(), 0.0)?).map(drop),
+        controller.remove_application(1).map(drop),
+        controller.set_budget(Budget::new(&[1.0])?),
+    ] {
+        assert!(refused.unwrap_err().is_invalid_input());
+    }
+    assert_eq!(format!("{controller:?}"), before);
+    controller.remove_application(0)?;
+    assert!(controller.step(&[])?.caps().is_empty());
+    Ok(())
+}

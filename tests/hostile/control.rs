@@ -132,6 +132,13 @@ fn cap_controller() {
             .with_feedback_gain(seldom(h, 0.1))?
             .with_forecast_factor(seldom(h, 1.0))?;
         let mut step = |h: &mut Hostile| {
+            if h.pick(&[true, false, false]) {
+                if controller.remove_application(size(h, 0)).is_ok() {
+                    (controller.add_application(application.with_host(size(h, 1))))
+                        .or_else(|_| controller.add_application(application.with_host(0)))?;
+                }
+                controller.set_budget(budget(h)?)?;
+            }
             let counts = [h.count(2)];
             let measured = Measurement::new(h.float(40.0), h.float(9.0))?
                 .with_completions(h.float(30.0), h.float(0.0))?
