@@ -46,7 +46,18 @@ pub struct Arx {
 
 impl Arx {
     /// A model with known coefficients. For each output give its constant, its row of
-    /// [A₁ A₂ …] and its row of [B₁ B₂ …].
+    /// [A₁ A₂ …] and its row of [B₁ B₂ …]. The accessors give all of these, so a stored
+    /// model can be rebuilt.
+    ///
+    /// ```
+    /// use lindley::control::Arx;
+    ///
+    /// let model = Arx::new(2, &[1.0], &[[0.5, 0.1, 0.2]], &[[2.0, -1.0]])?;
+    /// assert_eq!((model.output_count(), model.output_lags(), model.input_lags()), (1, 3, 1));
+    /// let (a, b) = ([model.output_coefficients(0)?], [model.input_coefficients(0)?]);
+    /// assert_eq!(Arx::new(model.input_count(), model.constants(), &a, &b)?, model);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
     pub fn new(
         input_count: usize,
         constants: &[f64],
@@ -130,6 +141,26 @@ impl Arx {
         Ok(self.split_row(output)?.1)
     }
 
+    /// The number of outputs.
+    pub fn output_count(&self) -> usize {
+        self.constants.len()
+    }
+
+    /// The number of inputs.
+    pub fn input_count(&self) -> usize {
+        self.input_count
+    }
+
+    /// The number of matrices Aᵢ.
+    pub fn output_lags(&self) -> usize {
+        self.output_lags
+    }
+
+    /// The number of matrices Bⱼ.
+    pub fn input_lags(&self) -> usize {
+        self.input_lags
+    }
+
     /// The number of past intervals that a prediction reads.
     pub fn memory(&self) -> usize {
         self.output_lags.max(self.input_lags)
@@ -167,10 +198,6 @@ impl Arx {
         Ok(model)
     }
 
-    fn output_count(&self) -> usize {
-        self.constants.len()
-    }
-
     fn terms(&self) -> usize {
         self.output_lags * self.output_count() + self.input_lags * self.input_count
     }
@@ -189,8 +216,8 @@ impl Arx {
 
     fn regressors<'a>(&self, run: &'a Recording, interval: usize) -> impl Iterator<Item = &'a f64> {
         let before = move |lag: usize| interval.saturating_sub(lag);
-        let outputs = (1..=self.output_lags).flat_map(move |lag| run.outputs(before(lag)));
-        outputs.chain((1..=self.input_lags).flat_map(move |lag| run.inputs(before(lag))))
+        let outputs = (1..=self.output_lags).flat_map(move |lag| run.outputs_at(before(lag)));
+        outputs.chain((1..=self.input_lags).flat_map(move |lag| run.inputs_at(before(lag))))
     }
 
     /// A row for each interval with a full past: its regressors, then its outputs.
@@ -205,7 +232,8 @@ impl Arx {
         }
         require::limit("intervals times coefficients", (rows * columns) as u64, MOST_CELLS)?;
         let values = runs.iter().flat_map(|run| {
-            (self.memory()..run.len()).flat_map(|k| self.regressors(run, k).chain(run.outputs(k)))
+            (self.memory()..run.len())
+                .flat_map(|k| self.regressors(run, k).chain(run.outputs_at(k)))
         });
         Ok(Matrix::from_row_iterator(rows, columns, values.copied()))
     }

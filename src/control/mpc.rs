@@ -203,9 +203,9 @@ impl Mpc {
         require::at_least("the number of past intervals", past.len() as u64, 1)?;
         let mut recent = Recording::new(self.outputs.len(), self.inputs.len())?;
         for interval in past.len().saturating_sub(self.model.memory())..past.len() {
-            recent.push(past.outputs(interval), past.inputs(interval))?;
+            recent.push(past.outputs_at(interval), past.inputs_at(interval))?;
         }
-        let held = past.inputs(past.len() - 1);
+        let held = past.inputs_at(past.len() - 1);
         let drift = hold(&self.model, recent, outputs, held, self.horizon)?;
         let programme = self.programme(held, &drift);
         let Solution { x: mut moves, units } = programme.solve(self.unknowns())?;

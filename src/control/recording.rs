@@ -1,6 +1,6 @@
 //! The inputs and outputs of a system over consecutive intervals.
 
-use super::{require_signal, require_size};
+use super::{require_index, require_signal, require_size};
 use crate::error::Result;
 use crate::require;
 
@@ -12,7 +12,9 @@ const MOST_SIGNALS: u64 = 32;
 /// ```
 /// let mut run = lindley::control::Recording::new(2, 1)?;
 /// run.push(&[0.9, 14.0], &[5.0])?;
-/// assert_eq!(run.len(), 1);
+/// assert_eq!((run.len(), run.output_count(), run.input_count()), (1, 2, 1));
+/// assert_eq!(run.outputs(0)?, [0.9, 14.0]);
+/// assert_eq!(run.inputs(0)?, [5.0]);
 /// assert!(run.push(&[f64::NAN, 14.0], &[5.0]).is_err());
 /// # Ok::<(), lindley::Error>(())
 /// ```
@@ -57,6 +59,26 @@ impl Recording {
         self.values.is_empty()
     }
 
+    /// The number of outputs in an interval.
+    pub fn output_count(&self) -> usize {
+        self.output_count
+    }
+
+    /// The number of inputs in an interval.
+    pub fn input_count(&self) -> usize {
+        self.input_count
+    }
+
+    /// The outputs measured at the start of an interval, counted from 0.
+    pub fn outputs(&self, interval: usize) -> Result<&[f64]> {
+        Ok(self.outputs_at(require_index("the interval", interval, self.len())?))
+    }
+
+    /// The inputs applied during an interval, counted from 0.
+    pub fn inputs(&self, interval: usize) -> Result<&[f64]> {
+        Ok(self.inputs_at(require_index("the interval", interval, self.len())?))
+    }
+
     pub(super) fn shape(&self) -> (usize, usize) {
         (self.output_count, self.input_count)
     }
@@ -66,11 +88,11 @@ impl Recording {
         require::same_length("inputs in a recording", self.input_count, "the model", inputs)
     }
 
-    pub(super) fn outputs(&self, interval: usize) -> &[f64] {
+    pub(super) fn outputs_at(&self, interval: usize) -> &[f64] {
         &self.values[interval * self.width()..][..self.output_count]
     }
 
-    pub(super) fn inputs(&self, interval: usize) -> &[f64] {
+    pub(super) fn inputs_at(&self, interval: usize) -> &[f64] {
         &self.values[interval * self.width() + self.output_count..][..self.input_count]
     }
 

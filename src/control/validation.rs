@@ -79,10 +79,10 @@ impl Arx {
             intervals().map(|(run, k)| self.outputs_at(run, k)).collect();
         // Each input as it was in the interval that ends at the residual.
         let inputs: Vec<Series> = (0..self.shape().1)
-            .map(|input| Series::of(intervals().map(|(run, k)| run.inputs(k - 1)[input])))
+            .map(|input| Series::of(intervals().map(|(run, k)| run.inputs_at(k - 1)[input])))
             .collect();
         let fit = |output: usize| {
-            let at = |run: &Recording, k: usize| run.outputs(k)[output];
+            let at = |run: &Recording, k: usize| run.outputs_at(k)[output];
             let actual = Series::of(intervals().map(|(run, k)| at(run, k)));
             if actual.deviation == 0.0 {
                 return Err(Error::no_answer("R²", format!("output {output} never changes")));

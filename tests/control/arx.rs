@@ -130,3 +130,22 @@ fn poor_data_say_what_is_wrong() {
     assert_no_answer(model.validate(&single(60, |_| 0.7, squares), 5), "output 0 never changes");
     assert_no_answer(model.validate(&single(4, sawtooth, squares), 5), "only 3 intervals");
 }
+
+#[test]
+fn a_recording_and_a_model_are_rebuilt_from_their_accessors() -> lindley::Result<()> {
+    let run = record(1, 40, 0.2);
+    let mut copy = Recording::new(run.output_count(), run.input_count())?;
+    (0..run.len()).try_for_each(|k| copy.push(run.outputs(k)?, run.inputs(k)?))?;
+    assert_eq!(copy, run);
+    assert!(run.outputs(40).is_err() && run.inputs(40).is_err());
+
+    for lags in [(0, 1), (3, 2)] {
+        let model = Arx::identify(std::slice::from_ref(&run), lags.0, lags.1)?;
+        assert_eq!((model.output_lags(), model.input_lags()), lags);
+        let (a, b): (Vec<_>, Vec<_>) = (0..model.output_count())
+            .map(|i| (model.output_coefficients(i).unwrap(), model.input_coefficients(i).unwrap()))
+            .unzip();
+        assert_eq!(Arx::new(model.input_count(), model.constants(), &a, &b)?, model);
+    }
+    Ok(())
+}

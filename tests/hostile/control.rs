@@ -156,7 +156,14 @@ fn identification() {
         let model = Arx::identify(&[recording(h, 30)?], size(h, 1), size(h, 2))?;
         let rows =
             (model.output_coefficients(size(h, 1)).ok(), model.input_coefficients(size(h, 0)).ok());
-        Ok((format!("{rows:?}"), model.constants().to_vec(), model.memory(), model))
+        let shape =
+            [model.output_count(), model.input_count(), model.output_lags(), model.input_lags()];
+        Ok((format!("{rows:?}"), model.constants().to_vec(), shape, model.memory(), model))
+    });
+    sweep(300, |h| {
+        let run = recording(h, 3)?;
+        let rows = (run.outputs(size(h, 1)).ok(), run.inputs(size(h, 2)).ok());
+        Ok((format!("{rows:?}"), run.output_count(), run.input_count()))
     });
     sweep(300, |h| {
         Arx::new(size(h, 1), &h.floats(&[1.0]), &[h.floats(&[0.5, 0.1])], &[h.floats(&[1.0])])
