@@ -18,7 +18,7 @@ const SNAP: f64 = 1e-5;
 ///
 /// // Each hour of threshold lets in 10 hours of work, and 30 are done in an interval.
 /// let model = Arx::new(1, &[-30.0], &[[1.0]], &[[10.0]])?;
-/// let mpc = Mpc::new(model, 10, 2)?.with_soft_limits(0, f64::NEG_INFINITY..=500.0, 1.0)?;
+/// let mpc = Mpc::new(model, 10, 2)?.with_soft_output_limits(0, f64::NEG_INFINITY..=500.0, 1.0)?;
 /// let mut controller = AdmissionController::new(mpc, &[Gate::at_most(1.0..=6.0)?], 0.1)?;
 ///
 /// controller.step(&[100.0])?;

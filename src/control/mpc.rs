@@ -21,7 +21,7 @@ const MOST_OVERREACH: f64 = 1e8;
 /// | (weight · (output - target))² | [`with_output_target`](Self::with_output_target) |
 /// | (weight · change of an input)² | [`with_move_weight`](Self::with_move_weight) |
 /// | (weight · (input - target))² | [`with_input_target`](Self::with_input_target) |
-/// | (weight · distance of an output outside its limits)² | [`with_soft_limits`](Self::with_soft_limits) |
+/// | (weight · distance of an output outside its limits)² | [`with_soft_output_limits`](Self::with_soft_output_limits) |
 ///
 /// within any hard limits. The inputs change in the first `moves` intervals and then hold. Apply
 /// the first inputs of the [`Plan`], and plan again an interval later.
@@ -142,7 +142,7 @@ impl Mpc {
     }
 
     /// Charges for an output outside its limits, which can never make the programme infeasible.
-    pub fn with_soft_limits(
+    pub fn with_soft_output_limits(
         mut self,
         output: usize,
         limits: RangeInclusive<f64>,

@@ -10,7 +10,7 @@ fn mpc() -> Result<Mpc> {
 
 #[test]
 fn settles_at_the_limit_and_opens_again() -> Result<()> {
-    let mpc = mpc()?.with_soft_limits(0, f64::NEG_INFINITY..=500.0, 1.0)?;
+    let mpc = mpc()?.with_soft_output_limits(0, f64::NEG_INFINITY..=500.0, 1.0)?;
     let mut controller = AdmissionController::new(mpc, &[Gate::at_most(1.0..=6.0)?], 0.1)?;
     let mut work = 0.0;
     for _ in 0..100 {

@@ -72,7 +72,7 @@ proptest! {
         }
         let limits = f64::NEG_INFINITY..=ceiling;
         let hard = plan(&mpc.clone().with_output_limits(0, limits.clone())?)?;
-        let soft = plan(&mpc.with_soft_limits(0, limits, 10.0_f64.powf(digits))?)?;
+        let soft = plan(&mpc.with_soft_output_limits(0, limits, 10.0_f64.powf(digits))?)?;
         assert_near(&soft.inputs().concat(), &hard.inputs().concat(), 1e-3);
     }
 
@@ -89,7 +89,7 @@ proptest! {
             gaps.flat_map(|gaps| (0..3).map(move |i| (weights[i] * gaps[i]).powi(2))).sum()
         };
         let mpc = mpc(moves).with_output_target(0, target, weights[0])?.with_move_weight(0, weights[2])?;
-        let mpc = mpc.with_soft_limits(1, f64::NEG_INFINITY..=ceiling, weights[1])?;
+        let mpc = mpc.with_soft_output_limits(1, f64::NEG_INFINITY..=ceiling, weights[1])?;
         let plan = plan(&mpc.with_input_limits(0, -5.0..=5.0)?.with_input_limits(1, -reach..=reach)?)?;
         let best = plan.inputs()[..moves].concat();
         for index in 0..best.len() {
@@ -131,7 +131,7 @@ fn with_every_term_it_equals_scipys_slsqp() -> lindley::Result<()> {
             Arx::new(2, &CONSTANTS.map(|c| c * y), &A, &B.map(|row| row.map(|b| b * y / u)))?;
         let mpc = Mpc::new(model, HORIZON, 2)?
             .with_output_target(0, 8.0 * y, cost / y)?
-            .with_soft_limits(1, -0.5 * y..=0.5 * y, 2.0 * cost / y)?
+            .with_soft_output_limits(1, -0.5 * y..=0.5 * y, 2.0 * cost / y)?
             .with_output_limits(0, -1e30..=1e30)?
             .with_move_weight(0, 0.3 * cost / u)?
             .with_move_weight(1, 0.3 * cost / u)?
@@ -161,7 +161,7 @@ fn a_programme_without_a_solution_says_so() -> lindley::Result<()> {
     let bounded = mpc(2).with_input_limits(0, -1.0..=1.0)?.with_input_limits(1, -1.0..=1.0)?;
     assert_no_answer(plan(&bounded.clone().with_output_limits(0, 50.0..=60.0)?), "hard limits");
     assert_near(
-        &plan(&bounded.with_soft_limits(0, 50.0..=60.0, 1.0)?)?.inputs()[0],
+        &plan(&bounded.with_soft_output_limits(0, 50.0..=60.0, 1.0)?)?.inputs()[0],
         &[1.0, 1.0],
         1e-6,
     );

@@ -260,7 +260,7 @@ mod predictive {
     fn mpc(h: &mut Hostile) -> Result<Mpc> {
         Mpc::new(model(h)?, size(h, 5), h.pick(&[1, 2, 2, 2, 9]))?
             .with_output_target(0, seldom(h, 3.0), seldom(h, 1.0))?
-            .with_soft_limits(1, seldom(h, -1.0)..=seldom(h, 1.0), seldom(h, 1.0))?
+            .with_soft_output_limits(1, seldom(h, -1.0)..=seldom(h, 1.0), seldom(h, 1.0))?
             .with_move_weight(0, seldom(h, 0.1))
     }
 

@@ -163,8 +163,8 @@ impl Cluster {
     pub fn controller(model: Arx) -> Result<AdmissionController> {
         let mpc = Mpc::new(model, 10, 2)?
             .with_output_target(0, 1.0, 4.0)?
-            .with_soft_limits(1, f64::NEG_INFINITY..=2.5, 0.5)?
-            .with_soft_limits(2, f64::NEG_INFINITY..=2.25, 1.0)?
+            .with_soft_output_limits(1, f64::NEG_INFINITY..=2.5, 0.5)?
+            .with_soft_output_limits(2, f64::NEG_INFINITY..=2.25, 1.0)?
             .with_move_weight(0, 0.1)?
             .with_move_weight(1, 0.1)?;
         AdmissionController::new(mpc, &Workflows::gates()?, 0.05)
