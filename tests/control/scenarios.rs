@@ -34,9 +34,8 @@ fn the_controller_protects_the_top_class_on_the_same_records() -> Result<()> {
 fn feedback_makes_up_for_forecasts_that_are_too_low() -> Result<()> {
     let workload = Dataflow::sample(30, 600, 50)?;
     let misled = workload.controller()?.with_forecast_factor(0.1)?;
-    let [.., without] =
-        workload.run(&CapPolicy::HardCaps(misled.clone().with_feedback_gain(0.0)?))?;
-    let [.., with] = workload.run(&CapPolicy::HardCaps(misled))?;
+    let without = &workload.run(&CapPolicy::HardCaps(misled.clone().with_feedback_gain(0.0)?))?[2];
+    let with = &workload.run(&CapPolicy::HardCaps(misled))?[2];
     assert!(with.violation_share() < without.violation_share() / 2.0, "{with:?} {without:?}");
     Ok(())
 }

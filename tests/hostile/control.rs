@@ -225,7 +225,7 @@ fn scenarios() {
             CapPolicy::HardCaps(controller.clone()),
             CapPolicy::Weights(controller),
         ]);
-        let [low, ..] = workload.run(&policy)?;
+        let low = workload.run(&policy)?.remove(0);
         Ok((
             low.class(),
             low.latencies().len(),

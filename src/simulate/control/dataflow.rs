@@ -44,9 +44,10 @@ const MOST_DRAIN: u64 = 100;
 /// use lindley::simulate::control::{CapPolicy, Dataflow};
 ///
 /// let workload = Dataflow::sample(30, 120, 1)?;
-/// let [.., open] = workload.run(&CapPolicy::EqualShares)?;
-/// let [.., closed] = workload.run(&CapPolicy::HardCaps(workload.controller()?))?;
-/// assert!(closed.mean_latency() < open.mean_latency() / 2.0);
+/// let open = workload.run(&CapPolicy::EqualShares)?;
+/// let closed = workload.run(&CapPolicy::HardCaps(workload.controller()?))?;
+/// assert_eq!(closed[2].class().delay_target(), 0.5);
+/// assert!(closed[2].mean_latency() < open[2].mean_latency() / 2.0);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Clone)]
@@ -164,7 +165,7 @@ impl Dataflow {
 
     /// Runs until every record has left, and returns the outcomes of the low, mid and top class.
     /// The caps are equal in the first second, before anything has been measured.
-    pub fn run(&self, policy: &CapPolicy) -> Result<[ClassOutcome; 3]> {
+    pub fn run(&self, policy: &CapPolicy) -> Result<Vec<ClassOutcome>> {
         let count = self.applications.len();
         let requests = vec![Request::new(0.0, 1.0)?.with_max_cap(MAX_CAP)?; count];
         let mut caps = Budget::new(&[CORES])?.equal_shares(&requests)?;
@@ -178,11 +179,7 @@ impl Dataflow {
         let seconds = self.order.len();
         for second in 0..seconds * MOST_DRAIN as usize {
             if second >= seconds && platform.is_empty() {
-                return Ok([
-                    outcome(&platform, 0)?,
-                    outcome(&platform, 1)?,
-                    outcome(&platform, 2)?,
-                ]);
+                return (0..CLASSES.len()).map(|class| outcome(&platform, class)).collect();
             }
             let before: Vec<(usize, usize)> = platform.queues().iter().map(Queue::counts).collect();
             match policy {
