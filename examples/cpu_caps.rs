@@ -1,4 +1,4 @@
-//! Dataflow applications on 12 cores under four ways of setting CPU caps, and how much the
+//! Dataflow applications on 12 cores under five ways of setting CPU caps, and how much the
 //! controller suffers from wrong forecasts.
 //!
 //! `cargo run --release --example cpu_caps`
@@ -11,10 +11,15 @@ const SIZES: [u64; 3] = [50, 100, 150];
 const SEEDS: u64 = 10;
 const SECONDS: u64 = 600;
 const CLASSES: [&str; 3] = ["low", "mid", "top"];
-const POLICIES: [&str; 4] =
-    ["equal shares", "equal among busy", "controller, hard caps", "controller, weights"];
+const POLICIES: [&str; 5] = [
+    "equal shares",
+    "equal among busy",
+    "class weights 1:3:9",
+    "controller, hard caps",
+    "controller, weights",
+];
 const BASELINE: usize = 1;
-const HARD_CAPS: usize = 2;
+const HARD_CAPS: usize = 3;
 const TOP: usize = 2;
 const FORECAST_ERRORS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
 
@@ -43,7 +48,7 @@ impl Figures {
 
 #[derive(Default)]
 struct Experiment {
-    by_policy: [[Figures; 3]; 4],
+    by_policy: [[Figures; 3]; POLICIES.len()],
     /// The top class under hard caps, with forecasts too low and too high.
     by_error: [[Figures; 2]; FORECAST_ERRORS.len()],
 }
@@ -57,6 +62,7 @@ impl Experiment {
             let policies = [
                 CapPolicy::EqualShares,
                 CapPolicy::EqualSharesAmongBusy,
+                CapPolicy::ClassWeights(vec![1.0, 3.0, 9.0]),
                 CapPolicy::HardCaps(controller.clone()),
                 CapPolicy::Weights(controller.clone()),
             ];

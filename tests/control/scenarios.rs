@@ -31,6 +31,23 @@ fn the_controller_protects_the_top_class_on_the_same_records() -> Result<()> {
 }
 
 #[test]
+fn class_weights_favour_their_class_and_equal_ones_give_equal_shares() -> Result<()> {
+    let workload = Dataflow::sample(30, 200, 50)?;
+    let run = |weights: &[f64]| workload.run(&CapPolicy::ClassWeights(weights.to_vec()));
+    let busy = workload.run(&CapPolicy::EqualSharesAmongBusy)?;
+    for (equal, busy) in run(&[1e-30; 3])?.iter().zip(&busy) {
+        assert_close(equal.mean_latency(), busy.mean_latency(), 1e-9);
+    }
+    let graded = run(&[1.0, 3.0, 9.0])?;
+    assert!(graded[2].mean_latency() < busy[2].mean_latency() / 2.0);
+    assert!(graded[0].mean_latency() > busy[0].mean_latency());
+    for bad in [&[1.0, 3.0][..], &[0.0, 1.0, 1.0], &[1e-10, 1.0, 1.0]] {
+        assert!(run(bad).unwrap_err().is_invalid_input());
+    }
+    Ok(())
+}
+
+#[test]
 fn feedback_makes_up_for_forecasts_that_are_too_low() -> Result<()> {
     let workload = Dataflow::sample(30, 600, 50)?;
     let misled = workload.controller()?.with_forecast_factor(0.1)?;

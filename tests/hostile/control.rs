@@ -219,9 +219,11 @@ fn scenarios() {
     sweep(40, |h| {
         let workload = Dataflow::sample(h.count(3), h.count(30), h.count(1))?;
         let controller = workload.controller()?.with_forecast_factor(h.float(1.0))?;
+        let weights = h.floats(&[1.0, 3.0, 9.0]);
         let policy = h.pick(&[
             CapPolicy::EqualShares,
             CapPolicy::EqualSharesAmongBusy,
+            CapPolicy::ClassWeights(weights),
             CapPolicy::HardCaps(controller.clone()),
             CapPolicy::Weights(controller),
         ]);
@@ -233,6 +235,10 @@ fn scenarios() {
             low.violation_share(),
             low.method(),
         ))
+    });
+    sweep(100, |h| {
+        let weights = vec![h.float(1.0), h.float(3.0), h.float(9.0)];
+        Dataflow::sample(4, 30, 1)?.run(&CapPolicy::ClassWeights(weights))
     });
     sweep(100, |h| {
         let cluster = Cluster::new(h.count(10), h.pick(&[Scheduling::Fcfs, Scheduling::Edf]))?;

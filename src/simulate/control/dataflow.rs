@@ -4,7 +4,7 @@ use std::fmt;
 
 use rand::{RngExt, SeedableRng};
 
-use super::platform::{Platform, Queue};
+use super::platform::{LEAST_WEIGHT, Platform, Queue};
 use crate::control::{Application, Budget, CapController, Measurement, QosClass, Request};
 use crate::error::{Error, Result};
 use crate::method::Method;
@@ -66,6 +66,14 @@ pub(super) struct Records {
 }
 
 /// How the cores are divided.
+///
+/// ```
+/// use lindley::simulate::control::{CapPolicy, Dataflow};
+///
+/// let outcomes = Dataflow::sample(30, 120, 1)?.run(&CapPolicy::ClassWeights(vec![1.0, 3.0, 9.0]))?;
+/// assert!(outcomes[2].mean_latency() < outcomes[0].mean_latency() / 3.0);
+/// # Ok::<(), lindley::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum CapPolicy {
@@ -74,6 +82,10 @@ pub enum CapPolicy {
     /// Equal shares among the applications that have a record at each instant. No core idles
     /// while an application could use it.
     EqualSharesAmongBusy,
+    /// Fixed weights for the low, mid and top class, with no controller: the applications that have
+    /// a record share all the cores in proportion to them. The largest is at most 1e9 times the
+    /// least.
+    ClassWeights(Vec<f64>),
     /// The controller's caps, set each second. What an application does not use is lost.
     HardCaps(CapController),
     /// The controller's caps as weights: the applications that have a record share all the cores
@@ -164,16 +176,19 @@ impl Dataflow {
     }
 
     /// Runs until every record has left, and returns the outcomes of the low, mid and top class.
-    /// The caps are equal in the first second, before anything has been measured.
+    /// A controller's caps are equal in the first second, before anything has been measured.
     pub fn run(&self, policy: &CapPolicy) -> Result<Vec<ClassOutcome>> {
         let count = self.applications.len();
         let requests = vec![Request::new(0.0, 1.0)?.with_max_cap(MAX_CAP)?; count];
-        let mut caps = Budget::new(&[CORES])?.equal_shares(&requests)?;
+        let mut caps = match policy {
+            CapPolicy::ClassWeights(weights) => weights_by_class(weights, count)?,
+            _ => Budget::new(&[CORES])?.equal_shares(&requests)?,
+        };
         let mut controller = match policy {
             CapPolicy::HardCaps(controller) | CapPolicy::Weights(controller) => {
                 Some(controller.clone())
             }
-            CapPolicy::EqualShares | CapPolicy::EqualSharesAmongBusy => None,
+            _ => None,
         };
         let mut platform = Platform::new(&self.applications, CORES, MAX_CAP);
         let seconds = self.order.len();
@@ -186,7 +201,9 @@ impl Dataflow {
                 CapPolicy::EqualShares | CapPolicy::HardCaps(_) => {
                     platform.run_capped(second as f64, &caps);
                 }
-                CapPolicy::EqualSharesAmongBusy | CapPolicy::Weights(_) => {
+                CapPolicy::EqualSharesAmongBusy
+                | CapPolicy::ClassWeights(_)
+                | CapPolicy::Weights(_) => {
                     let order = self.order.get(second).map_or(&[][..], Vec::as_slice);
                     platform.run_shared(second as f64, &caps, order);
                 }
@@ -230,6 +247,19 @@ fn cost_unit(applications: usize) -> f64 {
 fn class_of(application: usize) -> Result<QosClass> {
     let (delay_target, compliance, weight) = CLASSES[application % CLASSES.len()];
     QosClass::new(delay_target, compliance)?.with_weight(weight)
+}
+
+/// Each application's weight, as a share of the largest.
+fn weights_by_class(weights: &[f64], applications: usize) -> Result<Vec<f64>> {
+    require::same_length("class weights", weights.len(), "classes", CLASSES.len())?;
+    let mut largest = 0.0_f64;
+    for &weight in weights {
+        largest = largest.max(require::scale("a class weight", weight)?);
+    }
+    let share = |&weight: &f64| {
+        require::within("a class weight over the largest", weight / largest, LEAST_WEIGHT..=1.0)
+    };
+    weights.iter().cycle().take(applications).map(share).collect()
 }
 
 /// What a queue did since it had these numbers of arrivals and departures.

@@ -3,7 +3,7 @@
 use super::dataflow::Records;
 
 /// A queue of weight 0 still takes the cores that no other can use.
-const LEAST_WEIGHT: f64 = 1e-9;
+pub(super) const LEAST_WEIGHT: f64 = 1e-9;
 
 /// One application's records as they are served.
 #[derive(Debug)]
