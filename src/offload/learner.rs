@@ -31,6 +31,8 @@ pub struct Learner {
     learning: Learning,
     rule: RiskRule,
     utility: Utility,
+    overhead: f64,
+    has_observed: bool,
     joined: f64,
     time: f64,
     position: u64,
@@ -58,10 +60,48 @@ impl Learner {
     ) -> Result<Self> {
         let time = require::within("time", time, -1e100..=1e100)?;
         let evidence = Evidence { services: 0, waited: 0.0, position: checked_position(position)? };
-        let choice = Choice::Offload;
-        let task = Self { learning, rule, utility, joined: time, time, position, evidence, choice };
-        let balks = learning.least_observations.is_none() && task.looks_too_slow(evidence)?;
-        Ok(if balks { Self { choice: Choice::Local, ..task } } else { task })
+        let task = Self {
+            learning,
+            rule,
+            utility,
+            overhead: 0.0,
+            has_observed: false,
+            joined: time,
+            time,
+            position,
+            evidence,
+            choice: Choice::Offload,
+        };
+        task.deciding_to_join()
+    }
+
+    /// Adds a fixed time for sending the task and its result, and decides again whether to join.
+    /// It is an error after the first observation.
+    ///
+    /// As in [`RiskRule::decide`], the overhead counts against joining, and a task never joins if
+    /// it alone reaches the local latency. As in [`RiskRule::reconsider`], it is paid after that.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::offload::{Choice, Learner, Learning, RiskRule, Utility};
+    ///
+    /// // One service at the rate 1 takes over 2.3 s with a risk of 10%.
+    /// let rule = RiskRule::new(Dist::deterministic(3.0)?, 0.1)?;
+    /// let sure = Learning::online().with_prior(1.0, 1e6)?;
+    /// let task = Learner::new(sure, rule, Utility::exponential(0.1)?, 0.0, 1)?;
+    /// assert_eq!(task.choice(), Choice::Offload);
+    /// assert_eq!(task.with_overhead(1.0)?.choice(), Choice::Local);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn with_overhead(self, overhead: f64) -> Result<Self> {
+        let overhead = require::scale_or_zero("overhead", overhead)?;
+        require::that(
+            !self.has_observed,
+            "overhead",
+            overhead,
+            "set before the first observation",
+        )?;
+        Self { overhead, ..self }.deciding_to_join()
     }
 
     /// The task is at `position` at `time`, and each place that it has gained was a service.
@@ -112,6 +152,17 @@ impl Learner {
         self.evidence.services
     }
 
+    fn deciding_to_join(self) -> Result<Self> {
+        let wait = match self.learning.least_observations {
+            None => self.estimated_wait(self.evidence)?,
+            Some(_) => None,
+        };
+        let is_hopeless = self.overhead > 0.0 && self.overhead >= self.rule.local_latency;
+        let balks =
+            is_hopeless || wait.is_some_and(|wait| self.overhead + wait >= self.rule.local_latency);
+        Ok(Self { choice: if balks { Choice::Local } else { Choice::Offload }, ..self })
+    }
+
     fn check(&self, time: f64, position: u64) -> Result<()> {
         if require::within("time", time, -1e100..=1e100)? < self.time {
             let rule = format_args!("no earlier than the last observation, {}", Number(self.time));
@@ -125,18 +176,21 @@ impl Learner {
     }
 
     fn advance(&mut self, time: f64, position: u64) -> Choice {
-        (self.time, self.position) = (time, position);
+        (self.time, self.position, self.has_observed) = (time, position, true);
         if time >= self.deadline() {
             self.choice = Choice::Local;
         }
         self.choice
     }
 
+    /// The wait at the rule's risk, if there is an estimate of the rate.
+    fn estimated_wait(&self, evidence: Evidence) -> Result<Option<f64>> {
+        let rate = self.learning.estimate(evidence.services, evidence.waited);
+        rate.map(|rate| Ok(services_at_risk(evidence.position, self.rule.risk)? / rate)).transpose()
+    }
+
     fn looks_too_slow(&self, evidence: Evidence) -> Result<bool> {
-        let Some(rate) = self.learning.estimate(evidence.services, evidence.waited) else {
-            return Ok(false);
-        };
-        Ok(services_at_risk(evidence.position, self.rule.risk)? / rate >= self.rule.local_latency)
+        Ok(self.estimated_wait(evidence)?.is_some_and(|wait| wait >= self.rule.local_latency))
     }
 
     /// Equations 19 to 21, with gain and cost as shares of the task's present worth.
@@ -145,7 +199,7 @@ impl Learner {
             return Ok(now.services >= least);
         }
         let rate = self.learning.estimate(now.services, now.waited).unwrap_or(f64::INFINITY);
-        let cost = 1.0 - self.utility.kept(now.waited, 1.0 / rate)?;
+        let cost = 1.0 - self.utility.kept(self.overhead + now.waited, 1.0 / rate)?;
         Ok(self.expected_loss(self.evidence)? - self.expected_loss(now)? <= cost)
     }
 
@@ -165,10 +219,10 @@ impl Learner {
         };
         let bulk = [-9.0, -3.0, 0.0, 3.0, 9.0, 30.0].map(|z| (shape + z * shape.sqrt()).max(0.0));
         let knots = bulk.map(|y| y.clamp(*span.start(), *span.end()).min(bulk[5]));
-        let local = self.utility.kept(waited, self.rule.mean_local)?;
+        let local = self.utility.kept(self.overhead + waited, self.rule.mean_local)?;
         let mut failure = None;
         let forgone = |y: f64| {
-            let edge = self.utility.kept(waited, position as f64 * time / y);
+            let edge = self.utility.kept(self.overhead + waited, position as f64 * time / y);
             let edge = edge.map_err(|error| failure = Some(error)).unwrap_or(local);
             // The added 1 makes the tolerance absolute, as the comparison with a cost needs.
             (1.0 + (sign * (edge - local)).max(0.0)) * poisson::term(shape - 1.0, y)

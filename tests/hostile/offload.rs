@@ -78,7 +78,8 @@ fn decisions() {
 fn learners() {
     sweep(3000, |h| {
         let (rule, start) = (RiskRule::new(h.law(4.0)?, h.float(0.1))?, h.count(12));
-        let mut task = Learner::new(learning(h)?, rule, utility(h)?, h.float(0.0), start)?;
+        let mut task = Learner::new(learning(h)?, rule, utility(h)?, h.float(0.0), start)?
+            .with_overhead(h.float(0.1))?;
         for (step, time) in (1..).zip([0.1, 0.3, 2.0, 5.0]) {
             let (time, position) = (h.float(time), h.count(start.saturating_sub(step)));
             let is_service = h.pick(&[true, true, false]);

@@ -70,6 +70,24 @@ fn a_firm_prior_is_perfect_information() {
 }
 
 #[test]
+fn a_firm_prior_pays_the_overhead_as_the_rule_does() -> lindley::Result<()> {
+    let sure = Learning::online().with_prior(1.0, 1e12)?;
+    for overhead in [0.0, 2.0, 6.0, 10.0] {
+        let server = EdgeServer::constant(1.0)?.with_overhead(overhead)?;
+        for position in 1..10 {
+            let choice = task(sure, position).with_overhead(overhead)?.choice();
+            assert_eq!(choice, rule().decide(&server, position)?.choice());
+        }
+    }
+    assert_eq!(task(Learning::online(), 1).with_overhead(10.0)?.choice(), Local);
+
+    let mut waiting = task(Learning::online(), 2);
+    waiting.observe(100.0, 2)?;
+    assert!(waiting.with_overhead(1.0).unwrap_err().is_invalid_input());
+    Ok(())
+}
+
+#[test]
 fn a_stalled_server_does_not_hold_a_task() {
     let mut task = task(Learning::online(), 3);
     task.observe(101.0, 2).unwrap();

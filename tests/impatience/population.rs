@@ -135,3 +135,14 @@ fn at_high_load_learning_beats_fixed_three_which_beats_fixed_six() {
     });
     assert!(intervals.windows(2).all(|pair| pair[0].0 > pair[1].1), "{intervals:?}");
 }
+
+#[test]
+fn learners_who_are_sure_of_the_rate_do_as_the_rule_under_an_overhead() -> lindley::Result<()> {
+    let users = sharing(EdgeServer::constant(2.0)?.with_overhead(8.0)?, Utility::exponential(0.1)?);
+    let wanted = users.clone().with_risk_rule(0.1)?.solve()?.admission();
+    let learners = users.with_learning(0.1, Learning::online().with_prior(2.0, 1e12)?)?;
+    let estimates = simulate::estimate(&learners, &jobs(100_000))?;
+    let (low, high) = estimates.get("admission")?.interval_at(0.9999)?;
+    assert!(low < wanted && wanted < high && high - low < 0.05, "{wanted}: {low} to {high}");
+    Ok(())
+}

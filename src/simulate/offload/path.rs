@@ -155,7 +155,8 @@ impl<'a> Path<'a> {
                 let local_latency = local_mean * -risk.ln();
                 let rule = RiskRule { risk, local_latency, mean_local: local_mean };
                 let utility = population.utility.clone();
-                let learner = Learner::new(learning, rule, utility, self.now, position as u64)?;
+                let learner = Learner::new(learning, rule, utility, self.now, position as u64)?
+                    .with_overhead(population.server.overhead)?;
                 task.learner.insert(Box::new(learner)).choice() == Choice::Offload
             }
         };
