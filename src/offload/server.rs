@@ -46,13 +46,16 @@ pub(crate) struct Modulation {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WaitModel {
-    /// The phase-type law of the wait, to about 1e-12, for positions up to 100,000 and risks
-    /// down to 1e-100.
+    /// The phase-type law of the wait, to about 1e-12. A position past 100,000, a risk under
+    /// 1e-100 or more than 1e10 multiplications is [`Error::PastLimit`]. The work grows with the
+    /// square of the position where the states' rates differ widely, and with the cube of the
+    /// number of states: a server that stalls can reach the limit before position 50,000.
     #[default]
     Exact,
     /// The paper's equation 14, which puts the expected rate into the Erlang law. It leaves out
-    /// the chance of a long slow spell, so it understates the latency at a small risk: by up to
-    /// 15% on the paper's servers, and without bound on one that stalls.
+    /// the chance of a long slow spell, so it understates the latency at a small risk. On the
+    /// paper's servers that is by up to 15% at positions to 50 and risks down to 0.1%, and by more
+    /// beyond. On a server that stalls there is no bound.
     ExpectedRate,
 }
 
@@ -128,12 +131,19 @@ impl EdgeServer {
     }
 
     /// The method behind the latencies.
+    ///
+    /// Under [`WaitModel::ExpectedRate`] its tolerance is a bound on the error of a quantile at any
+    /// position and risk: the fastest service rate over the slowest, less 1. That is infinite for
+    /// a server that stalls.
     pub fn method(&self) -> Method {
         match (self.constant_rate(), self.model) {
             (Some(_), _) => Method::exact("Erlang wait"),
             (None, WaitModel::Exact) => Method::exact("phase-type wait"),
             (None, WaitModel::ExpectedRate) => {
-                Method::approximate("Erlang wait at the expected rate", 0.15)
+                // Both waits lie between the Erlang waits at these two rates.
+                let rates = || self.modulation.service_rates.iter().map(|rate| rate.abs());
+                let ratio = rates().fold(0.0, f64::max) / rates().fold(f64::INFINITY, f64::min);
+                Method::approximate("Erlang wait at the expected rate", ratio - 1.0)
             }
         }
     }

@@ -91,6 +91,25 @@ fn the_approximation_puts_the_expected_rate_into_the_erlang_law() {
     assert!(exact.latency_tail(5, 8.0).unwrap() > 2.0 * tail);
 }
 
+#[test]
+fn the_approximation_stays_within_the_tolerance_that_it_states() {
+    for (exact, tolerance) in [
+        (two_states([2.0, 1.0], 0.3, 0.3), 1.0),
+        (two_states([1.0, 1.1], 0.01, 0.01), 0.1),
+        (two_states([2.0, 0.0], 0.01, 0.1), f64::INFINITY),
+        (two_states([2.0, -0.0], 0.01, 0.1), f64::INFINITY),
+    ] {
+        let rough = exact.clone().with_wait_model(WaitModel::ExpectedRate);
+        let stated = rough.method().tolerance();
+        for (position, risk) in [(1, 0.9), (5, 1e-3), (5, 1e-12), (200, 1e-50)] {
+            let latency =
+                |server: &EdgeServer| server.latency_tail_quantile(position, risk).unwrap();
+            assert!((latency(&rough) / latency(&exact) - 1.0).abs() <= stated);
+        }
+        assert!(stated == tolerance || (stated - tolerance).abs() < 1e-12, "{stated}");
+    }
+}
+
 /// Each check raises a false alarm at a rate under 1e-4.
 #[test]
 fn simulated_latencies_miss_the_quantile_at_the_risk() {

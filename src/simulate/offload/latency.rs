@@ -14,13 +14,16 @@ use crate::simulate::{Estimate, Estimates, Options, Report};
 
 const EVENT_BUDGET: u64 = 200_000_000;
 const MOST_EVENTS_A_DRAW: u64 = 1_000_000;
+/// The approximation's own bound can be infinite, and would let any latency pass.
+const MOST_ERROR: f64 = 0.15;
 const MAIN: &str = "edge_latency";
 
 /// Checks [`EdgeServer::latency_tail_quantile`] by drawing the latency at `position`.
 ///
 /// The report has `edge_latency`, the quantile, and `outage`, the share of draws beyond the
 /// formula's value, which should be `risk`. A risk under about 1e-6 is too rare to see, and gives
-/// an inconclusive report.
+/// an inconclusive report. The paper's approximation agrees if it is within 15%, or within its
+/// method's tolerance if that is less.
 ///
 /// ```
 /// use lindley::offload::EdgeServer;
@@ -65,9 +68,11 @@ pub fn cross_check_latency(
         Named::new("outage", Estimate::share(paths.iter().map(|path| path.late))),
     ];
     let method = server.method();
+    let error = method.tolerance().min(MOST_ERROR);
+    let allowed = (claimed / (1.0 + error), claimed / (1.0 - error));
     Estimates::new(figures, MAIN, run).compare(options, |named| {
         Ok(match named.name.as_str() {
-            MAIN => Some(Claim::new(claimed, method)),
+            MAIN => Some(Claim { value: claimed, method, allowed }),
             _ => (method.kind() == MethodKind::Exact).then(|| Claim::new(risk, method)),
         })
     })
