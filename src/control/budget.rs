@@ -181,7 +181,8 @@ impl Budget {
             }
             share_out(cores, members, &usable, &room, &mut caps);
         }
-        let reward = values.iter().zip(&granted).filter(|pair| *pair.1).map(|pair| pair.0).sum();
+        let earned = values.iter().zip(&granted).filter(|pair| *pair.1);
+        let reward = earned.fold(0.0, |sum, pair| sum + pair.0);
         Ok(Allocation { caps, demands, granted, reward })
     }
 

@@ -112,4 +112,5 @@ fn a_demand_that_cannot_be_met_is_not_granted_and_displaces_nothing() {
 
     let capped = budget.allocate(&[request(3.0, 1.0).with_max_cap(2.0).unwrap()]).unwrap();
     assert_eq!((capped.granted(), capped.caps()), (&[false][..], &[2.0][..]));
+    assert_eq!(capped.reward().to_string(), "0");
 }
