@@ -49,7 +49,7 @@ pub enum WaitModel {
     /// The phase-type law of the wait, to about 1e-12. A position past 100,000, a risk under
     /// 1e-100 or more than 1e10 multiplications is [`Error::PastLimit`]. The work grows with the
     /// square of the position where the states' rates differ widely, and with the cube of the
-    /// number of states: a server that stalls can reach the limit before position 50,000.
+    /// number of states: a server that stalls can reach the limit before position 20,000.
     #[default]
     Exact,
     /// The paper's equation 14, which puts the expected rate into the Erlang law. It leaves out

@@ -128,6 +128,14 @@ fn simulated_latencies_miss_the_quantile_at_the_risk() {
 }
 
 #[test]
+fn a_deep_position_at_a_stalling_server_reaches_the_limit_on_work() {
+    let server = two_states([1000.0, 0.0], 0.01, 0.1);
+    // In the limit, 10 s of service and a Poisson(0.1) number of stalls of mean 10 s give 57.8 s.
+    assert_close(server.latency_tail_quantile(10_000, 1e-3).unwrap(), 57.8, 1e-3);
+    assert!(matches!(server.latency_tail_quantile(20_000, 1e-3), Err(Error::PastLimit { .. })));
+}
+
+#[test]
 fn bad_input_is_named() {
     let refused = |error: Error, words: &str| {
         assert!(error.is_invalid_input() && error.to_string().contains(words), "{error}");
