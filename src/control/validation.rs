@@ -62,6 +62,19 @@ impl Arx {
     /// each output, with correlations at 1 to `lags` intervals (at most 1,000).
     ///
     /// An output that never changes has no R², and is [`Error::NoAnswer`].
+    ///
+    /// ```
+    /// use lindley::control::{Arx, Recording};
+    ///
+    /// // The model says y(k) = u(k - 1), and the system gives 0.5 more or less.
+    /// let model = Arx::new(1, &[0.0], &[[0.0]], &[[1.0]])?;
+    /// let mut run = Recording::new(1, 1)?;
+    /// for (y, u) in [(0.0, 1.0), (1.5, 4.0), (3.5, 2.0), (2.5, 0.0)] {
+    ///     run.push(&[y], &[u])?;
+    /// }
+    /// assert!((model.validate(&[run], 1)?[0].rmse() - 0.5).abs() < 1e-12);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
     pub fn validate(&self, runs: &[Recording], lags: usize) -> Result<Vec<OutputFit>> {
         require::not_empty("recordings", runs)?;
         require_size("the number of lags", lags, 0, MOST_LAGS)?;
