@@ -6,6 +6,7 @@
 mod erlang_a;
 mod estimate;
 mod laws;
+mod measured;
 mod offered_wait;
 
 use std::sync::Arc;
@@ -21,8 +22,6 @@ use crate::method::Method;
 use crate::numeric::Split;
 
 const STRETCHED: &str = "M/M/k+G stretched for the service law";
-const UNMEASURED: &str = "the approximation's error was measured for a service scv up to 4, a mean \
-    patience up to 4 services and abandonment from 0.5%; it may be larger here, so simulate too";
 
 /// For a stable queue in order of arrival, with traffic and a place to wait.
 pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
@@ -54,10 +53,10 @@ pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
         tail: Method::approximate(STRETCHED, 0.35),
     };
     let steady = SteadyState::new(means, methods, laws);
-    let is_measured = load.service.scv() <= 4.0 + 1e-9
-        && load.patience.as_ref().is_some_and(|law| law.mean() <= 4.0 * load.service.mean())
-        && means.abandonment.above >= 0.005;
-    Ok(if is_measured { steady } else { steady.with_warning(UNMEASURED) })
+    Ok(match measured::warning(load, servers, places, means.abandonment.above) {
+        Some(warning) => steady.with_warning(warning),
+        None => steady,
+    })
 }
 
 fn means(wait: &OfferedWait, servers: u64) -> Result<Means> {
