@@ -19,6 +19,7 @@ mod admission;
 mod application;
 mod arima;
 mod arx;
+mod backlog;
 mod budget;
 mod caps;
 mod demand;
@@ -29,7 +30,9 @@ mod mpc;
 #[cfg(feature = "mpc")]
 mod programme;
 mod recording;
+mod tracked;
 mod validation;
+mod work;
 
 #[cfg(feature = "mpc")]
 pub use admission::AdmissionController;

@@ -82,7 +82,8 @@ fn demand() {
             .with_backlog(h.float(5.0))?
             .with_forecast_error(h.float(4.0))?
             .with_work_scv(h.float(0.5))?;
-        let class = class(h)?;
+        let aged = h.pick(&[true, false]).then(|| outlook.with_backlog_age(h.float(0.2)));
+        let (outlook, class) = (aged.unwrap_or(Ok(outlook))?, class(h)?);
         assert!(outlook.least_cap(&class).is_finite());
         Ok((
             class.delay_target(),
@@ -131,6 +132,13 @@ fn cap_controller() {
             .with_feedback_gain(seldom(h, 0.1))?
             .with_forecast_factor(seldom(h, 1.0))?;
         let mut step = |h: &mut Hostile| {
+            if h.pick(&[true, false, false]) {
+                if controller.remove_application(size(h, 0)).is_ok() {
+                    (controller.add_application(application.with_host(size(h, 1))))
+                        .or_else(|_| controller.add_application(application.with_host(0)))?;
+                }
+                controller.set_budget(budget(h)?)?;
+            }
             let counts = [h.count(2)];
             let measured = Measurement::new(h.float(40.0), h.float(9.0))?
                 .with_completions(h.float(30.0), h.float(0.0))?
@@ -148,7 +156,14 @@ fn identification() {
         let model = Arx::identify(&[recording(h, 30)?], size(h, 1), size(h, 2))?;
         let rows =
             (model.output_coefficients(size(h, 1)).ok(), model.input_coefficients(size(h, 0)).ok());
-        Ok((format!("{rows:?}"), model.constants().to_vec(), model.memory(), model))
+        let shape =
+            [model.output_count(), model.input_count(), model.output_lags(), model.input_lags()];
+        Ok((format!("{rows:?}"), model.constants().to_vec(), shape, model.memory(), model))
+    });
+    sweep(300, |h| {
+        let run = recording(h, 3)?;
+        let rows = (run.outputs(size(h, 1)).ok(), run.inputs(size(h, 2)).ok());
+        Ok((format!("{rows:?}"), run.output_count(), run.input_count()))
     });
     sweep(300, |h| {
         Arx::new(size(h, 1), &h.floats(&[1.0]), &[h.floats(&[0.5, 0.1])], &[h.floats(&[1.0])])
@@ -204,13 +219,15 @@ fn scenarios() {
     sweep(40, |h| {
         let workload = Dataflow::sample(h.count(3), h.count(30), h.count(1))?;
         let controller = workload.controller()?.with_forecast_factor(h.float(1.0))?;
+        let weights = h.floats(&[1.0, 3.0, 9.0]);
         let policy = h.pick(&[
             CapPolicy::EqualShares,
             CapPolicy::EqualSharesAmongBusy,
+            CapPolicy::ClassWeights(weights),
             CapPolicy::HardCaps(controller.clone()),
             CapPolicy::Weights(controller),
         ]);
-        let [low, ..] = workload.run(&policy)?;
+        let low = workload.run(&policy)?.remove(0);
         Ok((
             low.class(),
             low.latencies().len(),
@@ -218,6 +235,10 @@ fn scenarios() {
             low.violation_share(),
             low.method(),
         ))
+    });
+    sweep(100, |h| {
+        let weights = vec![h.float(1.0), h.float(3.0), h.float(9.0)];
+        Dataflow::sample(4, 30, 1)?.run(&CapPolicy::ClassWeights(weights))
     });
     sweep(100, |h| {
         let cluster = Cluster::new(h.count(10), h.pick(&[Scheduling::Fcfs, Scheduling::Edf]))?;
@@ -245,7 +266,7 @@ mod predictive {
     fn mpc(h: &mut Hostile) -> Result<Mpc> {
         Mpc::new(model(h)?, size(h, 5), h.pick(&[1, 2, 2, 2, 9]))?
             .with_output_target(0, seldom(h, 3.0), seldom(h, 1.0))?
-            .with_soft_limits(1, seldom(h, -1.0)..=seldom(h, 1.0), seldom(h, 1.0))?
+            .with_soft_output_limits(1, seldom(h, -1.0)..=seldom(h, 1.0), seldom(h, 1.0))?
             .with_move_weight(0, seldom(h, 0.1))
     }
 
