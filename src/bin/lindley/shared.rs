@@ -73,8 +73,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         None => answer.set("staff", queue.servers()),
     };
     answer.number("arrival_rate", Unit::Rate, load.arrival_rate());
-    answer.number("offered_load", Unit::Plain, load.arrival_rate() * load.service().mean());
-    answer.number("full_servers", Unit::Plain, load.offered_load());
+    answer.number("offered_load", Unit::Plain, load.offered_load());
+    answer.number("full_servers", Unit::Plain, load.full_servers());
     if let Some(within) = args.figures.within {
         answer.number("within", Unit::Time, within);
     }

@@ -118,15 +118,20 @@ impl SharedWorkload {
         self.routing
     }
 
-    /// The number of full servers that would just keep up.
+    /// The arrival rate times the mean service time of a job that is alone.
     pub fn offered_load(&self) -> f64 {
-        self.arrival_rate * self.service.mean() / self.speed(self.limit())
+        self.arrival_rate * self.service.mean()
+    }
+
+    /// The number of full servers that would just keep up.
+    pub fn full_servers(&self) -> f64 {
+        self.offered_load() / self.speed(self.limit())
     }
 
     /// The least number of servers that meets every target.
     pub fn servers_for(&self, targets: &[Target]) -> Result<u64> {
         self.require_reachable(targets, self.arrival_rate)?;
-        let (load, most) = (self.offered_load(), MOST_PLACES / self.limit());
+        let (load, most) = (self.full_servers(), MOST_PLACES / self.limit());
         let miss =
             |servers| worst_miss(targets, &SharedQueue::new(self.clone(), servers)?.solve()?);
         let least = (load as u64).saturating_add(1);
@@ -278,7 +283,7 @@ impl SharedQueue {
     }
 
     pub(crate) fn require_stable(&self) -> Result<()> {
-        match self.workload.offered_load() {
+        match self.workload.full_servers() {
             load if load >= self.servers as f64 => Err(Error::unstable(load, self.servers)),
             _ => Ok(()),
         }

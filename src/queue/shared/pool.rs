@@ -37,7 +37,7 @@ pub(super) fn solve(
         .collect();
     let ln_most = ln_weights.iter().copied().fold(0.0, f64::max);
     let capacity = completions(places);
-    let spare = capacity * (1.0 - load.offered_load() / (servers * pools) as f64);
+    let spare = capacity * (1.0 - load.full_servers() / (servers * pools) as f64);
     let mut law: Vec<f64> =
         ln_weights.iter().map(|ln_weight| (ln_weight - ln_most).exp()).collect();
     law[places as usize] *= capacity / spare;
