@@ -2,6 +2,8 @@
 //!
 //! The offered load, in erlangs, is the arrival rate times the mean service time. B and C take
 //! constant time in the number of servers.
+//!
+//! Erlang A, in which callers give up, is among the plain functions of [`queue`](crate::queue).
 
 use crate::error::{Error, Number, Result};
 use crate::numeric::{gamma, roots};

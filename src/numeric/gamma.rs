@@ -37,12 +37,9 @@ pub(crate) fn tails(shape: f64, x: f64) -> Split {
 pub(crate) fn term_over_upper(shape: f64, x: f64) -> f64 {
     if Uniform::applies(shape, x) {
         let uniform = Uniform::new(shape, x);
-        // Below the shape Q is the large tail, and this form of it needs one exponential, not three.
-        let scaled_erfc = if x < shape {
-            uniform.deviance.exp() * libm::erfc(-uniform.deviance.sqrt())
-        } else {
-            normal::scaled_erfc(uniform.deviance.sqrt())
-        };
+        let smaller = normal::scaled_erfc(uniform.deviance.sqrt());
+        // Below the shape Q is the large tail: erfc(-z) = 2 - erfc(z).
+        let scaled_erfc = if x < shape { 2.0 * uniform.deviance.exp() - smaller } else { smaller };
         return 1.0 / (1.0 + uniform.erfc_weight * scaled_erfc + uniform.correction);
     }
     match over_term(shape, x) {

@@ -10,6 +10,7 @@ pub(crate) mod poisson;
 pub(crate) mod qbd;
 pub(crate) mod quadrature;
 pub(crate) mod roots;
+mod scaled_erfc;
 mod temme;
 
 /// A point of a law by the probability on each side of it. The smaller one is exact, so that a

@@ -173,6 +173,18 @@ impl Cluster {
     /// Runs the workload with a copy of the controller setting the thresholds each hour. It must
     /// have the three outputs and the [gates](Workflows::gates) of the scenario. Needs the feature
     /// `mpc`.
+    ///
+    /// ```
+    /// use lindley::control::Arx;
+    /// use lindley::simulate::control::{Cluster, JobType, Scheduling, Workflows};
+    ///
+    /// let cluster = Cluster::new(10, Scheduling::Fcfs)?;
+    /// let runs = (0..20).map(|seed| cluster.excite(200, seed)).collect::<Result<Vec<_>, _>>()?;
+    /// let controller = Cluster::controller(Arx::identify(&runs, 2, 2)?)?;
+    /// let outcome = cluster.run_closed(&Workflows::sample(100, 99)?, &controller)?;
+    /// assert!(outcome.tasks(JobType::Data).rejected() > 0); // ten CPUs are overloaded
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
     #[cfg(feature = "mpc")]
     pub fn run_closed(
         &self,
