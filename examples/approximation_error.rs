@@ -82,7 +82,8 @@ fn errors(load: &Workload, servers: u64, figures: &[Figure]) -> Result<Vec<Strin
     };
     let mut cells = vec![cell(&|figure| {
         let (low, high) = estimates.get(figure)?.interval();
-        Ok(format!("{:.1}", 100.0 * (high - low) / (high + low)))
+        let half_width = 100.0 * (high - low) / (high + low);
+        Ok(if high.is_finite() { format!("{half_width:.1}") } else { "?".to_owned() })
     })?];
     for solver in [Solver::Accurate, Solver::Fast, Solver::TwoMoment] {
         let steady = Queue::new(load.clone().with_solver(solver), servers)?.solve()?;

@@ -31,7 +31,8 @@ pub enum Figure {
     MeanQueueLength,
     /// The time average of the number of jobs present.
     MeanInSystem,
-    /// The share of all arrivals that start service within this time.
+    /// The share of all arrivals that start service within this time. Where a job can be
+    /// interrupted, its wait includes the interruptions.
     ServiceLevel(f64),
     /// The least t with P(wait ≤ t) ≥ this probability.
     WaitQuantile(f64),
