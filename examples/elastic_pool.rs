@@ -44,7 +44,7 @@ fn main() -> Result<()> {
         "pool     machines  machine-hours  urgent mean  urgent p95  ordinary mean  ordinary p95"
     );
     for (name, replay) in [("fixed", &fixed), ("elastic", &elastic)] {
-        let sizes = replay.sizes().iter().map(|size| size.1);
+        let sizes = replay.machine_counts().iter().map(|size| size.1);
         let range = format!("{}-{}", sizes.clone().min().unwrap_or(0), sizes.max().unwrap_or(0));
         let [(urgent, urgent_p95), (ordinary, ordinary_p95)] =
             [1.0, 0.0].map(|urgency| waits(&jobs, replay, urgency));

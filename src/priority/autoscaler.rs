@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{Class, PriorityWorkload, total_rate};
-use crate::error::{Error, Result};
+use crate::error::{Error, Number, Result};
 use crate::queue::Target;
 use crate::require;
 
@@ -24,7 +24,7 @@ const GRID: f64 = 1.002;
 /// let load = PriorityWorkload::new(&[(1.0, Dist::exponential(10.0)?)], Preemption::Never)?;
 /// let mut scaler = Autoscaler::new(load, &[&[Target::mean_wait(1.0)?]], 300.0)?.with_lookahead(120.0)?;
 /// assert_eq!(scaler.observe(60.0, 60, 0)?, 14);
-/// assert!(scaler.observe(60.0, 180, 25)? > 18);
+/// assert!(scaler.observe(120.0, 180, 25)? > 18);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -70,17 +70,31 @@ impl Autoscaler {
         Ok(Self { lookahead: require::scale_or_zero("lookahead", lookahead)?, ..self })
     }
 
+    /// Counts the next arrivals from this time, for a pool whose clock is already past 0.
+    pub fn with_start_time(mut self, start: f64) -> Result<Self> {
+        let start = require::within("the start time", start, 0.0..=1e300)?;
+        self.advised.iter_mut().for_each(|(time, _)| *time = start + (*time - self.clock));
+        Ok(Self { clock: start, ..self })
+    }
+
     /// Keeps the advice from `least` to `most` machines. There is always one.
     pub fn with_limits(self, least: u64, most: u64) -> Result<Self> {
         let least = require::at_least("the least machines", least, 1)?;
         Ok(Self { limits: (least, require::at_least("the most machines", most, least)?), ..self })
     }
 
-    /// Takes the `arrivals` of all classes, rejected ones too, in the time `elapsed` since the
-    /// last call, and the tasks `waiting` now. Returns the machines that the pool should have.
-    /// An error leaves the estimates as they were.
-    pub fn observe(&mut self, elapsed: f64, arrivals: u64, waiting: u64) -> Result<u64> {
-        let elapsed = require::scale("elapsed time", elapsed)?;
+    /// Takes the time, the `arrivals` of all classes since the last call, rejected ones too, and
+    /// the tasks `waiting`. Returns the machines that the pool should have.
+    ///
+    /// The clock is that of the [`Dispatcher`](super::Dispatcher). It starts at 0, or at
+    /// [`with_start_time`](Self::with_start_time), and must rise from call to call. An error
+    /// leaves the estimates as they were.
+    pub fn observe(&mut self, now: f64, arrivals: u64, waiting: u64) -> Result<u64> {
+        if require::within("the time", now, 0.0..=1e300)? <= self.clock {
+            let rule = format!("later than the last observation, at {}", Number(self.clock));
+            return Err(Error::invalid("the time", Number(now), rule));
+        }
+        let elapsed = require::scale("the time since the last observation", now - self.clock)?;
         let gain = -(-elapsed / self.memory).exp_m1();
         let expected = (self.rate + self.trend * elapsed).max(0.0);
         let rate = expected + gain * (arrivals as f64 / elapsed - expected);
@@ -91,7 +105,7 @@ impl Autoscaler {
         let size =
             self.size_for(rate + rise + error + waiting as f64 / self.memory.max(elapsed))?;
 
-        (self.rate, self.trend, self.clock) = (rate, trend, self.clock + elapsed);
+        (self.rate, self.trend, self.clock) = (rate, trend, now);
         self.advised.retain(|&(time, other)| other > size && self.clock - time < self.memory);
         self.advised.push_back((self.clock, size));
         Ok(self.advised[0].1.clamp(self.limits.0, self.limits.1))

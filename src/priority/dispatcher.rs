@@ -15,6 +15,7 @@ const MOST_MACHINES: u64 = 1_000_000;
 #[non_exhaustive]
 pub enum Action {
     /// Start or resume a task.
+    #[non_exhaustive]
     Start {
         /// The task's id.
         task: u64,
@@ -22,6 +23,7 @@ pub enum Action {
         machine: u64,
     },
     /// Suspend a task. It is back in the queue.
+    #[non_exhaustive]
     Preempt {
         /// The task's id.
         task: u64,
@@ -29,16 +31,19 @@ pub enum Action {
         machine: u64,
     },
     /// Turn a task away, since the queue is full.
+    #[non_exhaustive]
     Reject {
         /// The task's id.
         task: u64,
     },
     /// Order a machine. It takes work after the start-up delay.
+    #[non_exhaustive]
     Launch {
         /// The new machine.
         machine: u64,
     },
     /// Give back a machine that holds no task.
+    #[non_exhaustive]
     Release {
         /// The machine, which may still be starting up.
         machine: u64,
@@ -55,13 +60,11 @@ pub enum Action {
 /// use lindley::priority::{Action, Dispatcher, Favor, Indicator, Scoring, Task};
 ///
 /// let scoring = Scoring::default().with_weight(Indicator::Urgency, Favor::High, 1.0)?;
-/// let mut pool = Dispatcher::new(scoring, 1)?.with_preemption(0.5)?;
-/// assert_eq!(pool.arrive(0.0, Task::new(7))?, [Action::Start { task: 7, machine: 0 }]);
-/// assert_eq!(
-///     pool.arrive(1.0, Task::new(8).with_urgency(1.0)?)?,
-///     [Action::Preempt { task: 7, machine: 0 }, Action::Start { task: 8, machine: 0 }]
-/// );
-/// assert_eq!(pool.finish(3.0, 8)?, [Action::Start { task: 7, machine: 0 }]);
+/// let mut pool = Dispatcher::new(scoring, 1)?.with_preemption_threshold(0.5)?;
+/// assert!(matches!(pool.arrive(0.0, Task::new(7))?[..], [Action::Start { task: 7, .. }]));
+/// let actions = pool.arrive(1.0, Task::new(8).with_urgency(1.0)?)?;
+/// assert!(matches!(actions[..], [Action::Preempt { task: 7, .. }, Action::Start { task: 8, .. }]));
+/// assert!(matches!(pool.finish(3.0, 8)?[..], [Action::Start { task: 7, machine: 0, .. }]));
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -125,7 +128,7 @@ impl Dispatcher {
     /// Lets an arrival that finds no idle machine take that of the running task with the worst
     /// score, if its own score is above both that one and the `threshold`, from 0 to 1. These
     /// scores are scaled across all tasks present.
-    pub fn with_preemption(self, threshold: f64) -> Result<Self> {
+    pub fn with_preemption_threshold(self, threshold: f64) -> Result<Self> {
         Ok(Self { threshold: Some(require::share("preemption threshold", threshold)?), ..self })
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Action, Autoscaler, Dispatcher, Task};
 use crate::error::{Error, Number, Result};
+use crate::method::Method;
 use crate::require;
 
 const MOST_OBSERVATIONS: u64 = 10_000_000;
@@ -46,7 +47,7 @@ pub struct Replay {
     waits: Vec<Option<f64>>,
     preemptions: u64,
     machine_time: f64,
-    sizes: Vec<(f64, u64)>,
+    machine_counts: Vec<(f64, u64)>,
 }
 
 impl Replay {
@@ -66,8 +67,13 @@ impl Replay {
     }
 
     /// The number of machines at the start and after each change, with the time.
-    pub fn sizes(&self) -> &[(f64, u64)] {
-        &self.sizes
+    pub fn machine_counts(&self) -> &[(f64, u64)] {
+        &self.machine_counts
+    }
+
+    /// Exact, for these jobs.
+    pub fn method(&self) -> Method {
+        Method::exact("replay")
     }
 }
 
@@ -97,7 +103,7 @@ impl Dispatcher {
         let span =
             jobs.iter().fold(0.0, |end: f64, job| end.max(job.arrival + job.size)) - self.now();
         require::limit("the number of intervals", (span / interval) as u64, MOST_OBSERVATIONS)?;
-        run(self.clone(), jobs, Some((scaler.clone(), interval)))
+        run(self.clone(), jobs, Some((scaler.clone().with_start_time(self.now())?, interval)))
     }
 }
 
@@ -129,7 +135,7 @@ fn run(
         waits: vec![Some(0.0); jobs.len()],
         preemptions: 0,
         machine_time: 0.0,
-        sizes: vec![(start, pool.machines())],
+        machine_counts: vec![(start, pool.machines())],
     };
     // Times are not negative, so their bits sort as they do.
     let (mut present, mut ends) = (BTreeMap::<u64, Progress>::new(), BTreeSet::<(u64, u64)>::new());
@@ -160,11 +166,11 @@ fn run(
                 next += 1;
                 pool.arrive(now, task)?
             }
-            (_, Some((scaler, interval))) if tick == Some(now) => {
+            (_, Some((scaler, _))) if tick == Some(now) => {
                 observations =
                     require::limit("the number of intervals", observations + 1, MOST_OBSERVATIONS)?;
                 let arrivals = next - std::mem::replace(&mut reported, next);
-                let size = scaler.observe(*interval, arrivals as u64, pool.waiting())?;
+                let size = scaler.observe(now, arrivals as u64, pool.waiting())?;
                 pool.resize(now, size)?
             }
             _ => pool.advance(now)?,
@@ -196,7 +202,7 @@ fn run(
             }
         }
         if pool.machines() != machines {
-            replay.sizes.push((now, pool.machines()));
+            replay.machine_counts.push((now, pool.machines()));
         }
     }
     Ok(replay)

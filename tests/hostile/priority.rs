@@ -155,7 +155,7 @@ fn dispatcher() {
         let scoring = Scoring::default()
             .with_weight(Indicator::Urgency, Favor::High, h.float(1.0))?
             .with_weight(Indicator::WaitingTime, Favor::Low, h.float(1.0))?;
-        let pool = Dispatcher::new(scoring, h.count(1))?.with_preemption(h.float(0.3))?;
+        let pool = Dispatcher::new(scoring, h.count(1))?.with_preemption_threshold(h.float(0.3))?;
         let mut pool = pool.with_waiting_room(h.count(2)).with_startup_delay(h.float(1.0))?;
         let first =
             Task::new(h.count(1)).with_urgency(h.float(-1.0))?.with_occupation(h.float(1.0))?;
@@ -191,15 +191,19 @@ fn autoscaler() {
             Preemption::Never,
         )?;
         let scaler = Autoscaler::new(load, &[&[Target::mean_wait(h.float(1.0))?]], h.float(60.0))?;
+        let scaler = scaler.with_start_time(h.float(1.0))?;
         let mut scaler =
             scaler.with_lookahead(h.float(10.0))?.with_limits(h.count(1), h.count(50))?;
         let job = Job::new(Task::new(0), 30.0, 5.0)?;
         let interval = h.pick(&[10.0, 10.0, 0.0, f64::NAN, 1e-30, 1e100]);
         let replay =
             Dispatcher::new(Scoring::default(), 0)?.replay_elastic(&[job], &scaler, interval).ok();
-        let sizes = [(); 3].map(|()| scaler.observe(h.float(10.0), h.count(12), h.count(1)).ok());
+        let sizes = [10.0, 20.0, 30.0]
+            .map(|now| scaler.observe(h.float(now), h.count(12), h.count(1)).ok());
         Ok((
-            replay.map(|replay| (replay.machine_time(), replay.sizes().len())),
+            replay.map(|replay| {
+                (replay.machine_time(), replay.machine_counts().len(), replay.method())
+            }),
             sizes,
             scaler.arrival_rate(),
         ))

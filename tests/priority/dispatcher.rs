@@ -26,21 +26,21 @@ impl Ledger {
     fn apply(&mut self, now: f64, delay: f64, actions: Vec<Action>) {
         for action in actions {
             match action {
-                Action::Start { task, machine } => {
+                Action::Start { task, machine, .. } => {
                     let (ready, held) = self.machines.get_mut(&machine).unwrap();
                     assert!(
                         self.waiting.remove(&task) && *ready <= now && held.replace(task).is_none()
                     );
                 }
-                Action::Preempt { task, machine } => {
+                Action::Preempt { task, machine, .. } => {
                     assert_eq!(self.machines.get_mut(&machine).unwrap().1.take(), Some(task));
                     assert!(self.waiting.insert(task));
                 }
-                Action::Reject { task } => assert!(self.waiting.remove(&task)),
-                Action::Launch { machine } => {
+                Action::Reject { task, .. } => assert!(self.waiting.remove(&task)),
+                Action::Launch { machine, .. } => {
                     assert!(self.machines.insert(machine, (now + delay, None)).is_none())
                 }
-                Action::Release { machine } => {
+                Action::Release { machine, .. } => {
                     assert_eq!(self.machines.remove(&machine).unwrap().1, None)
                 }
                 _ => unreachable!(),
@@ -64,7 +64,7 @@ proptest! {
         });
         let (delay, mut now, mut wanted) = (f64::from(delay), 0.0, 2);
         let pool = Dispatcher::new(scoring, 2).unwrap().with_waiting_room(places).with_startup_delay(delay).unwrap();
-        let mut pool = pool.with_preemption(threshold).unwrap();
+        let mut pool = pool.with_preemption_threshold(threshold).unwrap();
         let mut ledger = Ledger { machines: [(0, (0.0, None)), (1, (0.0, None))].into(), ..Ledger::default() };
         for (id, (kind, pause, value)) in (0..).zip(events) {
             now += f64::from(pause);
@@ -124,11 +124,12 @@ fn identical_indicators_go_in_order_of_arrival() {
         .collect();
     let replay = Dispatcher::new(by_urgency(), 1)
         .unwrap()
-        .with_preemption(0.0)
+        .with_preemption_threshold(0.0)
         .unwrap()
         .replay(&jobs)
         .unwrap();
     assert_eq!((replay.waits(), replay.preemptions()), (&[0.0, 2.0, 4.0, 6.0].map(Some)[..], 0));
+    assert_eq!(replay.method().kind(), lindley::MethodKind::Exact);
 }
 
 #[test]
@@ -151,8 +152,11 @@ fn by_urgency_alone_it_is_the_priority_queue() {
         let model = pool("1.5@1 0.75@2", preemption, 2, Some(6));
         let jobs = simulate::priority::sample_jobs(model.workload(), &[(2.25, 1e5)], 1).unwrap();
         let dispatcher = Dispatcher::new(by_urgency(), 2).unwrap().with_waiting_room(4);
-        let dispatcher =
-            if preemption == Never { dispatcher } else { dispatcher.with_preemption(0.5).unwrap() };
+        let dispatcher = if preemption == Never {
+            dispatcher
+        } else {
+            dispatcher.with_preemption_threshold(0.5).unwrap()
+        };
         let replay = dispatcher.replay(&jobs).unwrap();
         for (class, urgency) in model.solve().unwrap().stable_classes().iter().zip([1.0, 0.0]) {
             let waits = jobs
@@ -190,8 +194,22 @@ fn the_elastic_pool_holds_its_target_for_less_than_the_fixed_one() {
         .replay(&jobs)
         .unwrap();
     assert!(mean(elastic.waits()) < 2.0 && elastic.machine_time() < 0.75 * fixed.machine_time());
-    assert!(elastic.sizes().last().unwrap().1 < 20);
+    assert!(elastic.machine_counts().last().unwrap().1 < 20);
     let capped =
         start.replay_elastic(&jobs[..3000], &scaler.with_limits(1, 10).unwrap(), 30.0).unwrap();
-    assert!(mean(capped.waits()) > 20.0 && capped.sizes().iter().all(|size| size.1 <= 10));
+    assert!(mean(capped.waits()) > 20.0 && capped.machine_counts().iter().all(|size| size.1 <= 10));
+}
+
+#[test]
+fn the_autoscaler_reads_the_clock_of_the_dispatcher() {
+    let targets: [&[Target]; 1] = [&[Target::mean_wait(1.0).unwrap()]];
+    let scaler = Autoscaler::new(workload("1@10", Never), &targets, 300.0).unwrap();
+    for start in [0.0, 1e9] {
+        let mut scaler = scaler.clone().with_start_time(start).unwrap();
+        for minute in 1..=10 {
+            scaler.observe(start + 60.0 * f64::from(minute), 60, 0).unwrap();
+        }
+        assert!(scaler.observe(start + 600.0, 60, 0).unwrap_err().is_invalid_input());
+        assert_close(scaler.arrival_rate(), 1.0, 1e-12);
+    }
 }
