@@ -1,11 +1,16 @@
 //! The least servers that keep every class within its targets.
 
+use std::ops::RangeInclusive;
+
 use super::{PriorityQueue, PriorityWorkload};
 use crate::erlang::MOST_SERVERS;
 use crate::error::{Error, Result};
 use crate::numeric::roots;
 use crate::queue::{Figure, Room, Target, require_complete, worst_miss};
 use crate::require;
+
+/// The most sizes tried between the least that meets the blocking and one that meets every target.
+const MOST_SCANNED: u64 = 32;
 
 impl PriorityWorkload {
     /// The least number of servers at which every class is stable and meets its targets.
@@ -22,11 +27,15 @@ impl PriorityWorkload {
     /// # Ok::<(), lindley::Error>(())
     /// ```
     ///
-    /// A target on a percentile that no formula gives is [`Error::NoFormula`]; ask
+    /// In a finite room a wait can rise with the servers, which admit more jobs, so a larger pool
+    /// may miss a target that this one meets. The sizes from the least that meets the blocking
+    /// are tried in turn; where there are over 32, at 32 even steps, and the last step is searched.
+    ///
+    /// A target on a figure that no formula gives is [`Error::NoFormula`]; ask
     /// [`simulate::priority::servers_for`](crate::simulate::priority::servers_for).
     pub fn servers_for(&self, targets: &[&[Target]]) -> Result<u64> {
         let load = self.offered_load();
-        self.least_servers(targets, (load + load.sqrt()) as u64, |queue| {
+        self.least_servers(targets, (load + load.sqrt()) as u64, |queue, targets| {
             let state = queue.solve()?;
             let mut classes = targets.iter().enumerate();
             classes.try_fold(f64::NEG_INFINITY, |worst, (index, targets)| {
@@ -35,12 +44,12 @@ impl PriorityWorkload {
         })
     }
 
-    /// The least servers at which `miss` is not positive, searched from `guess`.
+    /// The least servers at which `miss` is not positive for `targets`, searched from `guess`.
     pub(crate) fn least_servers(
         &self,
         targets: &[&[Target]],
         guess: u64,
-        mut miss: impl FnMut(&PriorityQueue) -> Result<f64>,
+        mut miss: impl FnMut(&PriorityQueue, &[&[Target]]) -> Result<f64>,
     ) -> Result<u64> {
         self.require_targets(targets)?;
         let load = self.offered_load();
@@ -49,15 +58,34 @@ impl PriorityWorkload {
             Room::Capacity(capacity) => 1..=capacity.min(MOST_SERVERS),
             Room::Waiting(_) => 1..=MOST_SERVERS,
         };
-        let most = *range.end();
-        let miss = |servers: u64| miss(&PriorityQueue::new(self.clone(), servers)?);
-        roots::least_integer(miss, range, guess, (0.5 * load.sqrt()) as u64)?.ok_or_else(|| {
+        let ((least, most), step) = (range.into_inner(), (0.5 * load.sqrt()) as u64);
+        let mut search = |targets: &[&[Target]], sizes: RangeInclusive<u64>, guess: u64| {
+            let miss = |servers: u64| miss(&PriorityQueue::new(self.clone(), servers)?, targets);
+            roots::least_integer(miss, sizes, guess, step)
+        };
+        let enough = search(targets, least..=most, guess)?.ok_or_else(|| {
             let listed: Vec<String> = targets.concat().iter().map(Target::to_string).collect();
             Error::out_of_reach(
                 listed.join(" and "),
                 format_args!("it takes more than {most} servers"),
             )
-        })
+        })?;
+        let losses: Vec<Vec<Target>> =
+            targets.iter().map(|list| list.iter().filter_map(on_blocking).collect()).collect();
+        if self.room == Room::Unlimited || losses.iter().all(Vec::is_empty) {
+            return Ok(enough);
+        }
+        // Blocking falls with the servers, but a middle class's wait need not.
+        let losses: Vec<&[Target]> = losses.iter().map(Vec::as_slice).collect();
+        let first = search(&losses, least..=enough - 1, enough - 1)?.unwrap_or(enough);
+        let stride = (enough - first).div_ceil(MOST_SCANNED).max(1);
+        for servers in (first..enough).step_by(stride as usize) {
+            if search(targets, servers..=servers, servers)?.is_some() {
+                let skipped = (servers + 1).saturating_sub(stride).max(first)..=servers - 1;
+                return Ok(search(targets, skipped, servers - 1)?.unwrap_or(servers));
+            }
+        }
+        Ok(enough)
     }
 
     fn require_targets(&self, targets: &[&[Target]]) -> Result<()> {
@@ -80,5 +108,14 @@ impl PriorityWorkload {
             })?;
         }
         Ok(())
+    }
+}
+
+/// The limit that a target puts on blocking.
+fn on_blocking(target: &Target) -> Option<Target> {
+    match target.figure() {
+        Figure::BlockingProbability => Some(*target),
+        Figure::ServiceLevel(_) => Target::blocking_probability(1.0 - target.limit()).ok(),
+        _ => None,
     }
 }

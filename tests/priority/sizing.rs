@@ -81,3 +81,18 @@ fn a_batch_of_a_general_law_is_sized_as_simulation_sizes_it() {
         priority::batch_servers_for(&batch, 0.9, &Options::seeded(1))
     );
 }
+
+#[test]
+fn the_size_is_least_where_a_wait_rises_with_the_servers() {
+    let load = workload("4@1 4@1 0.4@1", Resume).with_waiting_room(30);
+    let middle = [Target::mean_wait(1.1).unwrap(), Target::blocking_probability(0.3).unwrap()];
+    let meets = |servers: &u64| {
+        let state = PriorityQueue::new(load.clone(), *servers).unwrap().solve().unwrap();
+        middle.iter().all(|target| state.class(1).unwrap().meets(target).unwrap())
+    };
+    assert_eq!((1..=9).find(meets), Some(6));
+    assert!(!meets(&8));
+    let targets: [&[Target]; 3] = [&[], &middle, &[]];
+    assert_eq!(load.servers_for(&targets), Ok(6));
+    assert_eq!(priority::servers_for(&load, &targets, &Options::seeded(1)), Ok(6));
+}

@@ -170,7 +170,7 @@ pub fn servers_for(
         targets.concat().iter().map(|target| target.figure().over_all_jobs()).collect();
     let options = options.clone().with_figures(&figures)?;
     let guess = load.offered_load() + load.offered_load().sqrt();
-    load.least_servers(targets, guess as u64, |pool| {
+    load.least_servers(targets, guess as u64, |pool, targets| {
         let state = pool.solve();
         let (mut worst, mut unknown) = (f64::NEG_INFINITY, Vec::new());
         for (index, target) in targets
