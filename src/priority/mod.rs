@@ -23,16 +23,18 @@ mod bounded;
 mod censoring;
 mod common_rate;
 mod dispatcher;
-mod many_servers;
+mod measured;
 mod mixture;
+mod non_preemptive;
+mod preemptive;
 mod replay;
-mod saturated;
 mod score;
 mod single_server;
 mod sizing;
 mod transform;
 mod truncated;
 mod two_classes;
+mod two_speeds;
 
 use std::fmt;
 
@@ -218,6 +220,9 @@ impl PriorityQueue {
     ///
     /// Where the lower classes overload the pool, the others still get their figures. If even
     /// the highest does, that is [`Error::Unstable`].
+    ///
+    /// An approximation is used only where its error has been measured. Elsewhere a class's mean
+    /// wait, or in a finite room the whole solution, is [`Error::NoFormula`].
     pub fn solve(&self) -> Result<PriorityState> {
         let (classes, stable) = (&self.workload.classes, self.stable_classes()?);
         let solved = match (&classes[..], self.capacity) {
@@ -238,6 +243,10 @@ impl PriorityQueue {
         Ok(PriorityState { stable: solved, loads, servers: self.servers, warnings })
     }
 
+    fn with_classes(&self, classes: Vec<Class>) -> Self {
+        Self { workload: PriorityWorkload { classes, ..self.workload }, ..*self }
+    }
+
     /// The stable classes, as if the room had no limit.
     fn solve_unlimited(&self) -> Result<Vec<SteadyState>> {
         let (served, stable) = (self.served_classes(), self.classes_within_servers());
@@ -251,14 +260,14 @@ impl PriorityQueue {
             Preemption::Resume if is_common_rate(&served[..=index]) => {
                 Ok(common_rate::preemptive(&served[..=index], self.servers))
             }
-            Preemption::Resume => many_servers::preemptive(&served[..=index], self.servers),
+            Preemption::Resume => preemptive::solve(&served[..=index], self.servers),
             Preemption::Never => Ok(common_rate::non_preemptive(&served, index, self.servers)),
         };
         if self.workload.preemption == Preemption::Never
             && self.servers > 1
             && !is_common_rate(&served)
         {
-            return many_servers::non_preemptive(&served, stable, self.servers);
+            return non_preemptive::solve(&served, stable, self.servers);
         }
         (0..stable).map(solve_class).collect()
     }
