@@ -17,6 +17,9 @@ const GRID: f64 = 1.002;
 /// sizes for that with [`PriorityWorkload::servers_for`]. The classes keep their shares. It grows
 /// at once, and shrinks only to the greatest size advised within the last `memory`.
 ///
+/// It does not simulate, so a rate at which no formula gives a target's figure is
+/// [`Error::NoFormula`]. Classes with one exponential law have formulas at any size.
+///
 /// ```
 /// use lindley::priority::{Autoscaler, Preemption, PriorityWorkload};
 /// use lindley::{Dist, Target};

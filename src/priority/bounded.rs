@@ -2,8 +2,7 @@
 
 use super::censoring::{Averages, Chain};
 use super::{
-    Class, MeansOnly, Preemption, PriorityQueue, is_common_rate, mixture, total_load, total_rate,
-    truncated,
+    Class, MeansOnly, Preemption, PriorityQueue, is_common_rate, mixture, total_load, truncated,
 };
 use crate::dist::Dist;
 use crate::error::Result;
@@ -12,8 +11,8 @@ use crate::numeric::Split;
 use crate::queue::{Laws, Means, Methods, Room, SteadyState};
 
 const CHAIN: Method = Method::exact("Markov chain of the class counts");
-/// The share of all arrivals that stands in for a class with fewer, whose wait is a quotient.
-const RAREST: f64 = 1e-12;
+/// A difference that is a smaller share of its terms has too few digits left.
+const LEAST_DIFFERENCE: f64 = 1e-9;
 /// The work for one law without preemption grows with the square of the waiting room.
 const MOST_PLACES: u64 = 10_000;
 
@@ -22,7 +21,7 @@ pub(super) struct Outcome {
     pub(super) blocking: Split,
     /// The share of admitted jobs that find every server busy.
     pub(super) all_busy: f64,
-    pub(super) waits: Vec<f64>,
+    pub(super) waits: Vec<Option<f64>>,
 }
 
 pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<Vec<SteadyState>> {
@@ -54,11 +53,11 @@ pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<Vec<SteadySt
         solved.iter_mut().for_each(|steady| steady.means.blocking = exponential.means.blocking);
         return Ok(solved);
     }
-    let exact = match classes.iter().all(|class| class.service.is_exponential()) {
-        true if is_common_rate(classes) => common_rate(queue, capacity, &exponential)?,
-        true => by_chain(queue, capacity),
-        false => None,
-    };
+    if classes.iter().any(|class| class.rate == 0.0) {
+        return without_empty_classes(queue);
+    }
+    let is_exponential = classes.iter().all(|class| class.service.is_exponential());
+    let exact = if is_exponential { exactly(queue, capacity)? } else { None };
     let (outcome, mut methods) = match exact {
         Some(outcome) => (outcome, Methods::all(CHAIN)),
         None => truncated::solve(queue, capacity)?,
@@ -69,24 +68,51 @@ pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<Vec<SteadySt
     let wait_probability =
         (queue.workload.preemption == Preemption::Never).then_some(outcome.all_busy);
     let solved = classes.iter().zip(outcome.waits).map(|(class, wait)| {
-        let means =
-            Means { wait_probability, mean_wait: Some(wait), ..means(class, outcome.blocking) };
+        let means = Means { wait_probability, mean_wait: wait, ..means(class, outcome.blocking) };
         SteadyState::new(means, methods, MeansOnly)
     });
     Ok(solved.collect())
 }
 
-/// For exponential classes; `None` if their chain is too large.
-pub(super) fn by_chain(queue: &PriorityQueue, capacity: u64) -> Option<Outcome> {
-    let least = RAREST * total_rate(&queue.workload.classes);
-    let rare = |class: &Class| least.min(RAREST / class.service.mean());
-    let classes: Vec<_> = (queue.workload.classes.iter())
-        .map(|class| (class.rate.max(rare(class)), class.service.mean()))
-        .collect();
+/// A class without arrivals gets no wait. No rare class can stand in for it: under overload, its
+/// jobs would starve and fill the room.
+fn without_empty_classes(queue: &PriorityQueue) -> Result<Vec<SteadyState>> {
+    let classes = &queue.workload.classes;
+    let present = classes.iter().filter(|class| class.rate > 0.0).cloned().collect();
+    let mut solved = queue.with_classes(present).solve()?.stable;
+    let (shared, methods) = (solved[0].means, solved[0].methods);
+    let wait_probability =
+        shared.wait_probability.filter(|_| queue.workload.preemption == Preemption::Never);
+    for (index, class) in classes.iter().enumerate().filter(|(_, class)| class.rate == 0.0) {
+        let means = Means {
+            blocking: shared.blocking,
+            ..class.means(queue.servers, wait_probability, None)
+        };
+        solved.insert(index, SteadyState::new(means, methods, MeansOnly));
+    }
+    Ok(solved)
+}
+
+/// For exponential classes that all have arrivals; `None` if their chain is too large.
+pub(super) fn exactly(queue: &PriorityQueue, capacity: u64) -> Result<Option<Outcome>> {
+    if !is_common_rate(&queue.workload.classes) {
+        return Ok(by_chain(queue, capacity));
+    }
+    Ok(match common_rate(queue, capacity)? {
+        Some(outcome) if outcome.waits.contains(&None) => {
+            by_chain(queue, capacity).or(Some(outcome))
+        }
+        outcome => outcome,
+    })
+}
+
+fn by_chain(queue: &PriorityQueue, capacity: u64) -> Option<Outcome> {
+    let classes: Vec<_> =
+        queue.workload.classes.iter().map(|class| (class.rate, class.service.mean())).collect();
     let preemption = queue.workload.preemption;
     let Averages { full, open, open_and_busy, waiting } =
         Chain { classes: &classes, servers: queue.servers, capacity, preemption }.solve()?;
-    let waits = waiting.iter().zip(&classes).map(|(waiting, class)| waiting / open / class.0);
+    let waits = waiting.iter().zip(&classes).map(|(waiting, class)| Some(waiting / open / class.0));
     Some(Outcome {
         blocking: Split { below: open, above: full },
         all_busy: (open_and_busy / open).min(1.0),
@@ -96,16 +122,15 @@ pub(super) fn by_chain(queue: &PriorityQueue, capacity: u64) -> Option<Outcome> 
 
 /// With one law, the classes on each side of a cut count as one, so chains of two classes give
 /// any number of them.
-fn common_rate(
-    queue: &PriorityQueue,
-    capacity: u64,
-    whole: &SteadyState,
-) -> Result<Option<Outcome>> {
+fn common_rate(queue: &PriorityQueue, capacity: u64) -> Result<Option<Outcome>> {
     let (classes, servers) = (&queue.workload.classes, queue.servers);
-    let load = total_load(classes);
-    // A middle class is the difference of two cuts, which keeps its digits only if it has weight.
-    let rarest = if classes.len() > 2 { 1e-8 } else { RAREST };
-    let loads: Vec<f64> = classes.iter().map(|class| class.load().max(rarest * load)).collect();
+    let loads: Vec<f64> = classes.iter().map(Class::load).collect();
+    let whole = mixture::in_order(
+        &classes[0].service,
+        total_load(classes),
+        servers,
+        Room::Capacity(capacity),
+    )?;
     let (blocking, all_busy) = (whole.means.blocking, whole.wait_probability()?);
     let waiting_at = |cut: usize| {
         let sides = [&loads[..cut], &loads[cut..]].map(|side| side.iter().sum::<f64>());
@@ -122,15 +147,17 @@ fn common_rate(
     let Some(cuts) = (1..classes.len()).map(waiting_at).collect::<Option<Vec<_>>>() else {
         return Ok(None);
     };
+    let difference =
+        |more: f64, less: f64| Some(more - less).filter(|&rest| rest >= LEAST_DIFFERENCE * more);
     let waiting = |index: usize| match (index.checked_sub(1).map(|cut| &cuts[cut]), cuts.get(index))
     {
-        (Some(before), Some(after)) if after[0] < before[1] => after[0] - before[0],
-        (Some(before), after) => before[1] - after.map_or(0.0, |after| after[1]),
-        (None, _) => cuts[0][0],
+        (Some(before), Some(after)) if after[0] < before[1] => difference(after[0], before[0]),
+        (Some(before), after) => difference(before[1], after.map_or(0.0, |after| after[1])),
+        (None, _) => Some(cuts[0][0]),
     };
     let mean = classes[0].service.mean();
     let waits = (0..classes.len())
-        .map(|index| mean * waiting(index).max(0.0) / blocking.below / loads[index]);
+        .map(|index| Some(mean * (waiting(index)? / blocking.below / loads[index])));
     Ok(Some(Outcome { blocking, all_busy, waits: waits.collect() }))
 }
 

@@ -2,67 +2,92 @@
 //!
 //! A first estimate takes each class's wait in an unlimited room at the rates that are admitted,
 //! and cuts it as the room cuts the wait in order of arrival. That estimate's error on
-//! exponential classes, which the chain gives exactly, then corrects it.
+//! exponential classes with the same means, which the chain gives exactly, then corrects it.
 
-use super::bounded::{Outcome, by_chain};
-use super::{Class, Preemption, PriorityQueue, PriorityWorkload, mixture, total_load, total_rate};
+use super::bounded::{Outcome, exactly};
+use super::{Class, Preemption, PriorityQueue, measured, mixture, total_load};
 use crate::dist::Dist;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, if_formula};
 use crate::method::Method;
 use crate::numeric::{Split, roots};
-use crate::queue::{Methods, Room};
+use crate::queue::{Methods, Room, SteadyState};
 
-const CORRECTED: Method = Method::approximate("truncated waits, corrected by a Markov chain", 1.2);
-const UNCORRECTED: Method = Method::approximate("truncated waits", 1.2);
+const CORRECTED: Method = Method::approximate("truncated waits, corrected by a Markov chain", 0.35);
+const NEVER_FULL: Method = Method::approximate("a room that is all but never full", 0.01);
+const BLOCKING_ERROR: f64 = 0.5;
+/// The offered load over the servers. Beyond it the high classes' waits were off by 50%.
+const MOST_OVERLOAD: f64 = 1.25;
+/// Where the order of service moves the blocking, rarer blocking was up to five times the estimate.
+const LEAST_BLOCKING: f64 = 0.01;
+/// In mean service times. A shorter wait under preemption was off by a factor of up to three.
+const LEAST_PREEMPTIVE_WAIT: f64 = 0.25;
+/// With more variable service a wait under preemption was off by 45%.
+const MOST_PREEMPTIVE_SCV: f64 = 2.0 + 1e-9;
 
+/// For classes that all have arrivals.
 pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Methods)> {
-    let classes = &queue.workload.classes;
-    let (count, mut outcome) = (classes.len(), estimate(queue, capacity)?);
-    let mut method = CORRECTED;
-    // The groups of classes that have been tried, by where each ends, with what came of them.
-    let mut tried: Vec<(Vec<usize>, Option<[Outcome; 2]>)> = Vec::new();
-    for index in 0..count {
-        let groupings = [
-            (1..=count).collect(),
-            vec![index, index + 1, count],
-            vec![(index + 1).min(count - 1), count],
-        ];
-        let mut is_corrected = false;
-        for mut ends in groupings {
-            ends.retain(|&end| end > 0);
-            ends.dedup();
-            let place = tried.iter().position(|other| other.0 == ends).unwrap_or(tried.len());
-            if place == tried.len() {
-                tried.push((ends.clone(), on_exponential_groups(queue, capacity, &ends)?));
-            }
-            if let Some([exact, rough]) = &tried[place].1 {
-                let group = ends.partition_point(|&end| end <= index);
-                outcome.waits[index] *= ratio(exact.waits[group], rough.waits[group]);
-                if index + 1 == count {
-                    correct_shares(&mut outcome, exact, rough, queue);
-                }
-                is_corrected = true;
-                break;
-            }
-        }
-        method = if is_corrected { method } else { UNCORRECTED };
+    let (classes, servers) = (&queue.workload.classes, queue.servers);
+    let (load, mix) = (total_load(classes), mixture::law(classes)?);
+    let whole = mixture::in_order(&mix, load, servers, Room::Capacity(capacity))?;
+    if let Some(solved) = if_formula(never_full(queue, capacity, &whole))?.flatten() {
+        return Ok(solved);
     }
-    if method == UNCORRECTED && !needs_no_correction(queue, capacity, &outcome) {
-        return Err(Error::no_formula("the steady state", queue));
+    let absent = || Error::no_formula("the steady state", queue);
+    // With one law and no interruptions, as many jobs are present as in order of arrival.
+    let is_preemptive = queue.workload.preemption == Preemption::Resume;
+    let keeps_counts =
+        !is_preemptive && classes.iter().all(|class| class.service == classes[0].service);
+    if !measured::covers(classes, servers)
+        || (is_preemptive && classes.iter().any(|class| class.service.scv() > MOST_PREEMPTIVE_SCV))
+        || load > MOST_OVERLOAD * servers as f64
+        || (!keeps_counts && whole.means.blocking.above < LEAST_BLOCKING)
+    {
+        return Err(absent());
     }
-    let shares = Method::approximate(method.name(), 0.5);
-    Ok((outcome, Methods { flow: shares, probability: shares, ..Methods::all(method) }))
+    let exponential = classes.iter().map(|class| {
+        Ok(Class { rate: class.rate, service: Dist::exponential(class.service.mean())? })
+    });
+    let twin = queue.with_classes(exponential.collect::<Result<_>>()?);
+    let exact = exactly(&twin, capacity)?.ok_or_else(absent)?;
+    let (mut outcome, rough) = (estimate(queue, capacity)?, estimate(&twin, capacity)?);
+    for (index, wait) in outcome.waits.iter_mut().enumerate() {
+        let factor = exact.waits[index].zip(rough.waits[index]).map(|(a, b)| ratio(a, b));
+        let least = LEAST_PREEMPTIVE_WAIT * classes[index].service.mean();
+        let corrected = wait.zip(factor).map(|(wait, factor)| wait * factor);
+        *wait = corrected.filter(|&wait| !is_preemptive || wait >= least);
+    }
+    if keeps_counts {
+        let Methods { flow, probability, .. } = whole.methods;
+        return Ok((outcome, Methods { flow, probability, ..Methods::all(CORRECTED) }));
+    }
+    correct_shares(&mut outcome, &exact, &rough, queue);
+    if outcome.blocking.above < LEAST_BLOCKING {
+        return Err(absent());
+    }
+    let flow = Method::approximate(CORRECTED.name(), BLOCKING_ERROR);
+    Ok((outcome, Methods { flow, ..Methods::all(CORRECTED) }))
 }
 
-/// An order that favours large or small jobs changes how many are present, which the estimate
-/// alone misses by up to 90%. That cannot matter with one law, or in a room far from full.
-fn needs_no_correction(queue: &PriorityQueue, capacity: u64, outcome: &Outcome) -> bool {
-    let classes = &queue.workload.classes;
-    let waiting: f64 =
-        classes.iter().zip(&outcome.waits).map(|(class, wait)| class.rate * wait).sum();
-    let is_roomy = 40.0 * waiting <= (capacity - queue.servers) as f64 * outcome.all_busy;
-    classes.iter().all(|class| class.service == classes[0].service)
-        || (is_roomy && outcome.blocking.above < 1e-12)
+/// The waits of an unlimited room, if this one is far longer than the queue. `whole` is the pool
+/// in order of arrival.
+fn never_full(
+    queue: &PriorityQueue,
+    capacity: u64,
+    whole: &SteadyState,
+) -> Result<Option<(Outcome, Methods)>> {
+    let (classes, blocking) = (&queue.workload.classes, whole.means.blocking);
+    if blocking.above >= 1e-12 || total_load(classes) >= queue.servers as f64 {
+        return Ok(None);
+    }
+    let (unlimited, all_busy) = (queue.solve_unlimited()?, whole.wait_probability()?);
+    let waiting: f64 = unlimited.iter().map(SteadyState::mean_queue_length).sum::<Result<_>>()?;
+    let method =
+        unlimited.iter().map(|steady| steady.methods.mean).fold(NEVER_FULL, Method::weaker);
+    let waits = unlimited.iter().map(|steady| steady.means.mean_wait).collect();
+    let is_roomy = 40.0 * waiting <= (capacity - queue.servers) as f64 * all_busy;
+    let flow = Method::approximate(NEVER_FULL.name(), BLOCKING_ERROR).weaker(whole.methods.flow);
+    let methods = Methods { flow, ..Methods::all(method) };
+    Ok(is_roomy.then_some((Outcome { blocking, all_busy, waits }, methods)))
 }
 
 fn ratio(exact: f64, rough: f64) -> f64 {
@@ -89,31 +114,6 @@ fn correct_shares(outcome: &mut Outcome, exact: &Outcome, rough: &Outcome, queue
     outcome.all_busy = all_busy.unwrap_or(outcome.all_busy).clamp(0.0, 1.0);
 }
 
-/// The exact outcome and the estimate, with each group of classes as one exponential class.
-fn on_exponential_groups(
-    queue: &PriorityQueue,
-    capacity: u64,
-    ends: &[usize],
-) -> Result<Option<[Outcome; 2]>> {
-    let starts = std::iter::once(&0).chain(ends);
-    let groups = starts.zip(ends).map(|(&start, &end)| {
-        let group = &queue.workload.classes[start..end];
-        let rate = total_rate(group);
-        let mean = if rate > 0.0 && group.len() > 1 {
-            total_load(group) / rate
-        } else {
-            group[0].service.mean()
-        };
-        Ok(Class { rate, service: Dist::exponential(mean)? })
-    });
-    let twin = with_classes(queue, groups.collect::<Result<_>>()?);
-    by_chain(&twin, capacity).map(|exact| Ok([exact, estimate(&twin, capacity)?])).transpose()
-}
-
-fn with_classes(queue: &PriorityQueue, classes: Vec<Class>) -> PriorityQueue {
-    PriorityQueue { workload: PriorityWorkload { classes, ..queue.workload }, ..*queue }
-}
-
 fn estimate(queue: &PriorityQueue, capacity: u64) -> Result<Outcome> {
     let (classes, servers, room) =
         (&queue.workload.classes, queue.servers, Room::Capacity(capacity));
@@ -125,7 +125,7 @@ fn estimate(queue: &PriorityQueue, capacity: u64) -> Result<Outcome> {
         .iter()
         .map(|class| Class { rate: class.rate * admitted, ..class.clone() })
         .collect();
-    let unlimited = with_classes(queue, thinned.clone()).solve_unlimited()?;
+    let unlimited = queue.with_classes(thinned.clone()).solve_unlimited()?;
     let waits = unlimited.iter().enumerate().map(|(index, steady)| {
         let (offered, carried) = (total_load(&classes[..=index]), total_load(&thinned[..=index]));
         let law = match queue.workload.preemption {
@@ -146,7 +146,7 @@ fn estimate(queue: &PriorityQueue, capacity: u64) -> Result<Outcome> {
         };
         let bounded = mixture::in_order(&law, alone, servers, room)?;
         let unbounded = mixture::in_order(&law, carried, servers, Room::Unlimited)?;
-        Ok(steady.mean_wait()? * ratio(bounded.mean_wait()?, unbounded.mean_wait()?))
+        Ok(Some(steady.mean_wait()? * ratio(bounded.mean_wait()?, unbounded.mean_wait()?)))
     });
     Ok(Outcome {
         blocking: whole.means.blocking,

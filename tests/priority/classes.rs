@@ -161,12 +161,14 @@ fn the_unit_of_time_changes_nothing() {
     {
         for preemption in BOTH {
             let wait = |unit: f64| {
+                let classes = [0.3, 0.2].map(|rate| rate * servers as f64 / unit);
                 let classes =
-                    [(0.3 / unit, law(shape, unit)), (0.2 / unit, law(shape, 2.0 * unit))];
+                    [(classes[0], law(shape, unit)), (classes[1], law(shape, 2.5 * unit))];
                 let load = PriorityWorkload::new(&classes, preemption).unwrap();
                 let load =
                     capacity.into_iter().try_fold(load, PriorityWorkload::with_capacity).unwrap();
-                waits(&PriorityQueue::new(load, servers).unwrap())[1] / unit
+                let state = PriorityQueue::new(load, servers).unwrap().solve().unwrap();
+                state.class(1).unwrap().mean_wait().unwrap() / unit
             };
             assert_close(wait(1e-9), wait(1e9), 1e-6);
         }
@@ -245,9 +247,41 @@ proptest! {
     #[test]
     fn the_top_preemptive_classes_do_not_feel_the_others(parts in parts(), load in 0.3..0.95, servers in 1..5_u64) {
         let classes = classes(&parts, load * servers as f64);
-        let all = waits(&solve(&classes, Resume, servers));
+        let first = |classes: &[(f64, Dist)]| -> Vec<_> {
+            solve(classes, Resume, servers).solve().unwrap().stable_classes().iter().map(|class| class.mean_wait()).collect()
+        };
+        let all = first(&classes);
         let alone = Workload::poisson(classes[0].0, classes[0].1.clone()).unwrap();
-        prop_assert_eq!(all[0], Queue::new(alone, servers).unwrap().solve().unwrap().mean_wait().unwrap());
-        prop_assert_eq!(&all[..2], waits(&solve(&classes[..2], Resume, servers)));
+        prop_assert_eq!(&all[0], &Queue::new(alone, servers).unwrap().solve().unwrap().mean_wait());
+        prop_assert_eq!(&all[..2], first(&classes[..2]));
+    }
+}
+
+#[test]
+fn an_empty_class_changes_nothing_in_an_overloaded_room() {
+    for preemption in BOTH {
+        // M/M/1/100 at a load of 2 has one place free on average, and so has what an arrival finds.
+        for (classes, index) in [("2@1 0@1", 0), ("0@3 2@1 0@det:mean=2", 1), ("2@1 1e-60@1", 0)] {
+            let state = pool(classes, preemption, 1, Some(100)).solve().unwrap();
+            assert_close(state.class(index).unwrap().mean_wait().unwrap(), 98.0, 1e-10);
+            assert_close(
+                state.class(1 - index).unwrap().blocking_probability().unwrap(),
+                0.5,
+                1e-10,
+            );
+        }
+        let state = pool("3@1 2@1 0@1", preemption, 4, Some(200)).solve().unwrap();
+        let others = waits(&pool("3@1 2@1", preemption, 4, Some(200)));
+        assert_eq!(state.class(1).unwrap().mean_wait(), Ok(others[1]));
+        assert!(matches!(state.class(2).unwrap().mean_wait(), Err(Error::NoFormula { .. })));
+    }
+}
+
+#[test]
+fn a_rare_middle_class_keeps_its_digits() {
+    for preemption in BOTH {
+        let wait =
+            |rate: f64| waits(&pool(&format!("1@1 {rate}@1 1@1"), preemption, 2, Some(9)))[1];
+        assert_close(wait(1e-30), wait(1e-6), 1e-5);
     }
 }
