@@ -7,14 +7,19 @@ use crate::numeric::{Split, roots};
 use crate::{erlang, require};
 
 const MOST_TASKS: u64 = 1_000_000_000_000;
+/// How far the longest task may be from that of a gamma law, as a share of all the work.
+const MOST_STRAY_WORK: f64 = 0.02;
+/// A smaller risk is known only to be about this or less.
+const LEAST_RISK: f64 = 1e-9;
 
 /// A number of independent tasks, each of which goes to the next machine that is free: the
 /// overnight clearing of Xu et al.
 ///
 /// The chance of finishing in time is exact for exponential and constant times, for gamma times
 /// on one machine, and for any law with a machine for each task. It is approximate for other
-/// laws where each machine does at least 5(1 + scv) tasks, and 1 / (2 scv). Otherwise it is
-/// [`Error::NoFormula`], and [`simulate::priority`](crate::simulate::priority) estimates it.
+/// laws where each machine does many tasks, and no single task is likely to decide the end.
+/// Otherwise it is [`Error::NoFormula`], and [`simulate::priority`](crate::simulate::priority)
+/// estimates it.
 ///
 /// ```
 /// use lindley::Dist;
@@ -46,13 +51,18 @@ impl Batch {
     /// With exponential times on k machines, the last task starts after a gamma time, that of
     /// `tasks` - k completions at k times the rate, and the longest of k fresh times follows.
     pub fn finish_probability(&self, servers: u64) -> Result<f64> {
-        Ok(1.0 - self.risk(erlang::checked_servers(servers)?)?)
+        let risk = self.risk(erlang::checked_servers(servers)?)?;
+        self.require_gamma_like(servers, risk.max(LEAST_RISK))?;
+        Ok(1.0 - risk)
     }
 
     /// The least number of machines that finish by the deadline with at least this
     /// `probability`. If a machine for each task is not enough, that is [`Error::OutOfReach`].
     pub fn servers_for(&self, probability: f64) -> Result<u64> {
-        self.least_servers(probability, |servers| self.risk(servers))
+        self.least_servers(probability, |servers| {
+            self.require_gamma_like(servers, 1.0 - probability)?;
+            self.risk(servers)
+        })
     }
 
     /// The method behind the chance on this many machines. Its tolerance is the relative error
@@ -104,7 +114,48 @@ impl Batch {
             .ok_or_else(out_of_reach)
     }
 
-    fn risk(&self, servers: u64) -> Result<f64> {
+    /// The formula takes the sum of the times to be gamma, which a rare long task belies. So the
+    /// longest task must be near that of a gamma law, both in a usual run and at this `risk`.
+    fn require_gamma_like(&self, servers: u64, risk: f64) -> Result<()> {
+        if self.method(servers).kind() == MethodKind::Exact {
+            return Ok(());
+        }
+        self.require_mixed(servers)?;
+        let (law, tasks) = (&self.service, self.tasks as f64);
+        let gamma = Dist::gamma(law.mean(), law.scv())?;
+        for risk in [0.5, risk.min(0.05)] {
+            let longest = Split::above(risk / tasks);
+            let stray = (law.quantile_at(longest)? - gamma.quantile_at(longest)?).abs();
+            if stray > MOST_STRAY_WORK * tasks * law.mean() {
+                return Err(self.no_formula(servers));
+            }
+        }
+        Ok(())
+    }
+
+    /// The machines must have fallen out of step, and each have done enough tasks to show the
+    /// law's variance.
+    fn require_mixed(&self, servers: u64) -> Result<()> {
+        let (law, rounds) = (&self.service, self.tasks as f64 / servers as f64);
+        let least = match law.family() {
+            _ if law.tail_index() <= 3.0 => 50.0,
+            Family::Discrete(law) if law.values.len() <= 20 => 20.0,
+            _ => 5.0,
+        };
+        let is_mixed = rounds >= least * (1.0 + law.scv()) && rounds * law.scv() >= 0.5;
+        if is_mixed || self.method(servers).kind() == MethodKind::Exact {
+            return Ok(());
+        }
+        Err(self.no_formula(servers))
+    }
+
+    fn no_formula(&self, servers: u64) -> Error {
+        let model = format_args!("{} tasks of {} on {servers} machines", self.tasks, self.service);
+        Error::no_formula("the chance of finishing", model)
+    }
+
+    /// The chance of being late, whether or not the law's tail allows the formula at that risk.
+    pub(crate) fn risk(&self, servers: u64) -> Result<f64> {
         let (law, started) = (&self.service, servers.min(self.tasks));
         let (tasks, count) = (self.tasks as f64, started as f64);
         let (mean, scv) = (law.mean(), law.scv());
@@ -117,19 +168,15 @@ impl Batch {
         if started == self.tasks {
             return Ok(-(count * ln_within(law.split(self.deadline).above)).exp_m1());
         }
-        // The machines must have fallen out of step, and the sum of the times be near normal.
-        let rounds = tasks / count;
-        let is_mixed = rounds >= 5.0 * (1.0 + scv) && rounds * scv >= 0.5;
-        if self.method(servers).kind() != MethodKind::Exact && !is_mixed {
-            let model = format_args!("{} tasks of {law} on {servers} machines", self.tasks);
-            return Err(Error::no_formula("the chance of finishing", model));
-        }
+        self.require_mixed(servers)?;
         // When the last task starts, all work is done but its own and the others' residuals.
         let work = tasks - 1.0 - 0.5 * (count - 1.0) * (1.0 + scv);
         let last_start = Dist::gamma(work * mean / count, scv / work)?;
+        // No residual is older than the batch, which matters for a long tail.
+        let too_old = law.mean_excess(self.deadline) / mean - law.split(self.deadline).above;
         let any_longer = |time: f64| {
             let others = if started > 1 {
-                (count - 1.0) * ln_within(law.mean_excess(time) / mean)
+                (count - 1.0) * ln_within((law.mean_excess(time) / mean - too_old).max(0.0))
             } else {
                 0.0
             };

@@ -32,8 +32,9 @@ pub fn cross_check_batch(batch: &Batch, servers: u64, options: &Options) -> Resu
             let (value, method) = (probability?, batch.method(servers));
             // The documented error is that of the deadline at which this probability is reached.
             let (sooner, later) = method.allowed_range(batch.deadline);
-            let at =
-                |deadline: f64| Batch { deadline, ..batch.clone() }.finish_probability(servers);
+            let at = |deadline: f64| {
+                Batch { deadline, ..batch.clone() }.risk(servers).map(|risk| 1.0 - risk)
+            };
             Some(Claim { value, method, allowed: (at(sooner)?, at(later)?) })
         }
     };
