@@ -85,3 +85,28 @@ fn bad_questions_are_refused() {
     assert_refused("priority --class 3@1 --class 1@1 --servers 2", 3, "unstable");
     assert_refused("queue --arrival-rate 1 --service 1 --servers 2 --discipline best", 2, "srpt");
 }
+
+#[test]
+fn a_mean_without_a_formula_is_simulated_with_no_word_of_a_check() {
+    for pool in [
+        "--class 20@0.1 --class 0.2@3 --servers 4",
+        "--class 0.3@pareto:mean=1,shape=1.5 --class 0.3@pareto:mean=1,shape=1.5 --servers 1 --capacity 10",
+    ] {
+        let answer = json(&format!("priority {pool} --jobs 400000"));
+        assert!(number(&answer, "classes.0.mean_wait") > 0.0);
+        assert_eq!(answer["classes"][0]["methods"]["mean_wait"]["kind"], "simulated");
+        assert!(!answer["warnings"].to_string().contains("check"), "{}", answer["warnings"]);
+    }
+}
+
+#[test]
+fn a_rough_estimate_of_a_wait_is_flagged() {
+    let answer = text("priority --class 80@0.1 --class 0.04@100 --servers 16 --jobs 400000");
+    assert!(answer.contains("class 0: the simulated mean wait is known only to lie"), "{answer}");
+}
+
+#[test]
+fn the_help_says_that_interruptions_count_as_waiting() {
+    let help = text("priority --help").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(help.contains("interruptions included") && !help.contains("start service within"));
+}

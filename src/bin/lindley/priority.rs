@@ -1,7 +1,7 @@
 //! The command `priority`: classes on one pool, or a batch with a deadline.
 
 use lindley::priority::{Batch, Preemption, PriorityQueue, PriorityState, PriorityWorkload};
-use lindley::simulate::{self, Report, priority};
+use lindley::simulate::{self, Comparison, Estimate, Estimates, priority};
 use lindley::{Dist, Error, Figure, Target};
 use serde_json::Value;
 
@@ -14,7 +14,13 @@ use crate::target_flags::{Bound, bound, describe};
 use crate::values;
 use crate::workload_flags::PERCENTILES_WARNING;
 
+/// Each end of a simulated mean wait's interval must be this near it, or the reader is told.
+const PRECISION: f64 = 0.1;
+const WITHIN_HELP: &str = "Show the service level: the share of arrivals that wait no longer than \
+    this in all, interruptions included";
+
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("within", |arg| arg.help(WITHIN_HELP)))]
 pub struct Args {
     /// A class's arrival rate and service, as 3/s@250ms; repeats, highest first, numbered from 0
     #[arg(long, value_name = "RATE@LAW", value_parser = class, required_unless_present = "tasks")]
@@ -157,18 +163,22 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     };
     let figures = args.figures.figures(&targets.concat());
     let is_asked = !args.figures.quantile.is_empty() || args.figures.within.is_some();
-    let lacks_tails = |state: &PriorityState| {
-        state
-            .stable_classes()
-            .iter()
-            .any(|class| matches!(class.wait_tail(0.0), Err(Error::NoFormula { .. })))
+    let lacks_figures = |state: &PriorityState| {
+        state.stable_classes().iter().zip(&args.class).any(|(class, (rate, _))| {
+            let is_absent = |found| matches!(found, Err(Error::NoFormula { .. }));
+            *rate > 0.0
+                && (is_absent(class.mean_wait()) || (is_asked && is_absent(class.wait_tail(0.0))))
+        })
     };
-    let is_simulated = args.check.check
-        || is_sized_by_simulation
-        || state.is_none_or(|state| is_asked && lacks_tails(state));
-    let report = is_simulated
-        .then(|| args.check.simulate(&figures, |options| simulate::cross_check(&pool, options)))
-        .transpose()?;
+    let report = args.check.run(&figures, |options| simulate::cross_check(&pool, options))?;
+    let estimates = (report.is_none()
+        && (is_sized_by_simulation || state.is_none_or(lacks_figures)))
+    .then(|| args.check.simulate(&figures, |options| simulate::estimate(&pool, options)))
+    .transpose()?;
+    let simulated = |name: &str| match &report {
+        Some(report) => report.get(name).ok().map(Comparison::estimate),
+        None => estimates.as_ref()?.get(name).ok(),
+    };
 
     let mut answer = Answer::new(&pool);
     answer
@@ -183,7 +193,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         answer.row(&format!("class {index} meets"), describe(targets));
     }
     let classes = (0..args.class.len())
-        .map(|index| describe_class(&pool, index, &figures, &solved, report.as_ref()));
+        .map(|index| describe_class(&pool, index, &figures, &solved, simulated));
     answer
         .list("classes", &classes.collect::<Outcome<Vec<_>>>()?)
         .warn_all(state.map_or(&[], PriorityState::warnings));
@@ -191,11 +201,11 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         answer.warn("no formula gives a target's figure, so the size comes from simulation");
     }
     match &report {
-        Some(report) if args.check.check => answer.check_with(report, |row| {
+        Some(report) => answer.check_with(report, |row| {
             let label = row.name().replacen("classes.", "class ", 1).replacen('.', " ", 1);
             (label, row.figure().map_or(Unit::Plain, unit_of))
         }),
-        _ => answer.warn_all(report.as_ref().map_or(&[], Report::warnings)),
+        None => answer.warn_all(estimates.as_ref().map_or(&[], Estimates::warnings)),
     };
     Ok(answer)
 }
@@ -215,12 +225,12 @@ fn size(args: &Args, load: &PriorityWorkload, targets: &[Vec<Target>]) -> Outcom
     }
 }
 
-fn describe_class(
+fn describe_class<'a>(
     pool: &PriorityQueue,
     index: usize,
     figures: &[Figure],
     solved: &lindley::Result<PriorityState>,
-    report: Option<&Report>,
+    simulated: impl Fn(&str) -> Option<&'a Estimate>,
 ) -> Outcome<Answer> {
     let mut answer = Answer::new(format_args!("class {index}"));
     if let Some((rate, service)) = pool.workload().classes().nth(index) {
@@ -231,17 +241,35 @@ fn describe_class(
         );
         answer.warn_all(service.given_percentiles().map(|_| PERCENTILES_WARNING).as_slice());
     }
-    let name = |figure: Figure| format!("classes.{index}.{figure}");
-    match solved.as_ref().map(|state| state.class(index)) {
-        Ok(Ok(steady)) => answer.set("stable", true).figures(figures, |figure| {
-            let found = steady.figure(figure).map(|value| (value, steady.method_of(figure)));
-            or_simulated(found, report, name(figure))
-        })?,
-        Ok(Err(_)) => describe_unstable(&mut answer, figures),
-        Err(absent) => answer
-            .set("stable", true)
-            .figures(figures, |figure| or_simulated(Err(absent.clone()), report, name(figure)))?,
+    let steady = match solved.as_ref().map(|state| state.class(index)) {
+        Ok(Err(_)) => {
+            describe_unstable(&mut answer, figures);
+            return Ok(answer);
+        }
+        Ok(steady) => steady,
+        Err(absent) => Err(absent.clone()),
     };
+    let by_formula = |figure: Figure| {
+        let steady = steady.clone()?;
+        Ok((steady.figure(figure)?, steady.method_of(figure)))
+    };
+    let in_its_place = |figure: Figure| match by_formula(figure) {
+        Err(Error::NoFormula { .. }) => simulated(&format!("classes.{index}.{figure}")),
+        _ => None,
+    };
+    answer.set("stable", true).figures(figures, |figure| match in_its_place(figure) {
+        Some(estimate) => Ok((estimate.value(), estimate.method())),
+        None => by_formula(figure),
+    })?;
+    if let Some(wait) = in_its_place(Figure::MeanWait) {
+        let (low, high) = wait.interval();
+        if (wait.value() - low).max(high - wait.value()) > PRECISION * wait.value() {
+            let (low, high) = (Unit::Time.show(low), Unit::Time.show(high));
+            answer.warn(format!(
+                "the simulated mean wait is known only to lie from {low} to {high}; more --jobs narrow that"
+            ));
+        }
+    }
     Ok(answer)
 }
 

@@ -18,7 +18,9 @@ use crate::require;
 /// The order in which jobs are served. Jobs that rank the same go in order of arrival.
 ///
 /// An interrupted job resumes where it stopped. Where service can be interrupted or shared, a
-/// job's wait is its response time less its size: all the time that others cost it.
+/// job's wait is all of its time without a server, and a job with a third of a server waits for
+/// two thirds of the time. On identical servers that is its response time less its size. On
+/// servers of different speeds its time in service depends on which of them it gets.
 ///
 /// ```
 /// use lindley::queue::Discipline;
