@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod approximations;
 mod classes;
 #[cfg(feature = "cli")]
 mod command;
