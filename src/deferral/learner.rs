@@ -205,7 +205,10 @@ impl Learner {
         // A slope that is only the rounding of the cost moves nothing.
         let scale = mean_square.sqrt().max(1e-9 * mean_cost);
         // Kesten's rule: the step shrinks only as the slope changes sign, so not on the way there.
-        let step = self.constant_step.unwrap_or(0.4 * (4.0 + self.turns as f64).powf(-0.6));
+        // Batches make few updates, so their steps must shrink sooner.
+        let is_batched = matches!(self.algorithm, Algorithm::SmoothedKieferWolfowitz { .. });
+        let shrinking = (1.0 + 0.25 * self.turns as f64).powf(if is_batched { -0.9 } else { -0.6 });
+        let step = self.constant_step.unwrap_or(0.175 * shrinking);
         self.move_by(-step * slope / scale);
 
         let memory = step.sqrt();
