@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use lindley::priority::{Batch, Preemption, PriorityQueue, PriorityWorkload};
 use lindley::simulate::{self, Options, priority};
-use lindley::{Dist, Error, Figure, MethodKind, Result};
+use lindley::{Dist, Error, Figure, MethodKind, Result, SteadyState};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -103,7 +103,7 @@ fn main() -> Result<()> {
                     Some(&(servers, classes)) => exponential(classes, preemption, servers)?,
                     None => draws.pool(preemption, room == "finite")?,
                 };
-                let found = class_errors(&pool, &options)?;
+                let found = class_errors(&pool, &options, is_approximate)?;
                 if is_verbose && !found.is_empty() {
                     let classes = pool.workload().classes();
                     let classes: Vec<_> =
@@ -127,7 +127,49 @@ fn main() -> Result<()> {
             );
         }
     }
+    rough_errors()?;
     batch_errors(is_verbose)
+}
+
+/// The classes that only `with_rough_estimates` gives a wait: the same draws as above, in a finite
+/// room, on up to 1,000 servers, or with one class up to 100 times as long.
+fn rough_errors() -> Result<()> {
+    let mut draws = Draws(Xoshiro256PlusPlus::seed_from_u64(4));
+    let options = Options::seeded(1).with_jobs(2_000_000)?;
+    println!(
+        "\n| Outside by | Classes | Median response | Worst response | Median wait | Worst wait |"
+    );
+    println!("|---|---|---|---|---|---|");
+    for case in ["A finite room", "Servers", "Spread of the means"] {
+        let mut errors = Vec::new();
+        while errors.len() < 100 {
+            let preemption = draws.pick(&[Preemption::Never, Preemption::Resume]);
+            let drawn = draws.pool(preemption, case == "A finite room")?;
+            let (load, mut servers) = (drawn.workload(), drawn.servers());
+            let mut classes: Vec<_> =
+                load.classes().map(|(rate, law)| (rate, law.clone())).collect();
+            if case == "Servers" {
+                let (larger, offered) = (draws.between(129.0, 1000.0), load.offered_load());
+                let spare = (servers as f64 - offered) * (larger / servers as f64).sqrt();
+                classes.iter_mut().for_each(|class| class.0 *= (larger - spare) / offered);
+                servers = larger as u64;
+            } else if case == "Spread of the means" {
+                let (factor, place) =
+                    (draws.between(10.0, 100.0), draws.0.random_range(..classes.len()));
+                classes[place] = (classes[place].0 / factor, classes[place].1.scaled(factor)?);
+            }
+            let mut load = PriorityWorkload::new(&classes, preemption)?.with_rough_estimates();
+            if let Some(capacity) = drawn.capacity() {
+                load = load.with_capacity(capacity)?;
+            }
+            let is_rough = |class: &SteadyState| class.warnings().concat().contains("rough");
+            errors.extend(class_errors(&PriorityQueue::new(load, servers)?, &options, is_rough)?);
+        }
+        let [responses, waits] = [0, 1].map(|at| percents(errors.iter().filter_map(|it| it[at])));
+        let cells = |sizes: &[f64]| format!("{:.1}% | {}", sizes[sizes.len() / 2], worst(sizes));
+        println!("| {case} | {} | {} | {} |", responses.len(), cells(&responses), cells(&waits));
+    }
+    Ok(())
 }
 
 fn exponential(
@@ -151,18 +193,23 @@ fn worst(percents: &[f64]) -> String {
     percents.last().map_or("-".into(), |error| format!("{error:.1}%"))
 }
 
-/// The relative error of each figure of each class with an approximate wait, if the run knows the
-/// figure to ±8%.
-fn class_errors(pool: &PriorityQueue, options: &Options) -> Result<Vec<[Option<f64>; 4]>> {
+fn is_approximate(class: &SteadyState) -> bool {
+    class.method_of(Figure::MeanWait).kind() != MethodKind::Exact
+}
+
+/// The relative error of each figure of each class that `counts`, if the run knows it to ±8%.
+fn class_errors(
+    pool: &PriorityQueue,
+    options: &Options,
+    counts: fn(&SteadyState) -> bool,
+) -> Result<Vec<[Option<f64>; 4]>> {
     let state = match pool.solve() {
         Err(Error::NoFormula { .. } | Error::Unstable { .. }) => return Ok(Vec::new()),
         state => state?,
     };
     let classes = state.stable_classes().iter().enumerate();
-    let inexact: Vec<_> = classes
-        .filter(|(_, class)| class.method_of(Figure::MeanWait).kind() != MethodKind::Exact)
-        .filter(|(_, class)| class.mean_wait().is_ok())
-        .collect();
+    let inexact: Vec<_> =
+        classes.filter(|(_, class)| counts(class) && class.mean_wait().is_ok()).collect();
     if inexact.is_empty() {
         return Ok(Vec::new());
     }

@@ -18,7 +18,8 @@ const GRID: f64 = 1.002;
 /// at once, and shrinks only to the greatest size advised within the last `memory`.
 ///
 /// It does not simulate, so a rate at which no formula gives a target's figure is
-/// [`Error::NoFormula`]. Classes with one exponential law have formulas at any size.
+/// [`Error::NoFormula`]. Classes with one exponential law have formulas at any size, and
+/// others with [`PriorityWorkload::with_rough_estimates`].
 ///
 /// ```
 /// use lindley::priority::{Autoscaler, Preemption, PriorityWorkload};
@@ -132,8 +133,12 @@ impl Autoscaler {
             .map(|Class { rate, service }| (rate * GRID.powi(step), service.clone()));
         let scaled = PriorityWorkload::new(&scaled.collect::<Vec<_>>(), self.workload.preemption)?;
         let targets: Vec<&[Target]> = self.targets.iter().map(Vec::as_slice).collect();
-        let size = match (PriorityWorkload { room: self.workload.room, ..scaled })
-            .servers_for(&targets)
+        let size = match (PriorityWorkload {
+            room: self.workload.room,
+            reach: self.workload.reach,
+            ..scaled
+        })
+        .servers_for(&targets)
         {
             Err(Error::OutOfReach { .. }) if self.limits.1 < u64::MAX => return Ok(self.limits.1),
             size => size?,

@@ -1,11 +1,33 @@
 //! The classes and pools on which `examples/priority_errors.rs` measures the approximations.
 
 use super::Class;
+use crate::method::Method;
+use crate::queue::{Methods, SteadyState};
+
+const ROUGH: Method = Method::approximate("an estimate outside its measured limits", 10.0);
 
 const MOST_SERVERS: u64 = 128;
 const MOST_SCV: f64 = 4.0;
 /// The greatest mean service time over the least.
 const WIDEST_SPREAD: f64 = 10.0;
+
+/// Where the approximations are used.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Measured,
+    /// Outside the limits too, for the figures that would otherwise be absent.
+    FillingGaps,
+    Anywhere,
+}
+
+/// Labels a class's figures as coming from outside the limits.
+pub(super) fn as_rough(steady: SteadyState) -> SteadyState {
+    let flow = steady.methods.flow;
+    let flow = if flow.tolerance() > 0.0 { ROUGH } else { flow };
+    SteadyState { methods: Methods { flow, ..Methods::all(ROUGH) }, ..steady }.with_warning(
+        "these figures are rough, and a wait can be off many times over: simulate them",
+    )
+}
 
 /// Whether the approximations hold their errors for these classes. Beyond, short jobs pile up
 /// behind long ones in bursts, and a wait can be several times the estimate.

@@ -41,11 +41,12 @@ use std::fmt;
 pub use autoscaler::Autoscaler;
 pub use batch::Batch;
 pub use dispatcher::{Action, Dispatcher};
+use measured::Reach;
 pub use replay::{Job, Replay};
 pub use score::{Favor, Indicator, Scoring, Task};
 
 use crate::dist::Dist;
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, if_formula};
 use crate::method::Method;
 use crate::queue::{Laws, Means, Methods, Queue, Room, SteadyState, Workload};
 use crate::require;
@@ -80,6 +81,7 @@ pub struct PriorityWorkload {
     pub(crate) classes: Vec<Class>,
     pub(crate) preemption: Preemption,
     pub(crate) room: Room,
+    reach: Reach,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -141,7 +143,8 @@ impl PriorityWorkload {
             require::positive(&format!("the mean service time of class {index}"), service.mean())?;
             Ok(Class { rate, service: service.clone() })
         });
-        Ok(Self { classes: checked.collect::<Result<_>>()?, preemption, room: Room::Unlimited })
+        let classes = checked.collect::<Result<_>>()?;
+        Ok(Self { classes, preemption, room: Room::Unlimited, reach: Reach::Measured })
     }
 
     /// Turns away a job of any class that finds this many present, **those in service
@@ -153,6 +156,24 @@ impl PriorityWorkload {
     /// Turns away a job of any class that finds this many **waiting**.
     pub fn with_waiting_room(self, places: u64) -> Self {
         Self { room: Room::Waiting(places), ..self }
+    }
+
+    /// Uses the approximations outside their measured limits too, where a mean wait would
+    /// otherwise be [`Error::NoFormula`]. Such a class has a warning, and its wait can be off many
+    /// times over. So can a size, which has no warning: check it by simulation.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
+    ///
+    /// let classes = [(500.0, Dist::exponential(1.0)?), (240.0, Dist::exponential(2.0)?)];
+    /// let load = PriorityWorkload::new(&classes, Preemption::Never)?.with_rough_estimates();
+    /// let state = PriorityQueue::new(load, 1000)?.solve()?;
+    /// assert!(state.class(1)?.mean_wait()? < 0.1 && state.warnings()[0].contains("rough"));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn with_rough_estimates(self) -> Self {
+        Self { reach: Reach::FillingGaps, ..self }
     }
 
     /// Each class's arrival rate and law of service, highest first.
@@ -222,13 +243,13 @@ impl PriorityQueue {
     /// the highest does, that is [`Error::Unstable`].
     ///
     /// An approximation is used only where its error has been measured. Elsewhere a class's mean
-    /// wait, or in a finite room the whole solution, is [`Error::NoFormula`].
+    /// wait, or in a finite room the whole solution, is [`Error::NoFormula`], unless the workload
+    /// allows [rough estimates](PriorityWorkload::with_rough_estimates).
     pub fn solve(&self) -> Result<PriorityState> {
         let (classes, stable) = (&self.workload.classes, self.stable_classes()?);
-        let solved = match (&classes[..], self.capacity) {
-            ([only], _) => vec![Queue::new(self.workload.alone(only)?, self.servers)?.solve()?],
-            (_, Some(capacity)) => bounded::solve(self, capacity)?,
-            (_, None) => self.solve_unlimited()?,
+        let solved = match self.workload.reach {
+            Reach::FillingGaps => self.solve_with_gaps_filled()?,
+            _ => self.solve_classes()?,
         };
         let loads: Vec<f64> = (1..=classes.len()).map(|end| total_load(&classes[..end])).collect();
         let mut warnings: Vec<String> = (stable..classes.len())
@@ -241,6 +262,32 @@ impl PriorityQueue {
             warnings.extend(steady.warnings().iter().map(|text| format!("class {index}: {text}")));
         }
         Ok(PriorityState { stable: solved, loads, servers: self.servers, warnings })
+    }
+
+    fn solve_classes(&self) -> Result<Vec<SteadyState>> {
+        match (&self.workload.classes[..], self.capacity) {
+            ([only], _) => Ok(vec![Queue::new(self.workload.alone(only)?, self.servers)?.solve()?]),
+            (_, Some(capacity)) => bounded::solve(self, capacity),
+            (_, None) => self.solve_unlimited(),
+        }
+    }
+
+    fn solve_with_gaps_filled(&self) -> Result<Vec<SteadyState>> {
+        let has_wait = |steady: &SteadyState| steady.means.mean_wait.is_some();
+        let anywhere = || {
+            let workload = PriorityWorkload { reach: Reach::Anywhere, ..self.workload.clone() };
+            let solved = Self { workload, ..*self }.solve_classes()?;
+            Ok(solved.into_iter().map(measured::as_rough).collect::<Vec<_>>())
+        };
+        let Some(mut solved) = if_formula(self.solve_classes())? else { return anywhere() };
+        if !solved.iter().all(has_wait) {
+            for (steady, rough) in solved.iter_mut().zip(anywhere().unwrap_or_default()) {
+                if !has_wait(steady) && has_wait(&rough) {
+                    *steady = rough;
+                }
+            }
+        }
+        Ok(solved)
     }
 
     fn with_classes(&self, classes: Vec<Class>) -> Self {
@@ -260,14 +307,16 @@ impl PriorityQueue {
             Preemption::Resume if is_common_rate(&served[..=index]) => {
                 Ok(common_rate::preemptive(&served[..=index], self.servers))
             }
-            Preemption::Resume => preemptive::solve(&served[..=index], self.servers),
+            Preemption::Resume => {
+                preemptive::solve(&served[..=index], self.servers, self.workload.reach)
+            }
             Preemption::Never => Ok(common_rate::non_preemptive(&served, index, self.servers)),
         };
         if self.workload.preemption == Preemption::Never
             && self.servers > 1
             && !is_common_rate(&served)
         {
-            return non_preemptive::solve(&served, stable, self.servers);
+            return non_preemptive::solve(&served, stable, self.servers, self.workload.reach);
         }
         (0..stable).map(solve_class).collect()
     }

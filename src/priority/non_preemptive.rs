@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::mixture::{self, equivalent_mean};
-use super::{Class, means_only, measured, total_load, two_speeds};
+use super::{Class, Reach, means_only, measured, total_load, two_speeds};
 use crate::error::{Result, if_formula};
 use crate::method::Method;
 use crate::queue::{Room, SteadyState};
@@ -17,10 +17,17 @@ const TWO_SPEEDS: Method = Method::approximate("short and long exponential jobs"
 const TWIN_SERVERS: u64 = 64;
 
 /// For the first `stable` of the classes, which are at the rates at which they are served.
-pub(super) fn solve(classes: &[Class], stable: usize, servers: u64) -> Result<Vec<SteadyState>> {
+pub(super) fn solve(
+    classes: &[Class],
+    stable: usize,
+    servers: u64,
+    reach: Reach,
+) -> Result<Vec<SteadyState>> {
     let (all_busy, waits) = if total_load(classes) == 0.0 {
         Some((0.0, vec![0.0; stable]))
-    } else if measured::covers(classes.iter().filter(|class| class.rate > 0.0), servers) {
+    } else if reach == Reach::Anywhere
+        || measured::covers(classes.iter().filter(|class| class.rate > 0.0), servers)
+    {
         if_formula(estimate(classes, stable, servers))?
     } else {
         None

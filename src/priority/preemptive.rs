@@ -2,7 +2,7 @@
 
 use super::common_rate::preemptive_wait;
 use super::mixture::{self, equivalent_mean};
-use super::{Class, is_common_rate, means_only, measured, total_load, two_classes};
+use super::{Class, Reach, is_common_rate, means_only, measured, total_load, two_classes};
 use crate::error::{Result, if_formula};
 use crate::method::Method;
 use crate::queue::SteadyState;
@@ -14,7 +14,7 @@ const LEAST_SCV: f64 = 0.2;
 const TWIN_SERVERS: u64 = 64;
 
 /// For the last of these classes.
-pub(super) fn solve(classes: &[Class], servers: u64) -> Result<SteadyState> {
+pub(super) fn solve(classes: &[Class], servers: u64, reach: Reach) -> Result<SteadyState> {
     let (above, own) = (&classes[..classes.len() - 1], &classes[classes.len() - 1]);
     let (higher, mean) = (total_load(above), own.service.mean());
     if is_common_rate(above) && own.service.is_exponential() && servers <= two_classes::MOST_SERVERS
@@ -26,7 +26,8 @@ pub(super) fn solve(classes: &[Class], servers: u64) -> Result<SteadyState> {
     }
     let felt = above.iter().filter(|class| class.rate > 0.0).chain([own]);
     let spread: f64 = felt.clone().map(|class| class.load() * class.service.scv()).sum();
-    let wait = match measured::covers(felt, servers) && spread >= LEAST_SCV * total_load(classes) {
+    let is_measured = measured::covers(felt, servers) && spread >= LEAST_SCV * total_load(classes);
+    let wait = match is_measured || reach == Reach::Anywhere {
         true => if_formula(equivalent_wait(above, own, servers))?,
         false => None,
     };

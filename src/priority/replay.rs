@@ -93,6 +93,19 @@ impl Dispatcher {
     }
 
     /// As [`replay`](Self::replay), with a copy of `scaler` setting the size after each `interval`.
+    ///
+    /// ```
+    /// use lindley::priority::{Autoscaler, Dispatcher, Preemption, PriorityWorkload, Scoring};
+    /// use lindley::{Dist, Target, simulate};
+    ///
+    /// // Ten machines' worth of work comes to a pool that starts with one.
+    /// let load = PriorityWorkload::new(&[(1.0, Dist::exponential(10.0)?)], Preemption::Never)?;
+    /// let jobs = simulate::priority::sample_jobs(&load, &[(1.0, 3600.0)], 1)?;
+    /// let scaler = Autoscaler::new(load, &[&[Target::mean_wait(1.0)?]], 300.0)?;
+    /// let replay = Dispatcher::new(Scoring::default(), 1)?.replay_elastic(&jobs, &scaler, 60.0)?;
+    /// assert!(replay.machine_counts().iter().any(|&(_, machines)| machines > 10));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
     pub fn replay_elastic(
         &self,
         jobs: &[Job],

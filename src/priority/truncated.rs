@@ -5,7 +5,7 @@
 //! exponential classes with the same means, which the chain gives exactly, then corrects it.
 
 use super::bounded::{Outcome, exactly};
-use super::{Class, Preemption, PriorityQueue, measured, mixture, total_load};
+use super::{Class, Preemption, PriorityQueue, Reach, measured, mixture, total_load};
 use crate::dist::Dist;
 use crate::error::{Error, Result, if_formula};
 use crate::method::Method;
@@ -37,31 +37,37 @@ pub(super) fn solve(queue: &PriorityQueue, capacity: u64) -> Result<(Outcome, Me
     let is_preemptive = queue.workload.preemption == Preemption::Resume;
     let keeps_counts =
         !is_preemptive && classes.iter().all(|class| class.service == classes[0].service);
-    if !measured::covers(classes, servers)
-        || (is_preemptive && classes.iter().any(|class| class.service.scv() > MOST_PREEMPTIVE_SCV))
-        || load > MOST_OVERLOAD * servers as f64
-        || (!keeps_counts && whole.means.blocking.above < LEAST_BLOCKING)
-    {
+    let is_limited = queue.workload.reach != Reach::Anywhere;
+    let is_measured = measured::covers(classes, servers)
+        && !(is_preemptive
+            && classes.iter().any(|class| class.service.scv() > MOST_PREEMPTIVE_SCV))
+        && load <= MOST_OVERLOAD * servers as f64
+        && (keeps_counts || whole.means.blocking.above >= LEAST_BLOCKING);
+    if is_limited && !is_measured {
         return Err(absent());
     }
     let exponential = classes.iter().map(|class| {
         Ok(Class { rate: class.rate, service: Dist::exponential(class.service.mean())? })
     });
     let twin = queue.with_classes(exponential.collect::<Result<_>>()?);
-    let exact = exactly(&twin, capacity)?.ok_or_else(absent)?;
+    let exact = match exactly(&twin, capacity)? {
+        Some(exact) => exact,
+        None if is_limited => return Err(absent()),
+        None => return Ok((estimate(queue, capacity)?, Methods::all(CORRECTED))),
+    };
     let (mut outcome, rough) = (estimate(queue, capacity)?, estimate(&twin, capacity)?);
     for (index, wait) in outcome.waits.iter_mut().enumerate() {
         let factor = exact.waits[index].zip(rough.waits[index]).map(|(a, b)| ratio(a, b));
         let least = LEAST_PREEMPTIVE_WAIT * classes[index].service.mean();
         let corrected = wait.zip(factor).map(|(wait, factor)| wait * factor);
-        *wait = corrected.filter(|&wait| !is_preemptive || wait >= least);
+        *wait = corrected.filter(|&wait| !(is_preemptive && is_limited) || wait >= least);
     }
     if keeps_counts {
         let Methods { flow, probability, .. } = whole.methods;
         return Ok((outcome, Methods { flow, probability, ..Methods::all(CORRECTED) }));
     }
     correct_shares(&mut outcome, &exact, &rough, queue);
-    if outcome.blocking.above < LEAST_BLOCKING {
+    if is_limited && outcome.blocking.above < LEAST_BLOCKING {
         return Err(absent());
     }
     let flow = Method::approximate(CORRECTED.name(), BLOCKING_ERROR);

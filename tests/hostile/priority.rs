@@ -19,6 +19,7 @@ fn workload(h: &mut Hostile) -> Result<PriorityWorkload> {
         classes.push((h.float(0.15), law?));
     }
     let load = PriorityWorkload::new(&classes, h.pick(&[Preemption::Never, Preemption::Resume]))?;
+    let load = if h.pick(&[false, true]) { load.with_rough_estimates() } else { load };
     match h.pick(&[0, 0, 1, 2]) {
         0 => Ok(load),
         1 => load.with_capacity(h.count(6)),

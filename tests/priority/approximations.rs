@@ -99,3 +99,18 @@ fn a_batch_that_one_long_task_decides_is_left_to_simulation() {
     let estimates = priority::estimate_batch(&lumpy, 1, &options).unwrap();
     assert_close(estimates.get("finish_probability").unwrap().value(), 0.998_f64.powi(50), 0.01);
 }
+
+#[test]
+fn rough_estimates_fill_the_gaps_on_request_and_change_nothing_else() {
+    let classes = "2@lognormal:mean=1,scv=2 2@lognormal:mean=1,scv=2";
+    let strict = pool(classes, Resume, 4, Some(10));
+    let rough = PriorityQueue::new(strict.workload().clone().with_rough_estimates(), 4).unwrap();
+    assert_eq!(wait(&rough, 1), wait(&strict, 1));
+    let state = rough.solve().unwrap();
+    assert!(state.warnings().len() == 1 && state.warnings()[0].starts_with("class 0: "));
+
+    let options = Options::seeded(1).with_jobs(500_000).unwrap();
+    let estimates = lindley::simulate::estimate(&rough, &options).unwrap();
+    let simulated = estimates.get("classes.0.mean_wait").unwrap().value();
+    assert_close(wait(&rough, 0).unwrap(), simulated, 0.5);
+}
