@@ -165,7 +165,7 @@ impl Learner {
 
     fn check(&self, time: f64, position: u64) -> Result<()> {
         if require::within("time", time, -1e100..=1e100)? < self.time {
-            let rule = format_args!("no earlier than the last observation, {}", Number(self.time));
+            let rule = format!("no earlier than the last observation, {}", Number(self.time));
             return Err(Error::invalid("time", Number(time), rule));
         }
         if require::at_least("position", position, 1)? > self.position {

@@ -135,7 +135,7 @@ impl RiskRule {
     pub fn critical_rate(&self, position: u64, overhead: f64) -> Result<f64> {
         let services = services_at_risk(checked_position(position)?, self.risk)?;
         if require::scale_or_zero("overhead", overhead)? >= self.local_latency {
-            let target = format_args!("of a latency under {}", Number(self.local_latency));
+            let target = format!("of a latency under {}", Number(self.local_latency));
             return Err(Error::out_of_reach(target, "the overhead alone takes that long"));
         }
         Ok(services / (self.local_latency - overhead))

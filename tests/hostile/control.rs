@@ -195,7 +195,8 @@ fn plain_functions() {
         utilization_bound(&[(h.float(1.0), h.float(4.0)), (h.float(2.0), h.float(5.0))])
     });
     sweep(1000, |h| {
-        let gate = h.pick(&[Gate::at_least, Gate::at_most])(h.float(4.0)..=h.float(6.0))?;
+        let makers = [Gate::at_least, Gate::at_most];
+        let gate = h.pick(&makers)(h.float(4.0)..=h.float(6.0))?;
         Ok((gate.thresholds(), gate.open_threshold(), gate.admits(h.float(5.0), h.float(5.0))?))
     });
     sweep(1000, |h| {

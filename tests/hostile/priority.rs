@@ -117,7 +117,8 @@ fn disciplines() {
 #[test]
 fn chains() {
     sweep(2000, |h| {
-        let make = h.pick(&[BirthDeath::finite, BirthDeath::unbounded]);
+        let makers = [BirthDeath::finite, BirthDeath::unbounded];
+        let make = h.pick(&makers);
         let chain = make(&h.floats(&[2.0, 1.0, 0.5]), &h.floats(&[1.0, 2.0, 2.0]))?.solve()?;
         let shares = (chain.state_probability(h.count(5)), chain.tail(h.count(1)));
         Ok((
