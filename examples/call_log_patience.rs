@@ -47,7 +47,11 @@ fn read(path: &std::path::Path) -> Result<(Vec<ObservedWait>, [Hour; 24])> {
             "AGENT" => false,
             // A caller who hangs up in the menu never asked for an agent.
             "HANG" if wait > 0.0 => true,
-            _ => return Ok(()),
+            "HANG" | "PHANTOM" => return Ok(()),
+            other => {
+                let problem = format!("{other:?} is not AGENT, HANG or PHANTOM");
+                return Err(row.cell_error(&outcome, problem));
+            }
         };
         let hour = &mut hours[(row.duration(&clock)? / 3600.0) as usize % 24];
         waits.push(if gave_up {
