@@ -287,7 +287,7 @@ fn finish_times(law: &Dist, tasks: u64, servers: u64, seed: u64) -> Result<Vec<f
             let mut free = BinaryHeap::from(vec![Reverse(0_u64); servers as usize]);
             for job in run {
                 if let Some(mut soonest) = free.peek_mut() {
-                    soonest.0 = (f64::from_bits(soonest.0) + job.size()).to_bits();
+                    soonest.0 = (f64::from_bits(soonest.0) + job.service()).to_bits();
                 }
             }
             ends.push(free.iter().fold(0.0, |last: f64, end| last.max(f64::from_bits(end.0))));

@@ -99,6 +99,8 @@ mod error;
 mod method;
 mod numeric;
 mod require;
+#[cfg(feature = "serde")]
+mod serialize;
 
 pub mod control;
 pub mod deferral;

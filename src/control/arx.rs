@@ -34,7 +34,6 @@ const SVD_ITERATIONS: usize = 10_000;
 ///
 /// Judge a model with [`validate`](Self::validate), on runs that it was not fitted to.
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Arx {
     output_lags: usize,
     input_lags: usize,

@@ -16,7 +16,6 @@ use crate::require;
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct CapacityCurve {
     /// Times count from here, so that dates do not cost them their digits.
     origin: f64,

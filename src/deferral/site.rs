@@ -179,6 +179,7 @@ impl Observer for MissCount {
 pub struct Replay {
     capacity: CapacityCurve,
     end_times: Vec<f64>,
+    #[cfg_attr(feature = "serde", serde(skip))]
     frontiers: Vec<Option<f64>>,
     missed_jobs: u64,
     unfinished_jobs: u64,

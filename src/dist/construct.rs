@@ -77,14 +77,20 @@ impl Dist {
         }
     }
 
-    /// A mixture of up to 500 exponential laws: with probability `weights[i]`, the one of rate
-    /// `rates[i]`. The weights sum to 1, within 1e-6.
+    /// A mixture of up to 500 exponential laws: with probability `weights[i]`, the one whose
+    /// mean is `means[i]`. The weights sum to 1, within 1e-6.
     ///
     /// ```
-    /// assert_eq!(lindley::Dist::hyperexponential(&[0.5, 0.5], &[2.0, 0.25])?.mean(), 2.25);
+    /// assert_eq!(lindley::Dist::hyperexponential(&[0.5, 0.5], &[0.5, 4.0])?.mean(), 2.25);
     /// # Ok::<(), lindley::Error>(())
     /// ```
-    pub fn hyperexponential(weights: &[f64], rates: &[f64]) -> Result<Self> {
+    pub fn hyperexponential(weights: &[f64], means: &[f64]) -> Result<Self> {
+        require::same_length("means", means.len(), "weights", weights.len())?;
+        let rates = means.iter().map(|&mean| Ok(1.0 / require::scale("one of the means", mean)?));
+        Self::hyperexponential_by_rates(weights, &rates.collect::<Result<Vec<f64>>>()?)
+    }
+
+    pub(crate) fn hyperexponential_by_rates(weights: &[f64], rates: &[f64]) -> Result<Self> {
         let weights = require::weights("weights", weights)?;
         require::same_length("rates", rates.len(), "weights", weights.len())?;
         require::limit("the number of phases", rates.len() as u64, 500)?;

@@ -38,7 +38,7 @@ impl FromStr for Dist {
             "pareto" => Self::pareto(given.time("mean")?, given.number("shape")?),
             "uniform" => Self::uniform(given.time("min")?, given.time("max")?),
             "hyperexp" if given.has("weights") || given.has("rates") => {
-                Self::hyperexponential(&given.list("weights")?, &given.list("rates")?)
+                Self::hyperexponential_by_rates(&given.list("weights")?, &given.list("rates")?)
             }
             "hyperexp" => {
                 Self::balanced_hyperexponential(given.time("mean")?, given.number("scv")?)

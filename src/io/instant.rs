@@ -46,6 +46,7 @@ impl Kind {
 /// How a cell gives its point in time, from [`Row::instant_with_form`](super::Row::instant_with_form).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum TimeForm {
     /// A number that is taken as seconds, since nothing gives its unit.
     BareNumber,

@@ -71,6 +71,7 @@ impl<'a> Row<'a> {
 
     /// The cell with each number in it written with a point and without grouping, for a parser of
     /// rates, shares or laws. Under a decimal comma `1.200/h` is `1200/h`, and `2,5min` is `2.5min`.
+    #[doc(hidden)]
     pub fn text_with_plain_numbers(&self, column: &Column) -> Result<String> {
         let text = column.marks.plain_within(self.record.cell(column.index));
         text.map_err(|fault| self.faulty(column, fault))
@@ -100,6 +101,7 @@ impl<'a> Row<'a> {
 
     /// The same, and how it is written, for a caller that judges the order of the rows itself.
     /// The summary then does not warn of times of day that fall back at midnight.
+    #[doc(hidden)]
     pub fn instant_with_form(&self, column: &InstantColumn) -> Result<(f64, TimeForm)> {
         self.placed(column).map(|(seconds, instant)| (seconds, instant.form))
     }

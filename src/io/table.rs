@@ -156,6 +156,7 @@ impl<'a> Table<'a> {
     /// Like [`Table::for_each_row`], for rows that each stand alone, so that none is refused.
     ///
     /// A row whose cells may have slipped comes with that error. One named Total is like any other.
+    #[doc(hidden)]
     pub fn for_each_row_with_error(
         self,
         mut visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,

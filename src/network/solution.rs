@@ -33,12 +33,10 @@ impl Laws for Delay {
 
 /// The long-run figures of a network. A job is one passage from entry to exit, with all its visits.
 #[derive(Debug, Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct NetworkState {
     pub(super) throughput: f64,
     pub(super) mean_response: Option<f64>,
     pub(super) visits: Vec<f64>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
     pub(super) stations: Vec<SteadyState>,
     pub(super) classes: Vec<ClassState>,
     pub(super) bounds: Bounds,
@@ -119,11 +117,9 @@ impl NetworkState {
 
 /// The figures of one class of a closed network, by the methods of its [`NetworkState`].
 #[derive(Debug, Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ClassState {
     pub(super) throughput: f64,
     pub(super) mean_response: f64,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "basic_figures"))]
     pub(super) stations: Vec<SteadyState>,
 }
 
@@ -171,7 +167,6 @@ fn end_to_end(figure: Figure, throughput: f64, mean_response: Result<f64>) -> Re
 /// N D. An open network's throughput is its arrival rate, and its response is at least D. With
 /// several classes Z, D and C are means over the mix of jobs that the solution found.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Bounds {
     throughput: (f64, f64),
     mean_response: (f64, f64),
@@ -226,15 +221,4 @@ impl Bounds {
     pub fn saturation_population(&self) -> Option<f64> {
         self.saturation_population
     }
-}
-
-#[cfg(feature = "serde")]
-fn basic_figures<S: serde::Serializer>(
-    stations: &[SteadyState],
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    serializer.collect_seq(stations.iter().map(|station| {
-        let named = |&figure: &Figure| (figure.to_string(), station.figure(figure).ok());
-        Figure::BASIC.iter().map(named).collect::<std::collections::BTreeMap<_, _>>()
-    }))
 }

@@ -17,7 +17,7 @@ pub(super) fn law(classes: &[Class]) -> Result<Dist> {
     if present.iter().all(|class| class.service.is_exponential()) {
         let branches = present.iter().map(|class| (class.rate / total, 1.0 / class.service.mean()));
         let (weights, rates): (Vec<f64>, Vec<f64>) = branches.unzip();
-        return Dist::hyperexponential(&weights, &rates);
+        return Dist::hyperexponential_by_rates(&weights, &rates);
     }
     let (mut weights, mut values) = (Vec::new(), Vec::new());
     for class in present {

@@ -14,14 +14,14 @@ const MOST_OBSERVATIONS: u64 = 10_000_000;
 pub struct Job {
     task: Task,
     arrival: f64,
-    size: f64,
+    service: f64,
 }
 
 impl Job {
     /// Both times are from 0 to 1e100.
-    pub fn new(task: Task, arrival: f64, size: f64) -> Result<Self> {
+    pub fn new(task: Task, arrival: f64, service: f64) -> Result<Self> {
         let arrival = require::within("arrival time", arrival, 0.0..=1e100)?;
-        Ok(Self { task, arrival, size: require::within("job size", size, 0.0..=1e100)? })
+        Ok(Self { task, arrival, service: require::within("service time", service, 0.0..=1e100)? })
     }
 
     /// The task.
@@ -35,8 +35,8 @@ impl Job {
     }
 
     /// The service that it needs.
-    pub fn size(&self) -> f64 {
-        self.size
+    pub fn service(&self) -> f64 {
+        self.service
     }
 }
 
@@ -114,7 +114,7 @@ impl Dispatcher {
     ) -> Result<Replay> {
         let interval = require::scale("interval", interval)?;
         let span =
-            jobs.iter().fold(0.0, |end: f64, job| end.max(job.arrival + job.size)) - self.now();
+            jobs.iter().fold(0.0, |end: f64, job| end.max(job.arrival + job.service)) - self.now();
         require::limit("the number of intervals", (span / interval) as u64, MOST_OBSERVATIONS)?;
         run(self.clone(), jobs, Some((scaler.clone().with_start_time(self.now())?, interval)))
     }
@@ -174,8 +174,8 @@ fn run(
                 pool.finish(now, task)?
             }
             _ if arrival == Some(now) => {
-                let Job { task, size, .. } = jobs[next];
-                present.insert(task.id(), Progress { index: next, left: size, since: now });
+                let Job { task, service, .. } = jobs[next];
+                present.insert(task.id(), Progress { index: next, left: service, since: now });
                 next += 1;
                 pool.arrive(now, task)?
             }

@@ -100,7 +100,8 @@ impl Options {
         })
     }
 
-    /// Also estimates these figures, up to 1,000. Those in [`Figure::BASIC`] always are.
+    /// Also estimates these figures, up to 1,000. For a queue, those in [`Figure::BASIC`] always are.
+    /// Each [`System`](super::System) says which it takes, and the result warns of any other.
     pub fn with_figures(mut self, figures: &[Figure]) -> Result<Self> {
         require::limit("the number of figures", (self.figures.len() + figures.len()) as u64, 1000)?;
         for figure in figures {

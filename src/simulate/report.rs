@@ -63,6 +63,7 @@ impl Claim {
 pub struct Estimates {
     figures: Vec<Named>,
     /// The figure whose precision decides the verdict.
+    #[cfg_attr(feature = "serde", serde(skip))]
     main: String,
     jobs: u64,
     warm_up_jobs: u64,
@@ -90,6 +91,21 @@ impl Estimates {
     pub(super) fn with_warning(mut self, warning: impl Into<String>) -> Self {
         self.warnings.push(warning.into());
         self
+    }
+
+    /// Warns of the figures that the options ask for, and that this kind of system does not give.
+    pub(super) fn noting_absent(mut self, options: &Options) -> Self {
+        self.warnings.extend(self.absent(options));
+        self
+    }
+
+    fn absent(&self, options: &Options) -> Option<String> {
+        let is_absent =
+            |figure: &&Figure| self.figures.iter().all(|it| it.figure != Some(**figure));
+        let absent: Vec<_> =
+            options.figures.iter().filter(is_absent).map(Figure::to_string).collect();
+        (!absent.is_empty())
+            .then(|| format!("the simulation of this system does not give {}", absent.join(", ")))
     }
 
     /// The estimate of a figure. One that was not estimated is an error that lists those that were.
@@ -123,6 +139,7 @@ impl Estimates {
         options: &Options,
         claim: impl FnMut(&Named) -> Result<Option<Claim>>,
     ) -> Result<Report> {
+        let absent = self.absent(options);
         let claims: Vec<Option<Claim>> = self.figures.iter().map(claim).collect::<Result<_>>()?;
         // Bonferroni's split of the false-alarm rate.
         let rate = options.false_alarm_rate / claims.iter().flatten().count().max(1) as f64;
@@ -158,6 +175,7 @@ impl Estimates {
                 ),
             });
         }
+        warnings.extend(absent);
         Ok(Report {
             verdict,
             jobs: self.jobs,
@@ -218,6 +236,7 @@ pub struct Report {
     verdict: Verdict,
     jobs: u64,
     warm_up_jobs: u64,
+    #[cfg_attr(feature = "serde", serde(rename = "figures"))]
     comparisons: Vec<Comparison>,
     warnings: Vec<String>,
 }

@@ -49,5 +49,5 @@ pub fn cross_check<S: System>(system: &S, options: &Options) -> Result<Report> {
 /// # Ok::<(), lindley::Error>(())
 /// ```
 pub fn estimate<S: System>(system: &S, options: &Options) -> Result<Estimates> {
-    (S::SIMULATOR.estimate)(system, options)
+    Ok((S::SIMULATOR.estimate)(system, options)?.noting_absent(options))
 }

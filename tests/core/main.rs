@@ -8,5 +8,7 @@ mod kernels;
 mod laws;
 mod queues;
 mod recursions;
+#[cfg(feature = "serde")]
+mod serialize;
 mod sizing;
 mod text;

@@ -20,8 +20,7 @@ fn gamma_service_with_uniform_laxity() -> Result<()> {
 /// A mixture of two equal exponential laws is not recognised as one, so it takes the general way.
 #[test]
 fn the_general_way_reduces_to_the_closed_forms_at_any_scale() -> Result<()> {
-    let disguised =
-        |mean: f64| Dist::hyperexponential(&[0.5, 0.5], &[1.0 / mean, (1.0 + 1e-14) / mean]);
+    let disguised = |mean: f64| Dist::hyperexponential(&[0.5, 0.5], &[mean, mean / (1.0 + 1e-14)]);
     for (delta, unit) in [(1e-6, 1.0), (0.3, 1e-9), (1.0, 1e90), (2.0, 1e-90), (1e6, 1e9)] {
         let general = Demand::new(5.0 / unit, disguised(unit)?, disguised(delta * unit)?)?;
         let plain = exponential(5.0, delta);

@@ -125,7 +125,7 @@ fn general_service_warns_exactly_outside_the_measured_range() -> lindley::Result
             let steady = solve(load(rate, service, patience)?, servers);
             assert!(steady.warnings().is_empty(), "{:?}", steady.warnings());
         }
-        let skewed = Dist::hyperexponential(&[0.999, 0.001], &[1.03 / unit, 0.03 / unit])?;
+        let skewed = Dist::hyperexponential(&[0.999, 0.001], &[unit / 1.03, unit / 0.03])?;
         for (load, servers, words) in [
             (load(1.4, CONSTANT, "uniform:min=1,max=2")?, 2, "exponential patience"),
             (load(4.0, "pareto:mean=1,shape=2.2", "2")?, 5, "lognormal"),

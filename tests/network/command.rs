@@ -19,6 +19,10 @@ fn percentiles_are_simulated_beside_exact_means() {
     assert_close(number(&answer, "mean_response"), 1.689_701_702_556_635_4, 1e-13);
     assert_close(number(&answer, "stations.1.throughput"), 16.0, 1e-15);
     assert!(number(&answer, "response_quantiles.0.value") > 5.0);
+    assert!(
+        number(&answer, "response_quantiles.0.interval.0")
+            < number(&answer, "response_quantiles.0.value")
+    );
     let kinds = ["mean_response", "response_quantiles"].map(|key| &answer["methods"][key]["kind"]);
     assert_eq!(kinds, ["exact", "simulated"]);
     assert_eq!([&answer["bottleneck"], &answer["check"]["verdict"]], ["s1", "agrees"]);

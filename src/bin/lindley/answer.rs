@@ -137,6 +137,14 @@ impl Answer {
         }
     }
 
+    /// Sets one more key in an entry of a list that [`Self::move_to_list`] made.
+    pub fn add_to_entry(&mut self, list: &str, place: usize, key: &str, value: Value) {
+        if let Some(Value::Object(entry)) = self.json.get_mut(list).and_then(|it| it.get_mut(place))
+        {
+            entry.insert(key.into(), value);
+        }
+    }
+
     /// Parts as the JSON list `key`, and side by side in the table.
     pub fn list(&mut self, key: &str, parts: &[Self]) -> &mut Self {
         for (index, part) in parts.iter().enumerate() {

@@ -70,9 +70,17 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     answer.figures(&[&END_TO_END[..], &responses].concat(), |figure| {
         sources.end_to_end(None, figure)
     })?;
-    for row in responses.iter().filter_map(|figure| sources.report?.get(figure).ok()) {
+    let rows = responses.iter().enumerate();
+    for (place, row) in
+        rows.filter_map(|(at, figure)| Some((at, sources.report?.get(figure).ok()?)))
+    {
         let (low, high) = row.estimate().interval();
-        answer.set(&format!("{}_interval", row.name()), json!([number(low), number(high)]));
+        answer.add_to_entry(
+            "response_quantiles",
+            place,
+            "interval",
+            json!([number(low), number(high)]),
+        );
         if !args.check.check {
             answer.row(
                 &format!("{}, 95% interval", row.name()),

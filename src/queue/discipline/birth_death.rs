@@ -91,11 +91,9 @@ impl BirthDeath {
 
 /// The long-run law of a [`BirthDeath`] chain.
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Occupancy {
     probabilities: Vec<f64>,
     /// The probability beyond the last listed count, over that of the last.
-    #[cfg_attr(feature = "serde", serde(rename = "odds_beyond_last"))]
     odds: f64,
     throughput: f64,
 }

@@ -55,11 +55,9 @@ pub struct Cluster {
 /// Rejecting everything also gives low lateness: read it beside the utilisation, the rejections
 /// and the unfinished tasks.
 #[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ClusterOutcome {
     running_utilization: Vec<f64>,
     tasks: [TaskOutcome; 2],
-    #[cfg_attr(feature = "serde", serde(skip))]
     recording: Recording,
 }
 
@@ -171,7 +169,7 @@ impl Cluster {
     }
 
     /// Runs the workload with a copy of the controller setting the thresholds each hour. It must
-    /// have the three outputs and the [gates](Workflows::gates) of the scenario. Needs the feature
+    /// have the three outputs and the [gates](JobType::gate) of the scenario. Needs the feature
     /// `mpc`.
     ///
     /// ```

@@ -23,6 +23,17 @@ pub enum JobType {
     Design,
 }
 
+impl JobType {
+    /// The gate of its tasks, with the range of their computation times. A controller takes that
+    /// of `Data` first.
+    pub fn gate(self) -> Result<Gate> {
+        match self {
+            Self::Data => Gate::at_least(4.0..=15.0),
+            Self::Design => Gate::at_most(4.0..=6.0),
+        }
+    }
+}
+
 /// A sampled workload of jobs of each [`JobType`], each a chain of 10 tasks.
 ///
 /// A task is due 1.2 times its computation time after its job's release.
@@ -62,9 +73,8 @@ impl Workflows {
         Ok(Self { hours, jobs })
     }
 
-    /// The gates of Data and of Design tasks, each with the range of its computation times.
-    pub fn gates() -> Result<[Gate; 2]> {
-        Ok([Gate::at_least(4.0..=15.0)?, Gate::at_most(4.0..=6.0)?])
+    pub(super) fn gates() -> Result<[Gate; 2]> {
+        Ok([JobType::Data.gate()?, JobType::Design.gate()?])
     }
 }
 
