@@ -249,6 +249,7 @@ fn arrival_scvs(network: &Network, routing: &Routing, arrival_rate: f64) -> Vec<
             _ => 0.0,
         }
     };
+    let most_scv = 1.0 + (0..size).map(outside).fold(0.0, f64::max);
     // The unknowns are flow × (scv - 1), which are 0 for Poisson streams.
     let entry = (0..size).map(|at| weight(at) * routing.entry[at] * outside(at)).collect();
     let mut excess = Routing { entry, onward: Vec::new(), exit: Vec::new() };
@@ -262,7 +263,7 @@ fn arrival_scvs(network: &Network, routing: &Routing, arrival_rate: f64) -> Vec<
             excess.entry[to] += kept * flow(from) * imprint * own;
             // Parallel servers shuffle the jobs, which hides their pattern from a faster queue.
             let shuffle = 2.0 * deviation(station) * (1.0 - 1.0 / station.server_count());
-            let unshuffled = 1.0 / (1.0 + shuffle / memory(&stations[to], busy(to)));
+            let unshuffled = 1.0 / (1.0 + shuffle / memory(&stations[to], busy(to), most_scv));
             passed.push((to, kept * (1.0 - imprint) * unshuffled));
         }
         excess.exit.push((1.0 - passed.iter().map(|route| route.1).sum::<f64>()).max(1e-15));
@@ -280,11 +281,14 @@ fn deviation(station: &Station) -> f64 {
     station.service.mean() * station.service.scv().min(1e6).sqrt()
 }
 
-/// About the time over which arrivals add up to a wait, at a station that is this `busy`.
-fn memory(station: &Station, busy: f64) -> f64 {
-    let (servers, variability) = (station.server_count(), 0.3 + station.service.scv().min(1e6));
-    let queueing = busy * variability / (2.0 * servers * (1.0 - busy).powi(2));
-    (station.service.mean() * (1.0 - 1.0 / servers + queueing)).max(f64::MIN_POSITIVE)
+/// About the time over which arrivals add up to a wait, at a station that is this `busy`. Bursts
+/// lengthen it. The factor 2 is fitted to simulations of two stations in a row.
+fn memory(station: &Station, busy: f64, arrival_scv: f64) -> f64 {
+    let (servers, variability) =
+        (station.server_count(), arrival_scv + station.service.scv().min(1e6));
+    let queueing = 2.0 * busy * variability / (servers * (1.0 - busy).powi(2));
+    (station.service.mean() * (arrival_scv * (1.0 - 1.0 / servers) + queueing))
+        .max(f64::MIN_POSITIVE)
 }
 
 fn wait_of_visit(station: &Station, rate: f64, arrival_scv: f64, away: f64) -> Result<Option<f64>> {

@@ -169,3 +169,12 @@ fn paced_or_unlinked_stations_draw_a_warning() {
     let apart = Network::open(&[door(0), door(1)]).unwrap();
     assert!(apart.solve().unwrap().warnings()[0].contains("no routes"));
 }
+
+/// A burst outlasts the first station's service, so it reaches the second: simulation gives 11.8.
+#[test]
+fn bursts_pass_through_a_pool() {
+    let gaps = Dist::balanced_hyperexponential(1.0, 8.0).unwrap();
+    let line = [station(0, 8.0, 16).with_interarrival(gaps).unwrap(), station(1, 0.8, 1)];
+    let solution = Network::open(&line).unwrap().solve().unwrap();
+    assert_close(solution.stations()[1].mean_wait().unwrap(), 11.8, 0.15);
+}
