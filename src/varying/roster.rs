@@ -9,6 +9,9 @@ use crate::numeric::roots;
 use crate::queue::{Figure, Target};
 use crate::require;
 
+/// About a second, for a carry-over that long intervals would otherwise go without.
+const MOST_OPTIONAL_WORK: f64 = 2e8;
+
 /// A [`Forecast`] with a number of servers in each interval.
 ///
 /// ```
@@ -85,7 +88,8 @@ impl Roster {
         let has_backlog = forecast.outlasts_carry_over()
             && !(0..self.servers.len()).all(|index| forecast.settles(index, self.servers[index]));
         let carried = match forecast.is_stationary() {
-            true => has_backlog.then(|| carry_over::score(self).ok()).flatten(),
+            true if has_backlog && self.is_quick_to_carry() => carry_over::score(self).ok(),
+            true => None,
             false => Some(carry_over::score(self)?),
         };
         let is_stationary = carried.is_none();
@@ -110,6 +114,16 @@ impl Roster {
         let weights =
             weights.map(|(row, &servers)| (row.arrivals(), row.duration(), servers)).collect();
         Ok(Score { intervals, weights, method, warnings })
+    }
+
+    /// Each event of an interval moves a law whose width is some roots of their number.
+    fn is_quick_to_carry(&self) -> bool {
+        let work = self.forecast.intervals().iter().enumerate().map(|(index, interval)| {
+            let departures = self.servers[index] as f64 * interval.duration()
+                / self.forecast.mean_service(index);
+            (interval.arrivals() + departures).powf(1.5)
+        });
+        !self.forecast.is_uncertain() && work.sum::<f64>() <= MOST_OPTIONAL_WORK
     }
 
     pub(crate) fn is_open(&self, index: usize) -> bool {

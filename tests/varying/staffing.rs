@@ -272,3 +272,10 @@ fn the_backlog_of_a_long_overloaded_interval_carries_over() {
     let score = Roster::new(forecast, &[10, 10]).unwrap().solve().unwrap();
     assert_close(score.intervals()[1].figure(Figure::MeanWait).unwrap(), 1800.0 / 10.0, 0.02);
 }
+
+#[test]
+fn a_backlog_too_costly_to_follow_draws_a_warning() {
+    let forecast = Forecast::from_counts(jobs(0.05), 3600.0, &[8e6, 4e6]).unwrap();
+    let score = Roster::new(forecast, &[100, 100]).unwrap().solve().unwrap();
+    assert!(score.warnings()[1].contains("backlog"), "{:?}", score.warnings());
+}
