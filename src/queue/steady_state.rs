@@ -262,7 +262,7 @@ impl SteadyState {
         if risk >= least {
             return Ok(());
         }
-        let limit = format!("{least:e} for {}", self.methods.tail.name());
+        let limit = format!("{least:.1e} for {}", self.methods.tail.name());
         Err(Error::past_limit("the tail beyond the quantile", format_args!("{risk:.1e}"), limit))
     }
 

@@ -88,8 +88,12 @@ impl Target {
         match self.figure {
             // One value of the tail tells as much as the quantile, which takes a search.
             Figure::ServedWaitQuantile(p) | Figure::ServedResponseQuantile(p) => {
-                steady.require_resolved(1.0 - p)?;
-                Ok(roots::ln_excess(steady.tail(self.figure, self.limit)?, 1.0 - p))
+                // It is enough that either is resolved: the other is then known to be smaller.
+                let tail = steady.tail(self.figure, self.limit)?;
+                steady
+                    .require_resolved(1.0 - p)
+                    .or_else(|error| steady.require_resolved(tail).or(Err(error)))?;
+                Ok(roots::ln_excess(tail, 1.0 - p))
             }
             Figure::ServiceLevel(_) if self.limit == 0.0 => Ok(f64::NEG_INFINITY),
             Figure::ServiceLevel(within) => {

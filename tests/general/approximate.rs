@@ -236,3 +236,10 @@ fn a_percentile_on_the_edge_of_an_atom_does_not_hang_on_rounding() {
     assert!(matches!(load.servers_for(&[target]), Err(Error::OutOfReach { .. })));
     assert_eq!(solve(load, 15).response_quantile(0.99), Ok(10.0));
 }
+
+#[test]
+fn sizing_passes_over_a_size_that_plainly_misses_a_far_percentile() {
+    let load = poisson(3.0, "pareto:mean=1,shape=2.5");
+    assert!(solve(load.clone(), 4).wait_quantile(0.9999).is_err());
+    assert_eq!(load.servers_for(&[Target::wait_quantile(0.9999, 6.0).unwrap()]), Ok(5));
+}

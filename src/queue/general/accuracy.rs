@@ -55,7 +55,10 @@ fn of_blocking(name: &'static str, blocking: f64, error: f64) -> Method {
 pub(super) fn least_share(load: &Workload, servers: u64) -> f64 {
     let is_exposed = is_tight(load, servers) || load.can_block();
     match load.service.tail_index() {
-        ..5.0 if is_exposed => 0.99e-3,
+        // On more servers it takes a longer job to make the same wait.
+        shape @ ..5.0 if is_exposed => {
+            (0.99e-3 * (servers as f64).powf(2.0 - shape).min(1.0)).max(0.99e-5)
+        }
         _ if is_exposed && is_long_tailed(&load.service) => 0.99e-5,
         _ => 0.99e-6,
     }
