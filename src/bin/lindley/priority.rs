@@ -16,6 +16,7 @@ use crate::workload_flags::PERCENTILES_WARNING;
 
 /// Each end of a simulated mean wait's interval must be this near it, or the reader is told.
 const PRECISION: f64 = 0.1;
+const FILL_IN_BUDGET: u64 = 20_000_000;
 const WITHIN_HELP: &str = "Show the service level: the share of arrivals that wait no longer than \
     this in all, interruptions included";
 
@@ -171,9 +172,14 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         })
     };
     let report = args.check.run(&figures, |options| simulate::cross_check(&pool, options))?;
+    // Figures that are only shown need less of a run than a verdict does.
+    let fill_in = |options: &simulate::Options| match args.check.jobs {
+        Some(_) => simulate::estimate(&pool, options),
+        None => simulate::estimate(&pool, &options.clone().with_job_budget(FILL_IN_BUDGET)?),
+    };
     let estimates = (report.is_none()
         && (is_sized_by_simulation || state.is_none_or(lacks_figures)))
-    .then(|| args.check.simulate(&figures, |options| simulate::estimate(&pool, options)))
+    .then(|| args.check.simulate(&figures, fill_in))
     .transpose()?;
     let simulated = |name: &str| match &report {
         Some(report) => report.get(name).ok().map(Comparison::estimate),
@@ -261,12 +267,15 @@ fn describe_class<'a>(
         Some(estimate) => Ok((estimate.value(), estimate.method())),
         None => by_formula(figure),
     })?;
-    if let Some(wait) = in_its_place(Figure::MeanWait) {
-        let (low, high) = wait.interval();
-        if (wait.value() - low).max(high - wait.value()) > PRECISION * wait.value() {
-            let (low, high) = (Unit::Time.show(low), Unit::Time.show(high));
+    for (figure, name) in
+        [(Figure::MeanWait, "mean wait"), (Figure::BlockingProbability, "blocking")]
+    {
+        let Some(estimate) = in_its_place(figure) else { continue };
+        let (value, (low, high)) = (estimate.value(), estimate.interval());
+        if (value - low).max(high - value) > PRECISION * value {
+            let (low, high) = (unit_of(figure).show(low), unit_of(figure).show(high));
             answer.warn(format!(
-                "the simulated mean wait is known only to lie from {low} to {high}; more --jobs narrow that"
+                "the simulated {name} is known only to lie from {low} to {high}; more --jobs narrow that"
             ));
         }
     }

@@ -19,9 +19,11 @@ mod path;
 pub(super) mod queue;
 mod ranked;
 mod shared;
+mod sizing;
 
 pub use batch::{batch_servers_for, cross_check_batch, estimate_batch};
 use path::{Model, Order, Path};
+pub use sizing::servers_for;
 
 use super::driver::{self, Plan};
 use super::queue::{Engine, jobs_to_fill};
@@ -32,7 +34,7 @@ use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report};
 use crate::error::{Error, Result, if_formula};
 use crate::priority::{Job, Preemption, PriorityQueue, PriorityWorkload, Task};
-use crate::queue::{Figure, Room, Target, Workload};
+use crate::queue::{Figure, Room, Workload};
 use crate::require;
 
 const DEFAULT_BUDGET: u64 = 100_000_000;
@@ -143,67 +145,6 @@ fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
             )
         });
     Ok(Estimates::new(named.collect(), format_args!("classes.{lowest}.{main}"), run))
-}
-
-/// As [`PriorityWorkload::servers_for`], with an estimate for each target that no formula gives.
-///
-/// Every size is run on the same seed and judged by its estimate, so a target within the run's
-/// precision of a figure can fall either way.
-///
-/// ```
-/// use lindley::priority::{Preemption, PriorityWorkload};
-/// use lindley::simulate::{Options, priority};
-/// use lindley::{Dist, Target};
-///
-/// let classes = [(3.0, Dist::exponential(0.5)?), (0.4, Dist::exponential(4.0)?)];
-/// let load = PriorityWorkload::new(&classes, Preemption::Resume)?;
-/// let options = Options::seeded(1).with_jobs(300_000)?;
-/// assert_eq!(priority::servers_for(&load, &[&[], &[Target::wait_quantile(0.95, 6.0)?]], &options)?, 5);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn servers_for(
-    load: &PriorityWorkload,
-    targets: &[&[Target]],
-    options: &Options,
-) -> Result<u64> {
-    let figures: Vec<Figure> =
-        targets.concat().iter().map(|target| target.figure().over_all_jobs()).collect();
-    let options = options.clone().with_figures(&figures)?;
-    let guess = load.offered_load() + load.offered_load().sqrt();
-    load.least_servers(targets, guess as u64, |pool, targets| {
-        let state = pool.solve();
-        let (mut worst, mut unknown) = (f64::NEG_INFINITY, Vec::new());
-        for (index, target) in targets
-            .iter()
-            .enumerate()
-            .flat_map(|(index, list)| list.iter().map(move |target| (index, target)))
-        {
-            match state
-                .as_ref()
-                .map_err(Error::clone)
-                .and_then(|state| target.miss(state.class(index)?))
-            {
-                Err(Error::NoFormula { .. }) => unknown.push((index, target)),
-                miss => worst = worst.max(miss?),
-            }
-        }
-        if worst > 0.0 || unknown.is_empty() {
-            return Ok(worst);
-        }
-        let estimates = estimate(pool, &options)?;
-        for (index, target) in unknown {
-            let name = format!("classes.{index}.{}", target.figure().over_all_jobs());
-            let estimate = estimates.get(name).map_err(|_| {
-                Error::no_answer(target, format_args!("class {index} has no arrivals to simulate"))
-            })?;
-            let miss = target.miss_of(estimate.value());
-            if miss <= 0.0 && !estimates.warnings().is_empty() {
-                return Err(Error::no_answer(target, estimates.warnings().join("; ")));
-            }
-            worst = worst.max(miss);
-        }
-        Ok(worst)
-    })
 }
 
 /// Draws up to ten million jobs for [`Dispatcher::replay`](crate::priority::Dispatcher::replay).
