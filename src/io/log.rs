@@ -41,6 +41,17 @@ impl LogColumns {
     }
 
     /// The log in a file, or in standard input for `-`, with its times in seconds.
+    ///
+    /// ```
+    /// use lindley::io::{LogColumns, ReadOptions};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("log.csv");
+    /// std::fs::write(&path, "time;took\n08:00:00;1,5\n08:00:01;0,5\n").unwrap();
+    /// let (log, summary) = LogColumns::new("time", &["took"])?.read(&path, &ReadOptions::new())?;
+    /// assert_eq!((summary.rows(), log.mean_service()), (2, 1.0));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
     pub fn read(
         &self,
         path: impl AsRef<Path>,

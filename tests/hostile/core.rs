@@ -151,7 +151,7 @@ fn recursions() {
         Ok((
             floats.flatten().collect::<Vec<_>>(),
             whole.flatten().collect::<Vec<_>>(),
-            SingleServer::with_backlog(h.float(1.0))?,
+            SingleServer::with_backlog(h.float(1.0))?.serve(h.float(1.0), h.float(2.0))?,
         ))
     });
 }

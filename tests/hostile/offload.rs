@@ -70,7 +70,15 @@ fn decisions() {
             (rule.best_of(&[(&server, position)]).ok(), rule.reconsider(&server, position).ok());
         let bounds =
             (rule.max_position(&server).ok(), rule.critical_rate(position, h.float(0.1)).ok());
-        Ok((tails, decisions, bounds, rule.local_latency()))
+        let latency = server.latency_tail_quantile(position, h.float(0.01)).ok();
+        Ok((
+            tails,
+            decisions,
+            bounds,
+            rule.local_latency(),
+            latency,
+            rule.decide(&server, position).ok(),
+        ))
     });
 }
 
