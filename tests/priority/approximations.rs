@@ -114,3 +114,21 @@ fn rough_estimates_fill_the_gaps_on_request_and_change_nothing_else() {
     let simulated = estimates.get("classes.0.mean_wait").unwrap().value();
     assert_close(wait(&rough, 0).unwrap(), simulated, 0.5);
 }
+
+/// Percentiles in a finite room have no formula. The least size is checked by longer runs.
+#[test]
+fn sizing_by_short_runs_first_finds_the_size_of_a_full_run() {
+    let load = workload("3@1 2@2", Never).with_waiting_room(20);
+    let blocking = Target::blocking_probability(0.05).unwrap();
+    let targets: [&[Target]; 2] = [&[blocking], &[Target::wait_quantile(0.9, 1.0).unwrap()]];
+    let options = Options::seeded(1).with_job_budget(2_000_000).unwrap();
+    let servers = priority::servers_for(&load, &targets, &options).unwrap();
+    let p90 = |servers| {
+        let options = Options::seeded(2).with_jobs(2_000_000).unwrap();
+        let options = options.with_figures(&[Figure::WaitQuantile(0.9)]).unwrap();
+        let pool = PriorityQueue::new(load.clone(), servers).unwrap();
+        let estimates = lindley::simulate::estimate(&pool, &options).unwrap();
+        estimates.get("classes.1.wait_p90").unwrap().value()
+    };
+    assert!(p90(servers) <= 1.0 && p90(servers - 1) > 1.0, "{servers}");
+}

@@ -30,7 +30,7 @@ pub(in crate::queue) fn solve(queue: &Queue, servers: u64, places: u64) -> Resul
     if steady.is_none() && is_poisson && places > 0 {
         steady = geometric_room::solve(load, servers, places).ok().map(|(blocking, wait)| {
             let methods = accuracy::of_geometric_room(load, blocking.above);
-            approximate(load, (servers, places), blocking, wait, methods)
+            approximate(load, (servers, places), (blocking, wait), methods, true)
         });
     }
     steady.ok_or_else(|| Error::no_formula("the steady state", queue))
@@ -110,8 +110,7 @@ fn fitted(load: &Workload, servers: u64, places: u64) -> Option<SteadyState> {
             methods.tail = accuracy::of_geometric_room(load, solution.blocking.above).tail;
             with_geometric_shape(load, servers, places, solution.wait)
         })?;
-        let steady = approximate(load, (servers, places), solution.blocking, wait, methods);
-        Some(if is_matched { steady } else { roughly(steady) })
+        Some(approximate(load, (servers, places), (solution.blocking, wait), methods, is_matched))
     };
     let own = phases_in(&service, service.mean(), 3).map(Fit::exact);
     own.and_then(solve).or_else(|| {
@@ -134,12 +133,13 @@ fn with_geometric_shape(load: &Workload, servers: u64, places: u64, wait: Wait) 
 fn approximate(
     load: &Workload,
     (servers, places): (u64, u64),
-    blocking: Split,
-    wait: Wait,
+    (blocking, wait): (Split, Wait),
     methods: Methods,
+    are_gaps_matched: bool,
 ) -> SteadyState {
     let means = means(load, servers, blocking, &wait);
-    let is_rough = accuracy::is_rough_in_room(load, servers)
+    let is_rough = !are_gaps_matched
+        || accuracy::is_rough_in_room(load, servers)
         || accuracy::hangs_on_gaps(load, wait.probability.max(blocking.above));
     // What a varied law leaves beyond the fit's tail is the waits behind its longest jobs.
     let guessed = if load.service.scv() > 1.0 { wait.guessed_share() } else { 0.0 };
@@ -150,14 +150,9 @@ fn approximate(
     if accuracy::is_rare_blocking(load, blocking.above) {
         steady = steady.with_warning(accuracy::ROUGH_BLOCKING);
     }
-    if is_rough { roughly(steady) } else { steady }
-}
-
-fn roughly(mut steady: SteadyState) -> SteadyState {
-    if !steady.warnings.iter().any(|warning| warning == accuracy::ROUGH_WAITS) {
-        steady.methods =
-            Methods { flow: steady.methods.flow, ..accuracy::of_order_only(steady.methods) };
-        steady.warnings.push(accuracy::ROUGH_WAITS.into());
+    if is_rough {
+        steady.methods = Methods { flow: methods.flow, ..accuracy::of_order_only(methods) };
+        steady = steady.with_warning(accuracy::ROUGH_WAITS);
     }
     steady
 }

@@ -5,11 +5,11 @@ use crate::error::{Error, Result};
 use crate::priority::{PriorityQueue, PriorityWorkload};
 use crate::queue::{Figure, Target};
 use crate::simulate::options::Length;
-use crate::simulate::{Estimate, Options};
+use crate::simulate::{Estimates, Options};
 
 const DEFAULT_BUDGET: u64 = 30_000_000;
-/// A size gets these parts of the budget in turn, until its targets are clearly met or missed.
-const PARTS: [u64; 3] = [20, 4, 1];
+/// A size gets these parts of the budget first, in case its targets are clearly met or missed.
+const TRIAL_PARTS: [u64; 2] = [20, 4];
 
 /// As [`PriorityWorkload::servers_for`], with an estimate for each target that no formula gives.
 ///
@@ -68,44 +68,45 @@ fn simulated_miss(
     targets: &[(usize, &Target)],
     options: &Options,
 ) -> Result<f64> {
-    let mut runs = match options.length {
-        Length::Exactly(_) => vec![Ok(options.clone())],
-        _ => {
-            let jobs = |part: u64| options.most_jobs(DEFAULT_BUDGET).div_ceil(part);
-            PARTS.map(|part| options.clone().with_job_budget(jobs(part))).into()
+    let mut full = options.clone();
+    if !matches!(options.length, Length::Exactly(_)) {
+        let budget = options.most_jobs(DEFAULT_BUDGET);
+        for part in TRIAL_PARTS {
+            let trial = options.clone().with_job_budget(budget.div_ceil(part))?;
+            if let (worst, true) = judge(&estimate(pool, &trial)?, targets)? {
+                return Ok(worst);
+            }
         }
+        full = full.with_job_budget(budget)?;
     }
-    .into_iter()
-    .peekable();
-    let mut worst = f64::NEG_INFINITY;
-    while let Some(options) = runs.next() {
-        let estimates = estimate(pool, &options?)?;
-        let is_settled = estimates.warnings().is_empty();
-        let (mut are_all_met, mut is_one_missed) = (is_settled, false);
-        worst = f64::NEG_INFINITY;
-        for &(index, target) in targets {
-            let name = format!("classes.{index}.{}", target.figure().over_all_jobs());
-            let estimate = estimates.get(name).map_err(|_| {
-                Error::no_answer(target, format_args!("class {index} has no arrivals to simulate"))
-            })?;
-            worst = worst.max(target.miss_of(estimate.value()));
-            // A run that has not settled leans toward meeting a target, so a miss stands.
-            let (low, high) = estimate.interval_at(0.999)?;
-            is_one_missed |= target.miss_of(low).min(target.miss_of(high)) > 0.0;
-            are_all_met &= is_clearly_met(target, estimate, estimates.jobs())?;
-        }
-        if runs.peek().is_none() && worst <= 0.0 && !is_settled {
-            return Err(Error::no_answer(targets[0].1, estimates.warnings().join("; ")));
-        }
-        if are_all_met || is_one_missed {
-            break;
-        }
+    let estimates = estimate(pool, &full)?;
+    let (worst, _) = judge(&estimates, targets)?;
+    if worst <= 0.0 && !estimates.warnings().is_empty() {
+        return Err(Error::no_answer(targets[0].1, estimates.warnings().join("; ")));
     }
     Ok(worst)
 }
 
-fn is_clearly_met(target: &Target, estimate: &Estimate, jobs: u64) -> Result<bool> {
-    let (low, high) = estimate.interval_at(0.999)?;
+/// The worst miss in one run, and whether a longer run would leave its sign as it is.
+fn judge(estimates: &Estimates, targets: &[(usize, &Target)]) -> Result<(f64, bool)> {
+    // A run that has not settled leans toward meeting a target, so only a miss stands.
+    let (mut are_all_met, mut is_one_missed) = (estimates.warnings().is_empty(), false);
+    let mut worst = f64::NEG_INFINITY;
+    for &(index, target) in targets {
+        let name = format!("classes.{index}.{}", target.figure().over_all_jobs());
+        let estimate = estimates.get(name).map_err(|_| {
+            Error::no_answer(target, format_args!("class {index} has no arrivals to simulate"))
+        })?;
+        let (low, high) = estimate.interval_at(0.999)?;
+        let [miss, at_low, at_high] = [estimate.value(), low, high].map(|it| target.miss_of(it));
+        worst = worst.max(miss);
+        is_one_missed |= at_low.min(at_high) > 0.0;
+        are_all_met &= at_low.max(at_high) <= 0.0 || is_far_under(target, miss, estimates.jobs());
+    }
+    Ok((worst, are_all_met || is_one_missed))
+}
+
+fn is_far_under(target: &Target, miss: f64, jobs: u64) -> bool {
     let share_at_limit = match target.figure() {
         Figure::BlockingProbability | Figure::WaitProbability => target.limit(),
         Figure::ServiceLevel(_) => 1.0 - target.limit(),
@@ -113,7 +114,5 @@ fn is_clearly_met(target: &Target, estimate: &Estimate, jobs: u64) -> Result<boo
         _ => 1e-3,
     };
     // Rare events have wide intervals, but a tenth of the thousand that the limit allows is plain.
-    let is_far_under =
-        share_at_limit * jobs as f64 >= 1000.0 && target.miss_of(estimate.value()) < 0.1_f64.ln();
-    Ok(is_far_under || target.miss_of(low).max(target.miss_of(high)) <= 0.0)
+    share_at_limit * jobs as f64 >= 1000.0 && miss < 0.1_f64.ln()
 }
