@@ -101,6 +101,7 @@ mod numeric;
 mod require;
 #[cfg(feature = "serde")]
 mod serialize;
+mod warning;
 
 pub mod control;
 pub mod deferral;
@@ -122,6 +123,7 @@ pub use dist::Dist;
 pub use error::{Error, Result};
 pub use method::{Method, MethodKind};
 pub use queue::{Figure, Queue, SteadyState, Target, Workload};
+pub use warning::{Warning, WarningKind};
 
 /// Runs the code of the README and of the guides as tests.
 #[cfg(all(doctest, feature = "io", feature = "mpc"))]

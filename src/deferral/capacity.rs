@@ -11,6 +11,7 @@ use crate::dist::percentile_name;
 use crate::error::{Error, Number, Result};
 use crate::method::Method;
 use crate::require;
+use crate::warning::{WarningKind, Warnings};
 
 const INDEPENDENT: Method = Method::exact("M/G/∞");
 const BIRTH_DEATH: Method = Method::exact("birth-death chain");
@@ -91,7 +92,7 @@ pub struct Capacity {
     miss_probability: Option<f64>,
     frontier: Option<f64>,
     method: Method,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
     #[cfg_attr(feature = "serde", serde(skip))]
     demand: Demand,
     /// Whether the asymptotic figures hold, under Least Laxity First.
@@ -157,7 +158,7 @@ impl Capacity {
             miss_probability,
             frontier,
             method: if frontier.is_some() { LARGE_SCALE } else { INDEPENDENT },
-            warnings: Vec::new(),
+            warnings: Warnings::default(),
             demand: demand.clone(),
             is_near_limit: frontier.map_or(Ok(false), |it| is_near_limit(demand, level, it))?,
             classes,
@@ -167,16 +168,18 @@ impl Capacity {
         Ok(capacity)
     }
 
-    fn doubts(&self) -> Vec<String> {
-        let mut doubts = Vec::new();
+    fn doubts(&self) -> Warnings {
+        let mut doubts = Warnings::default();
         if self.variance.is_none() {
             doubts.push(
+                WarningKind::NoFormula,
                 "no formula gives the variance or the quantiles of Least Laxity First unless \
                  service is exponential and independent of laxity; simulate them",
             );
         }
         if self.miss_probability.is_none() {
             doubts.push(
+                WarningKind::NoFormula,
                 "at the minimum level no formula gives the misses of Least Laxity First, and \
                  they are many; its frontier of 0 is that of a very large system; raise the \
                  level, or simulate them",
@@ -184,11 +187,12 @@ impl Capacity {
         } else if self.policy.level() < Some(1.0) && self.frontier.is_some() && !self.is_near_limit
         {
             doubts.push(
+                WarningKind::Rough,
                 "the misses and frontier of Least Laxity First are those of a very large system, \
                  and at this load and level may be far off; simulate them",
             );
         }
-        doubts.into_iter().map(str::to_owned).collect()
+        doubts
     }
 
     /// The policy.

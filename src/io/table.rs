@@ -17,6 +17,7 @@ use super::source::{Lines, Source};
 use super::{ReadOptions, Row, file_error, workbook};
 use crate::error::{Error, Result};
 use crate::require;
+use crate::warning::{Warning, WarningKind, Warnings};
 
 /// The rows read ahead, which settle the order of dates and the decimal mark, take this much.
 const BYTES_AHEAD: usize = 8 << 20;
@@ -48,7 +49,7 @@ pub struct Table<'a> {
     format: Format<'a>,
     data_line: u64,
     filter: Filter,
-    warnings: Mutex<Vec<String>>,
+    warnings: Mutex<Warnings>,
 }
 
 enum Format<'a> {
@@ -89,10 +90,10 @@ impl<'a> Table<'a> {
         let wanted = Wanted::new(
             names.iter().copied().chain(filtered).chain(options.date_column.as_deref()),
         );
-        let (mut warnings, mut separator) = (Vec::new(), None);
+        let (mut warnings, mut separator) = (Warnings::default(), None);
         let (format, header) = if source.is_zip() {
             let sheet = workbook::read(source, options.sheet.as_deref(), &wanted)?;
-            warnings.extend(sheet.warning);
+            warnings.extend(sheet.warning.map(|it| Warning::new(WarningKind::AmbiguousInput, it)));
             (Format::Sheet(sheet.rows.into_iter()), sheet.header)
         } else {
             let mut lines = Lines::new(source)?;
@@ -218,25 +219,31 @@ impl<'a> Table<'a> {
             return Err(first_skipped.unwrap_or_else(|| file_error(&self.path, None, problem)));
         }
         summary.warnings = self.warnings.into_inner().unwrap_or_else(PoisonError::into_inner);
-        summary.warnings.extend(self.filter.unmatched());
+        summary
+            .warnings
+            .extend(self.filter.unmatched().map(|it| Warning::new(WarningKind::NoEffect, it)));
         summary.warnings.extend(shared.midnight_line.get().map(|line| {
-            format!(
-                "the times have no date and fall back on line {line}, but are all taken as one \
+            Warning::new(
+                WarningKind::AmbiguousInput,
+                format!(
+                    "the times have no date and fall back on line {line}, but are all taken as one \
                  day's; if they run past midnight, give their dates with --date-column"
+                ),
             )
         }));
         summary.warnings.extend(first_skipped.map(|error| {
             let (skipped, all) = (summary.skipped_rows, summary.skipped_rows + summary.rows);
-            format!("skipped {skipped} of {all} rows; the first is {error}")
+            Warning::new(
+                WarningKind::SkippedRows,
+                format!("skipped {skipped} of {all} rows; the first is {error}"),
+            )
         }));
         Ok(summary)
     }
 
     pub(super) fn warn(&self, warning: String) {
         let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        warnings.push(WarningKind::AmbiguousInput, warning);
     }
 
     fn read_ahead(&mut self) -> Result<()> {
@@ -338,7 +345,7 @@ pub struct ReadSummary {
     rows: u64,
     filtered_rows: u64,
     skipped_rows: u64,
-    warnings: Vec<String>,
+    warnings: Warnings,
 }
 
 impl ReadSummary {
@@ -360,5 +367,10 @@ impl ReadSummary {
     /// What was assumed or skipped, for the user to see.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The same, each with its kind.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        self.warnings.typed().collect()
     }
 }

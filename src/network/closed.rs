@@ -5,6 +5,7 @@ use super::{Bounds, Class, ClassState, Network, NetworkState, convolution, latti
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Means, Methods, SteadyState};
+use crate::warning::{WarningKind, Warnings};
 
 const EXACT: Method = Method::exact("product form, by convolution");
 /// The errors of throughput, of the response end to end, and of the response of one visit.
@@ -130,7 +131,7 @@ fn assemble(
         .map(|&throughput| ClassState { throughput, mean_response: 0.0, stations: Vec::new() })
         .collect();
     let (mut stations, mut visits, mut demands, mut warnings) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        (Vec::new(), Vec::new(), Vec::new(), Warnings::default());
     for (at, station) in network.stations.iter().enumerate() {
         let pool = model.pools.binary_search_by_key(&at, |pool| pool.station).ok();
         let wait_probability = match pool {
@@ -165,7 +166,7 @@ fn assemble(
         stations.push(if count > 0.0 {
             steady(throughput * count, demand / count, waiting / count)
         } else {
-            warnings.push(format!("no job comes to {}", station.name()));
+            warnings.push(WarningKind::NoEffect, format!("no job comes to {}", station.name()));
             steady(0.0, station.service.mean(), 0.0)
         });
         visits.push(count);

@@ -45,6 +45,7 @@ use crate::error::{Error, Result};
 use crate::method::MethodKind;
 use crate::require;
 use crate::units::quoted;
+use crate::warning::WarningKind;
 
 const MOST_STATIONS: u64 = 2000;
 const MOST_CLASSES: u64 = 50;
@@ -244,7 +245,7 @@ impl Network {
         if paced > 1 && solved.method.kind() != MethodKind::Exact {
             let warning = "stations with nearly constant service pace each other, so the waits can \
                            be far shorter than these: simulate them";
-            solved.warnings.push(warning.into());
+            solved.warnings.push(WarningKind::Rough, warning);
         }
         Ok(solved)
     }

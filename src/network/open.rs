@@ -13,6 +13,7 @@ use crate::error::{Error, Number, Result};
 use crate::method::{Method, MethodKind};
 use crate::queue::{Means, Methods, Queue, SteadyState, Workload};
 use crate::require::SCALE_RANGE;
+use crate::warning::{WarningKind, Warnings};
 
 const PRODUCT_FORM: Method = Method::exact("product form");
 const NAME: &str = "decomposition into single queues";
@@ -45,7 +46,7 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
     let is_decomposed = arrivals.iter().any(|kind| matches!(kind, Arrivals::Mixed));
     let scvs =
         if is_decomposed { arrival_scvs(network, &routing, arrival_rate) } else { Vec::new() };
-    let (mut solved, mut warnings) = (Vec::new(), Vec::new());
+    let (mut solved, mut warnings) = (Vec::new(), Warnings::default());
     let (mut response, mut is_known, mut method) = (0.0, true, PRODUCT_FORM);
     for (at, station) in stations.iter().enumerate() {
         let (rate, mean) = (rates[at], station.service.mean());
@@ -80,12 +81,10 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
             }),
             Arrivals::Unknown => approximate(unknown),
         };
-        warnings.extend(
-            steady.warnings().iter().map(|warning| format!("{}: {warning}", station.name())),
-        );
+        warnings.extend(steady.warnings.typed().map(|warning| warning.about(station.name())));
         match steady.means.mean_wait {
             _ if chain.visits[at] == 0.0 => {
-                warnings.push(format!("no job comes to {}", station.name()))
+                warnings.push(WarningKind::NoEffect, format!("no job comes to {}", station.name()))
             }
             Some(wait) => response += chain.visits[at] * (wait + mean),
             None => is_known = false,
@@ -106,11 +105,15 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
         matches!(chain.itinerary, Itinerary::Routes(_)) && routing.onward.iter().all(Vec::is_empty);
     if is_unlinked && routing.entry.iter().filter(|&&share| share > 0.0).count() > 1 {
         warnings.push(
-            "there are no routes, so a job visits only the station at which it arrives".into(),
+            WarningKind::Assumption,
+            "there are no routes, so a job visits only the station at which it arrives",
         );
     }
     if !is_known {
-        warnings.push("a law of infinite variance leaves some waits without a formula".into());
+        warnings.push(
+            WarningKind::InfiniteMean,
+            "a law of infinite variance leaves some waits without a formula",
+        );
     }
     Ok(NetworkState {
         throughput: arrival_rate,

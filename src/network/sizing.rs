@@ -7,6 +7,7 @@ use crate::error::{Error, Number, Result};
 use crate::numeric::roots;
 use crate::queue::{Figure, Target};
 use crate::require;
+use crate::warning::{Warning, WarningKind, Warnings};
 
 /// The search for a cheaper plan may take this many multiplications: some seconds.
 const MOST_WORK: f64 = 1e10;
@@ -21,7 +22,7 @@ pub struct Sizing {
     network: Network,
     servers: Vec<Option<u64>>,
     cost: f64,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Sizing {
@@ -89,7 +90,10 @@ impl Network {
                 .iter()
                 .map(|station| station.cost * station.servers.unwrap_or(0) as f64)
                 .sum(),
-            warnings: doubt.into_iter().map(str::to_owned).collect(),
+            warnings: doubt
+                .into_iter()
+                .map(|it| Warning::new(WarningKind::NotOptimal, it))
+                .collect(),
             network: search.network,
         })
     }

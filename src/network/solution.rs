@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
 use crate::queue::{Figure, Laws, SteadyState};
+use crate::warning::Warnings;
 
 /// For a station of which only the means are known.
 #[derive(Debug)]
@@ -42,7 +43,7 @@ pub struct NetworkState {
     pub(super) bounds: Bounds,
     pub(super) method: Method,
     pub(super) throughput_method: Method,
-    pub(super) warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl NetworkState {

@@ -3,6 +3,7 @@
 use super::Class;
 use crate::method::Method;
 use crate::queue::{Methods, SteadyState};
+use crate::warning::WarningKind;
 
 const ROUGH: Method = Method::approximate("an estimate outside its measured limits", 10.0);
 
@@ -25,6 +26,7 @@ pub(super) fn as_rough(steady: SteadyState) -> SteadyState {
     let flow = steady.methods.flow;
     let flow = if flow.tolerance() > 0.0 { ROUGH } else { flow };
     SteadyState { methods: Methods { flow, ..Methods::all(ROUGH) }, ..steady }.with_warning(
+        WarningKind::Rough,
         "these figures are rough, and a wait can be off many times over: simulate them",
     )
 }

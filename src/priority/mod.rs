@@ -50,6 +50,7 @@ use crate::error::{Error, Number, Result, if_formula};
 use crate::method::Method;
 use crate::queue::{Laws, Means, Methods, Queue, Room, SteadyState, Workload};
 use crate::require;
+use crate::warning::{WarningKind, Warnings};
 
 const MOST_CLASSES: u64 = 64;
 
@@ -252,14 +253,14 @@ impl PriorityQueue {
             _ => self.solve_classes()?,
         };
         let loads: Vec<f64> = (1..=classes.len()).map(|end| total_load(&classes[..end])).collect();
-        let mut warnings: Vec<String> = (stable..classes.len())
-            .map(|index| {
-                let (load, servers) = (Number(loads[index]), self.servers);
-                format!("class {index} is unstable: with the classes above it, its load is {load} on {servers} servers")
-            })
-            .collect();
+        let mut warnings = Warnings::default();
+        for (index, &load) in loads.iter().enumerate().skip(stable) {
+            let (load, servers) = (Number(load), self.servers);
+            warnings.push(WarningKind::Overloaded, format_args!("class {index} is unstable: with the classes above it, its load is {load} on {servers} servers"));
+        }
         for (index, steady) in solved.iter().enumerate() {
-            warnings.extend(steady.warnings().iter().map(|text| format!("class {index}: {text}")));
+            warnings
+                .extend(steady.warnings.typed().map(|it| it.about(format_args!("class {index}"))));
         }
         Ok(PriorityState { stable: solved, loads, servers: self.servers, warnings })
     }
@@ -385,7 +386,7 @@ pub struct PriorityState {
     /// Each class's load with that of the classes above it.
     loads: Vec<f64>,
     servers: u64,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl PriorityState {

@@ -1,6 +1,6 @@
 //! A solved queue, and what a model supplies to make one.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
 use super::{Figure, Target, figure_accessors};
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::method::{Method, MethodKind};
 use crate::numeric::{Split, roots};
 use crate::require;
+use crate::warning::{WarningKind, Warnings};
 
 /// The averages that a model computes. The other means follow by Little's law.
 #[derive(Debug, Clone, Copy)]
@@ -146,16 +147,22 @@ pub struct SteadyState {
     /// For a model whose response quantiles are weaker than those of its wait.
     pub(crate) response_method: Option<Method>,
     pub(crate) laws: Arc<dyn Laws>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl SteadyState {
     pub(crate) fn new(means: Means, methods: Methods, laws: impl Laws + 'static) -> Self {
-        Self { means, methods, response_method: None, laws: Arc::new(laws), warnings: Vec::new() }
+        Self {
+            means,
+            methods,
+            response_method: None,
+            laws: Arc::new(laws),
+            warnings: Warnings::default(),
+        }
     }
 
-    pub(crate) fn with_warning(mut self, warning: impl Into<String>) -> Self {
-        self.warnings.push(warning.into());
+    pub(crate) fn with_warning(mut self, kind: WarningKind, message: impl Display) -> Self {
+        self.warnings.push(kind, message);
         self
     }
 
@@ -328,7 +335,7 @@ impl SteadyState {
         self.means.abandonment.above == 0.0
     }
 
-    fn absent(&self, figure: impl std::fmt::Display) -> Error {
+    fn absent(&self, figure: impl Display) -> Error {
         Error::no_formula(
             figure,
             format_args!("this queue, solved by {}", self.methods.mean.name()),

@@ -6,6 +6,7 @@ use crate::dist::Dist;
 use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::Split;
+use crate::warning::WarningKind;
 
 const NAME: &str = "two-moment formula";
 
@@ -28,7 +29,7 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     // On several servers the true mean wait can be finite, so the formula's infinity is no answer.
     let mean_wait = is_poisson_on_one.then_some(f64::INFINITY);
     SteadyState::new(Means { mean_wait, ..means }, methods, NoLaws)
-        .with_warning("the two-moment formula needs a finite variance")
+        .with_warning(WarningKind::NoFormula, "the two-moment formula needs a finite variance")
 }
 
 /// Bounds on the errors seen on 2 to 1,000 servers where at least 2% of jobs wait. The formula

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Figure, SteadyState};
 use crate::units::quoted;
+use crate::warning::{Warning, WarningKind, Warnings};
 
 /// An estimate under its name.
 #[derive(Debug, Clone, PartialEq)]
@@ -67,17 +68,17 @@ pub struct Estimates {
     main: String,
     jobs: u64,
     warm_up_jobs: u64,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Estimates {
     pub(super) fn new(mut figures: Vec<Named>, main: impl Display, run: Run) -> Self {
-        let mut warnings = Vec::new();
+        let mut warnings = Warnings::default();
         if !run.is_settled {
             figures
                 .iter_mut()
                 .for_each(|named| named.estimate = named.estimate.clone().unsettled());
-            warnings.push("the run was too short to reach a steady state, so its estimates lean toward an empty system; simulate more jobs".to_owned());
+            warnings.push(WarningKind::Unsettled, "the run was too short to reach a steady state, so its estimates lean toward an empty system; simulate more jobs");
         }
         Self {
             figures,
@@ -88,8 +89,8 @@ impl Estimates {
         }
     }
 
-    pub(super) fn with_warning(mut self, warning: impl Into<String>) -> Self {
-        self.warnings.push(warning.into());
+    pub(super) fn with_warning(mut self, kind: WarningKind, message: impl Display) -> Self {
+        self.warnings.push(kind, message);
         self
     }
 
@@ -99,13 +100,17 @@ impl Estimates {
         self
     }
 
-    fn absent(&self, options: &Options) -> Option<String> {
+    fn absent(&self, options: &Options) -> Option<Warning> {
         let is_absent =
             |figure: &&Figure| self.figures.iter().all(|it| it.figure != Some(**figure));
         let absent: Vec<_> =
             options.figures.iter().filter(is_absent).map(Figure::to_string).collect();
-        (!absent.is_empty())
-            .then(|| format!("the simulation of this system does not give {}", absent.join(", ")))
+        (!absent.is_empty()).then(|| {
+            Warning::new(
+                WarningKind::LeftOut,
+                format!("the simulation of this system does not give {}", absent.join(", ")),
+            )
+        })
     }
 
     /// The estimate of a figure. One that was not estimated is an error that lists those that were.
@@ -163,17 +168,21 @@ impl Estimates {
         let mut warnings = self.warnings;
         if let Some(main) = main.filter(|_| verdict == Verdict::Inconclusive && warnings.is_empty())
         {
-            warnings.push(match main.formula {
-                Some(_) => format!(
-                    "the run was too short to know {} to ±{}%",
-                    self.main,
-                    100.0 * options.precision
-                ),
-                None => format!(
-                    "no formula gives {}, so there is nothing to check it against",
-                    self.main
-                ),
-            });
+            let kind = main.formula.map_or(WarningKind::NoFormula, |_| WarningKind::Imprecise);
+            warnings.push(
+                kind,
+                match main.formula {
+                    Some(_) => format!(
+                        "the run was too short to know {} to ±{}%",
+                        self.main,
+                        100.0 * options.precision
+                    ),
+                    None => format!(
+                        "no formula gives {}, so there is nothing to check it against",
+                        self.main
+                    ),
+                },
+            );
         }
         warnings.extend(absent);
         Ok(Report {
@@ -238,7 +247,7 @@ pub struct Report {
     warm_up_jobs: u64,
     #[cfg_attr(feature = "serde", serde(rename = "figures"))]
     comparisons: Vec<Comparison>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Report {

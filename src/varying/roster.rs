@@ -8,6 +8,7 @@ use crate::method::Method;
 use crate::numeric::roots;
 use crate::queue::{Figure, Target};
 use crate::require;
+use crate::warning::{WarningKind, Warnings};
 
 /// About a second, for a carry-over that long intervals would otherwise go without.
 const MOST_OPTIONAL_WORK: f64 = 2e8;
@@ -84,7 +85,7 @@ impl Roster {
     /// The figures of each interval, by the forecast's [`Staffing`](super::Staffing).
     pub fn solve(&self) -> Result<Score> {
         let forecast = &self.forecast;
-        let mut warnings = Vec::new();
+        let mut warnings = Warnings::default();
         let has_backlog = forecast.outlasts_carry_over()
             && !(0..self.servers.len()).all(|index| forecast.settles(index, self.servers[index]));
         let carried = match forecast.is_stationary() {
@@ -95,20 +96,20 @@ impl Roster {
         let is_stationary = carried.is_none();
         let (intervals, method) = carried.map_or_else(|| stationary::score(self), Ok)?;
         if is_stationary && forecast.outlasts_carry_over() {
-            warnings.push(format!(
+            warnings.push(WarningKind::Assumption, format!(
                 "every interval lasts {LONG_INTERVAL} service times or more, so each is taken alone, in steady state"
             ));
-            warnings.extend(has_backlog.then(|| {
-                "an interval is near or over its capacity, and the backlog that it leaves is not in the figures of those after it".into()
-            }));
+            if has_backlog {
+                warnings.push(WarningKind::Overloaded, "an interval is near or over its capacity, and the backlog that it leaves is not in the figures of those after it");
+            }
         }
         let is_endless = |row: &&IntervalScore| row.figure(Figure::MeanWait) == Ok(f64::INFINITY);
         match intervals.iter().filter(is_endless).count() {
             0 => {}
-            count if is_stationary => warnings.push(format!(
+            count if is_stationary => warnings.push(WarningKind::InfiniteMean, format!(
                 "the load can reach the servers in {count} of the intervals, where the steady-state wait is infinite"
             )),
-            _ => warnings.push("jobs can be left at closing time with no server to take them".into()),
+            _ => warnings.push(WarningKind::InfiniteMean, "jobs can be left at closing time with no server to take them"),
         }
         let weights = forecast.intervals().iter().zip(&self.servers);
         let weights =
@@ -245,7 +246,7 @@ pub struct Score {
     /// The arrivals, duration and servers of each.
     weights: Vec<(f64, f64, u64)>,
     method: Method,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Score {

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::roots;
 use crate::require;
+use crate::warning::{WarningKind, Warnings};
 
 /// The parts of a piece in which a mean is watched for turning from rise to fall.
 const WATCHES: u32 = 4;
@@ -40,7 +41,7 @@ pub struct Transient {
     drain_start: f64,
     mean_drain_time: f64,
     error_bound: f64,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Transient {
@@ -82,14 +83,15 @@ impl Transient {
         }
         let mean_drain_time = mean_drain_time(&overload_end, &pieces[before_drain..], budget)?;
         let last = pieces[pieces.len() - 1];
-        let mut warnings = Vec::new();
+        let mut warnings = Warnings::default();
         if last.servers == 0 && patience_rate == 0.0 {
-            warnings
-                .push("the last stage has no servers, so jobs that are left wait for good".into());
+            warnings.push(
+                WarningKind::InfiniteMean,
+                "the last stage has no servers, so jobs that are left wait for good",
+            );
         } else if last.arrival_rate != starts[starts.len() - 1].arrival_rate() {
             warnings.push(
-                "the last stage is overloaded, so the time to drain assumes that arrivals stop at its end"
-                    .into(),
+                WarningKind::Overloaded, "the last stage is overloaded, so the time to drain assumes that arrivals stop at its end",
             );
         }
         let drain_start = overload_end.time;

@@ -13,6 +13,7 @@ use crate::erlang;
 use crate::error::Result;
 use crate::method::Method;
 use crate::queue::{Arrivals, Methods, SteadyState, Workload, two_moment};
+use crate::warning::WarningKind;
 
 /// A signed fit loses digits to cancellation, and is refused when its flows are off by this much.
 pub(super) const BALANCE: f64 = 1e-5;
@@ -39,7 +40,10 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     };
     let Some(Fitted { wait, mut methods, is_sound }) = fitted.or_else(stretched) else {
         let steady = two_moment::solve(load, servers);
-        return steady.with_warning("no phase-type law fits, so these are two-moment figures");
+        return steady.with_warning(
+            WarningKind::Rough,
+            "no phase-type law fits, so these are two-moment figures",
+        );
     };
     let is_rough = !is_sound || accuracy::hangs_on_gaps(load, wait.probability);
     if is_rough {
@@ -50,7 +54,7 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     let laws = Waiting::new(wait, &load.service).with_least_risk(least_risk);
     let mut steady = SteadyState::new(means, methods, laws);
     if is_rough {
-        steady = steady.with_warning(accuracy::ROUGH_WAITS);
+        steady = steady.with_warning(WarningKind::Rough, accuracy::ROUGH_WAITS);
     }
     if load.service.scv().is_finite() {
         return steady;
@@ -63,9 +67,10 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
         steady.means.mean_wait = None;
         "no fit gives the mean wait"
     };
-    steady.with_warning(format!(
-        "the service time has an infinite variance: {mean}, and percentiles are rough"
-    ))
+    steady.with_warning(
+        WarningKind::InfiniteMean,
+        format!("the service time has an infinite variance: {mean}, and percentiles are rough"),
+    )
 }
 
 /// The queue grows while enough servers are held by huge jobs at once that the rest are overloaded.

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
 use crate::queue::{Means, Methods, Queue, Room, Solver, SteadyState, Workload};
+use crate::warning::WarningKind;
 
 /// The most multiplications that the tail of the wait is expected to take.
 const MOST_TAIL_WORK: f64 = 1e9;
@@ -148,11 +149,11 @@ fn approximate(
     let laws = Waiting::new(wait, &load.service).with_least_risk(least_risk).with_longest(longest);
     let mut steady = SteadyState::new(means, methods, laws);
     if accuracy::is_rare_blocking(load, blocking.above) {
-        steady = steady.with_warning(accuracy::ROUGH_BLOCKING);
+        steady = steady.with_warning(WarningKind::Rough, accuracy::ROUGH_BLOCKING);
     }
     if is_rough {
         steady.methods = Methods { flow: methods.flow, ..accuracy::of_order_only(methods) };
-        steady = steady.with_warning(accuracy::ROUGH_WAITS);
+        steady = steady.with_warning(WarningKind::Rough, accuracy::ROUGH_WAITS);
     }
     steady
 }

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::inversion::{Complex, Line, invert, invert_sparingly};
 use crate::queue::{Laws, Means, Methods, SteadyState, Workload};
+use crate::warning::WarningKind;
 
 /// Closer to full load than this, the transform of the wait cancels near 0.
 const LEAST_IDLE: f64 = 1e-5;
@@ -40,7 +41,10 @@ pub(super) fn solve(load: &Workload) -> SteadyState {
     if mean_wait.is_finite() {
         return steady;
     }
-    steady.with_warning("the service time has an infinite variance, so the mean wait is infinite")
+    steady.with_warning(
+        WarningKind::InfiniteMean,
+        "the service time has an infinite variance, so the mean wait is infinite",
+    )
 }
 
 /// For a capacity from 2 to [`MOST_CAPACITY`].

@@ -20,6 +20,7 @@ use super::{Arrivals, Means, Methods, Queue, SteadyState};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
+use crate::warning::WarningKind;
 
 const STRETCHED: &str = "M/M/k+G stretched for the service law";
 
@@ -54,7 +55,7 @@ pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
     };
     let steady = SteadyState::new(means, methods, laws);
     Ok(match measured::warning(load, servers, places, means.abandonment.above) {
-        Some(warning) => steady.with_warning(warning),
+        Some(warning) => steady.with_warning(WarningKind::Rough, warning),
         None => steady,
     })
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, Number, Result};
 use crate::method::Method;
 use crate::numeric::roots;
 use crate::require;
+use crate::warning::WarningKind;
 
 const MOST_JOBS_EACH: u64 = 100_000;
 /// The most places for jobs in service, over all servers.
@@ -208,7 +209,7 @@ impl SharedQueue {
         let steady = self.solve_by_routing();
         let best = (1..=load.limit()).max_by(|&a, &b| load.speed(a).total_cmp(&load.speed(b)));
         Ok(match best.filter(|&best| load.speed(best) > 1.001 * load.speed(load.limit())) {
-            Some(best) => steady.with_warning(format!(
+            Some(best) => steady.with_warning(WarningKind::NotOptimal, format!(
                 "a full server does less work than one with {best} of its places taken, so a lower limit would carry more load"
             )),
             None => steady,
@@ -276,6 +277,7 @@ impl SharedQueue {
                     ..Methods::all(method(0.75))
                 };
                 SteadyState { methods, ..even() }.with_warning(
+                    WarningKind::Rough,
                     "there are too many states to follow each server, so jobs are taken to be spread evenly; real waits are more frequent, by up to twice where jobs slow each other much",
                 )
             }

@@ -19,6 +19,7 @@ use super::{Estimate, Estimates, Options, Report, SampledJob, priority};
 use crate::error::{Result, if_formula};
 use crate::numeric::roots;
 use crate::queue::{Arrivals, Discipline, Figure, Queue, Servers, Workload};
+use crate::warning::WarningKind;
 
 /// Times within this ratio are one instant that sums of constant gaps have rounded apart.
 const TIE: f64 = 1.0 + 1e-12;
@@ -157,7 +158,10 @@ pub(super) fn measure<E: Engine>(
     Ok(if load.service.scv().is_finite() {
         estimates
     } else {
-        estimates.with_warning("service has infinite variance, so no run can bound the mean wait")
+        estimates.with_warning(
+            WarningKind::InfiniteMean,
+            "service has infinite variance, so no run can bound the mean wait",
+        )
     })
 }
 
