@@ -127,7 +127,7 @@ impl Table<'_> {
         });
         if reading.orders.is_assumed || dates.as_ref().is_some_and(|it| it.1.is_assumed) {
             self.warn(
-                "dates like 03.04.2025 or 25/03/04 are read day first; --date-order says otherwise"
+                "dates like 03.04.2025 or 25/03/04 are read day first; `with_date_order` says otherwise"
                     .into(),
             );
         }

@@ -7,7 +7,7 @@ use super::options::DateOrder::{self, DayMonthYear, MonthDayYear, YearMonthDay};
 const NO_SUCH_DATE: Fault = Fault::Bad("is not a date, in the order that the others have");
 const TWO_DATES: Fault = Fault::Ambiguous(
     "is ambiguous, as the order of its day, month and year is not known; \
-     say which with --date-order dmy, mdy or ymd",
+     say which using `with_date_order` dmy, mdy or ymd",
 );
 const SERIAL_DAY_OF_1970: i64 = 25_569;
 /// The years 1990 to 2049, in a spreadsheet's days.

@@ -12,11 +12,11 @@ const NOT_A_TIME: Fault = Fault::Bad(
 );
 const MAYBE_DAYS: Fault = Fault::Ambiguous(
     "is ambiguous, as it may count seconds or be a spreadsheet's serial date; \
-     say which with --time-unit 1s or --time-unit 1d",
+     say which using `with_time_unit` 1s or `with_time_unit` 1d",
 );
 const UNKNOWN_UNIT: Fault = Fault::Ambiguous(
     "is ambiguous, as it is no time since 1970 in any usual unit; \
-     give the unit with --time-unit, such as 1ms or 1ns",
+     give the unit using `with_time_unit`, such as 1ms or 1ns",
 );
 
 /// The years 1990 to 2099, in seconds since 1970.

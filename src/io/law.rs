@@ -100,16 +100,16 @@ fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
     Dist::samples(&times)
 }
 
-/// The reader's messages name flags, which do not reach a law's file.
+/// The reader's messages name the settings of `ReadOptions`, which a law spells otherwise.
 fn in_terms_of_settings(mut error: Error) -> Error {
     if let Error::File { problem, .. } = &mut error {
-        for (flag, setting) in [
-            ("--decimal-mark ", "decimal-mark="),
-            ("--separator", "separator="),
+        for (method, setting) in [
+            ("`with_decimal_mark` ", "decimal-mark="),
+            ("`with_separator`", "separator="),
             ("naming the column as NAME=1min or NAME=1h", "unit=1min or unit=1h"),
-            (" or pass --skip-bad-rows", ""),
+            (" or pass `with_bad_rows_skipped`", ""),
         ] {
-            *problem = problem.replace(flag, setting);
+            *problem = problem.replace(method, setting);
         }
     }
     error

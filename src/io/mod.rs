@@ -2,8 +2,8 @@
 //!
 //! A [`Table`] is CSV with any usual separator and encoding, JSON Lines or an xlsx workbook; the
 //! content tells which. Open it, ask for its columns, then visit its rows. Where a file can be read
-//! in two ways, the error names the setting of [`ReadOptions`] that settles it, by its flag in the
-//! `lindley` command.
+//! in two ways, the error names the setting of [`ReadOptions`] that settles it.
+//! [`LogColumns`] reads a log of requests in one call, and [`ForecastColumns`] a table of intervals.
 //!
 //! ```
 //! use lindley::io::{ReadOptions, Table};
@@ -28,6 +28,7 @@ mod date_order;
 mod delimited;
 mod duration;
 mod filter;
+mod forecast;
 mod header;
 mod instant;
 mod json;
@@ -45,6 +46,7 @@ mod unit_name;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
+pub use forecast::{ForecastColumns, ForecastFile};
 pub use instant::TimeForm;
 pub use law::parse_law;
 pub use log::LogColumns;
@@ -55,6 +57,7 @@ pub(crate) use source::read_text;
 pub use table::{ReadSummary, Table};
 
 use crate::error::Error;
+use crate::warning::{Warning, WarningKind};
 
 #[cold]
 fn file_error(path: &str, line: Option<u64>, problem: impl ToString) -> Error {
@@ -75,6 +78,18 @@ struct Assumption {
     text: String,
     /// The other reading is as likely, so a caller that cannot warn must refuse.
     is_doubtful: bool,
+}
+
+fn ambiguous(message: impl std::fmt::Display) -> Warning {
+    Warning::new(WarningKind::AmbiguousInput, message)
+}
+
+/// A length of time for a message.
+fn shown(seconds: f64) -> String {
+    let units = [("d", 86_400.0), ("h", 3600.0), ("min", 60.0)];
+    let (name, size) = units.into_iter().find(|it| seconds >= 2.0 * it.1).unwrap_or(("s", 1.0));
+    let rounded = format!("{:.3e}", seconds / size).parse().unwrap_or(seconds / size);
+    format!("{} {name}", crate::error::Number(rounded))
 }
 
 /// A list of a user's words for a message, cut if it is long.

@@ -14,7 +14,7 @@ const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
 const GROUPING: &str = " '’\u{a0}\u{202f}\u{2009}";
 const TWO_READINGS: Fault = Fault::Ambiguous(
     "is ambiguous, as its mark may start a fraction or group thousands; \
-     say which with --decimal-mark point or --decimal-mark comma",
+     say which using `with_decimal_mark` point or `with_decimal_mark` comma",
 );
 
 /// What is known of a column's decimal mark.

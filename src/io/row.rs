@@ -165,7 +165,8 @@ impl<'a> Row<'a> {
             text => format!("{} {why}", quoted(text)),
         };
         if Some(self.line()) == self.visit.first_line && !self.record.filled().any(is_value) {
-            let hint = "if this row holds units or more names, delete it or pass --skip-bad-rows";
+            let hint =
+                "if this row holds units or more names, delete it or pass `with_bad_rows_skipped`";
             return self.cell_error(column, format_args!("{problem}; {hint}"));
         }
         self.cell_error(column, problem)

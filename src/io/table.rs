@@ -147,9 +147,9 @@ impl<'a> Table<'a> {
         let shared = Visit::new(&self.path, self.ahead.front().map(|first| first.line));
         self.visit_rows(shared, |row, flaw| match flaw {
             Some(Flaw::Shape(problem)) => Err(row.error(problem)),
-            Some(Flaw::Totals) => {
-                Err(row.error("the row holds totals, not data; delete it or pass --skip-bad-rows"))
-            }
+            Some(Flaw::Totals) => Err(row.error(
+                "the row holds totals, not data; delete it or pass `with_bad_rows_skipped`",
+            )),
             None => visit(row),
         })
     }
@@ -227,7 +227,7 @@ impl<'a> Table<'a> {
                 WarningKind::AmbiguousInput,
                 format!(
                     "the times have no date and fall back on line {line}, but are all taken as one \
-                 day's; if they run past midnight, give their dates with --date-column"
+                 day's; if they run past midnight, give their dates using `with_date_column`"
                 ),
             )
         }));
@@ -300,7 +300,7 @@ impl<'a> Table<'a> {
         if self.separator.is_some() && record.width() > self.names.len() {
             return Ok(Some(Flaw::Shape(format!(
                 "the row has {} cells, but the table has {} columns; a cell that holds the \
-                 separator must be in double quotes, and --separator sets another",
+                 separator must be in double quotes, and `with_separator` sets another",
                 record.width(),
                 self.names.len()
             ))));
@@ -345,7 +345,7 @@ pub struct ReadSummary {
     rows: u64,
     filtered_rows: u64,
     skipped_rows: u64,
-    warnings: Warnings,
+    pub(super) warnings: Warnings,
 }
 
 impl ReadSummary {

@@ -58,7 +58,7 @@ pub(super) fn read(source: Source<'_>, asked: Option<&str>, wanted: &Wanted) -> 
     let header = header::find(&rows[..rows.len().min(header::ROWS_SEARCHED)], wanted);
     let warning = (rivals.len() > 1 && header.matches == wanted.len()).then(|| {
         let others = listed(rivals[1..].iter().copied());
-        format!("read the sheet {} and not {others}; --sheet picks another", quoted(chosen))
+        format!("read the sheet {} and not {others}; `with_sheet` picks another", quoted(chosen))
     });
     Ok(Sheet { rows, header, warning })
 }

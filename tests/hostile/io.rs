@@ -1,6 +1,9 @@
 //! The file reader, on hostile numbers. Hostile bytes are in `tests/io/fuzz.rs`.
 
-use lindley::io::{DateOrder, DecimalMark, LogColumns, ReadOptions, Table, parse_law};
+use lindley::io::{
+    DateOrder, DecimalMark, ForecastColumns, LogColumns, ReadOptions, Table, parse_law,
+};
+use lindley::{Dist, Workload};
 
 use crate::sweep::sweep;
 
@@ -64,6 +67,29 @@ fn logs_and_laws() {
             it.float(1.0)
         ))?;
         Ok((log.offered_load(), law.mean()))
+    });
+}
+
+#[test]
+fn forecasts() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("counts.csv");
+    sweep(600, |it| {
+        let (start, count, service) = (it.float(1800.0), it.float(50.0), it.float(60.0));
+        let file =
+            format!("t,n,s,k\n0,1,,{:e}\n{start:e},{count:e},{service:e},3\n", it.float(2.0));
+        std::fs::write(&path, file).unwrap();
+        let mut columns = ForecastColumns::new("n").with_service("s").with_roster("k");
+        columns = columns.with_usual_service(it.float(60.0))?;
+        if it.pick(&[true, true, false]) {
+            columns = columns.with_time("t");
+        }
+        if it.pick(&[true, false]) {
+            columns = columns.with_interval(it.float(1800.0))?;
+        }
+        let load = Workload::poisson(0.0, Dist::exponential(1.0)?)?;
+        let file = columns.read(&path, load, &ReadOptions::new())?;
+        Ok((file.forecast().offered_loads(), file.servers_present(it.float(0.3))?))
     });
 }
 

@@ -121,7 +121,7 @@ fn a_date_column_joins_a_clock_column() {
         );
     }
     let file = "day,start,handle time\n250304,8:00,1\n";
-    assert_refused(read_with(file, &options), &["column \"day\"", "--date-order"]);
+    assert_refused(read_with(file, &options), &["column \"day\"", "`with_date_order`"]);
     assert!(read_with(file, &options.with_date_order(DateOrder::YearMonthDay)).is_ok());
 }
 
@@ -129,7 +129,7 @@ fn a_date_column_joins_a_clock_column() {
 fn an_ambiguous_instant_names_the_flag_and_is_never_skipped() {
     let skipping = ReadOptions::new().with_bad_rows_skipped();
     let dates = ["03/03/2025", "03/04/2025"];
-    assert_refused(instants(&dates, &skipping), &["line 3", "03/04/2025", "--date-order"]);
+    assert_refused(instants(&dates, &skipping), &["line 3", "03/04/2025", "`with_date_order`"]);
     for (order, days) in [(DateOrder::DayMonthYear, 31.0), (DateOrder::MonthDayYear, 1.0)] {
         assert_eq!(
             instants(&dates, &ReadOptions::new().with_date_order(order)),
@@ -140,10 +140,10 @@ fn an_ambiguous_instant_names_the_flag_and_is_never_skipped() {
     assert_eq!(instants(&["03/04/2025", "13/04/2025"], &skipping), Ok(vec![0.0, 864_000.0]));
     assert_refused(
         instants(&["13/04/2025", "04/13/2025", "03/04/2025"], &skipping),
-        &["--date-order"],
+        &["`with_date_order`"],
     );
-    assert_refused(instants(&["45720,5"], &skipping), &["serial date", "--time-unit"]);
-    assert_refused(instants(&["52000000000"], &skipping), &["--time-unit"]);
+    assert_refused(instants(&["45720,5"], &skipping), &["serial date", "`with_time_unit`"]);
+    assert_refused(instants(&["52000000000"], &skipping), &["`with_time_unit`"]);
     assert_refused(
         instants(&["2025-03-04 08:00Z", "2025-03-04 09:00"], &skipping),
         &["line 3", "offset"],
@@ -156,7 +156,7 @@ fn an_ambiguous_instant_names_the_flag_and_is_never_skipped() {
 fn dates_that_may_start_with_the_year_are_not_read_day_first_unsaid() {
     let (plain, ymd) = (ReadOptions::new(), DateOrder::YearMonthDay);
     for night in [["25/03/04 23:59", "25/03/05 00:01"], ["25.03.31 23:59", "25.04.01 00:01"]] {
-        assert_refused(instants(&night, &plain), &["line 2", "--date-order"]);
+        assert_refused(instants(&night, &plain), &["line 2", "`with_date_order`"]);
         assert_eq!(
             instants(&night, &plain.clone().with_date_order(ymd)),
             Ok(vec![86_340.0, 86_460.0])
@@ -173,12 +173,15 @@ fn dates_that_may_start_with_the_year_are_not_read_day_first_unsaid() {
     let stay = "in,out\n25/03/04 23:00,25/03/05 07:00\n";
     let table = Table::from_reader("f", stay.as_bytes(), &["in", "out"], &plain).unwrap();
     let departure = table.instant_column("out").unwrap();
-    assert_refused(table.for_each_row(|row| row.instant(&departure).map(drop)), &["--date-order"]);
+    assert_refused(
+        table.for_each_row(|row| row.instant(&departure).map(drop)),
+        &["`with_date_order`"],
+    );
 
     // The second date comes after the rows that are read ahead.
     let first_day = "25/03/04 23:59,1\n".repeat(90_000);
     let long = format!("start,handle time\n{first_day}25/03/05 00:01,1\n");
-    assert!(read_with(long, &plain).unwrap().1.warnings()[0].contains("--date-order"));
+    assert!(read_with(long, &plain).unwrap().1.warnings()[0].contains("`with_date_order`"));
 }
 
 #[test]
@@ -285,7 +288,7 @@ fn a_mark_with_two_readings_is_settled_by_its_column_or_by_the_caller() {
     assert_eq!(durations("t", &["1.234", "1.234.567"]).unwrap().0, [1234.0, 1_234_567.0]);
     assert_eq!(read("start,handle time\n0,1.234\n"), Ok(vec![(0.0, 1.234)]));
     for cell in ["1,234", "1.234"] {
-        assert_refused(durations("t", &["12", cell]), &["line 3", "--decimal-mark"]);
+        assert_refused(durations("t", &["12", cell]), &["line 3", "`with_decimal_mark`"]);
     }
     let comma = ReadOptions::new().with_decimal_mark(DecimalMark::Comma);
     assert_eq!(read_with("start;handle time\n0;1.234\n", &comma).unwrap().0, [(0.0, 1234.0)]);

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod cells;
+mod forecast;
 mod forms;
 mod fuzz;
 mod samples;

@@ -113,7 +113,7 @@ impl Answer {
     }
 
     pub fn warn(&mut self, warning: impl Display) -> &mut Self {
-        let warning = warning.to_string();
+        let warning = crate::file_flags::in_terms_of_flags(warning);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }

@@ -13,6 +13,7 @@ use lindley::io::{Column, ReadOptions, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
+use crate::file_flags::in_terms_of_flags;
 use crate::{Cli, output};
 
 const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
@@ -172,7 +173,7 @@ impl Batch {
             questions.push(Question { line: row.line(), cells, words });
             Ok(())
         })?;
-        summary.warnings().iter().for_each(|warning| output::remark(warning));
+        summary.warnings().iter().for_each(|it| output::remark(&in_terms_of_flags(it)));
         Ok(questions)
     }
 

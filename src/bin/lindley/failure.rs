@@ -3,6 +3,7 @@
 use std::error::Error as _;
 use std::fmt::{self, Display};
 
+use crate::file_flags::in_terms_of_flags;
 use crate::output;
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -63,7 +64,7 @@ impl Display for Failure {
             Self::Library(error @ lindley::Error::NoFormula { .. }) => {
                 f.write_str(&error.to_string().replace("`simulate`", "--check, at a given size"))
             }
-            Self::Library(error) => error.fmt(f),
+            Self::Library(error) => f.write_str(&in_terms_of_flags(error)),
             Self::Usage(message) => f.write_str(message),
             Self::Arguments(error) => {
                 let text = error.to_string();

@@ -12,7 +12,7 @@ pub struct FileFlags {
 
     /// The column with the date, where the times are only times of day
     #[arg(long, value_name = "COLUMN")]
-    pub date_column: Option<String>,
+    date_column: Option<String>,
 
     /// The order in a date like 03/04/2025: dmy, mdy or ymd
     #[arg(long, value_name = "ORDER")]
@@ -65,6 +65,23 @@ impl FileFlags {
         }
         Ok(if self.skip_bad_rows { options.with_bad_rows_skipped() } else { options })
     }
+}
+
+/// The reader's message with each setting that it names, such as `with_sheet`, as its flag.
+pub fn in_terms_of_flags(message: impl ToString) -> String {
+    const FLAGS: [(&str, &str); 10] = [
+        ("`with_time`", "--time-column"),
+        ("`with_interval`", "--interval"),
+        ("`with_time_unit`", "--time-unit"),
+        ("`with_filter`", "--where"),
+        ("`with_date_column`", "--date-column"),
+        ("`with_bad_rows_skipped`", "--skip-bad-rows"),
+        ("`with_date_order`", "--date-order"),
+        ("`with_decimal_mark`", "--decimal-mark"),
+        ("`with_sheet`", "--sheet"),
+        ("`with_separator`", "--separator"),
+    ];
+    FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
 }
 
 /// `1ms`, or just `ms`.

@@ -1,8 +1,6 @@
 //! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
 
-mod clock;
-mod read;
-mod sequence;
+mod file;
 mod sheet;
 
 use std::path::PathBuf;
@@ -18,7 +16,7 @@ use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
 use crate::workload_flags::WorkloadFlags;
 use crate::{output, values};
-use read::{Counts, CountsFile};
+use file::CountsFile;
 use sheet::Sheet;
 
 const CARRY_OVER_ADVICE: &str = "allowing for carry-over needs exponential service and patience, \
@@ -95,11 +93,12 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         (None, [_, ..]) => Dist::exponential(1.0)?,
         _ => args.workload.service()?,
     };
-    let counts = args.file.read(args.workload.service.as_ref().map(Dist::mean))?;
-    let forecast = args.forecast(service, &counts)?;
+    let load = args.workload.apply(Workload::poisson(0.0, service)?)?;
+    let counts = args.file.read(load, args.workload.service.as_ref().map(Dist::mean))?;
+    let forecast = args.forecast(counts.forecast().clone())?;
     let given = match args.servers {
-        Some(servers) => Some(vec![servers; counts.intervals.len()]),
-        None => counts.servers_present(shrinkage),
+        Some(servers) => Some(vec![servers; counts.labels().len()]),
+        None => counts.servers_present(shrinkage)?,
     };
     let (roster, needed) =
         args.roster(forecast, given, &targets).map_err(|error| args.explain(error))?;
@@ -130,8 +129,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         answer.set("within", within);
     }
     answer
-        .number("interval", Unit::Time, counts.intervals[0].duration())
-        .warn_all(&counts.warnings);
+        .number("interval", Unit::Time, counts.forecast().intervals()[0].duration())
+        .warn_all(counts.summary().warnings());
     sheet.summarize(&mut answer)?;
     let lines = sheet.lines()?;
     if args.output.is_none() {
@@ -149,9 +148,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
 }
 
 impl Args {
-    fn forecast(&self, service: Dist, counts: &Counts) -> Outcome<Forecast> {
-        let load = self.workload.apply(Workload::poisson(0.0, service)?)?;
-        let forecast = Forecast::new(load, &counts.intervals)?.with_staffing(match self.staffing {
+    fn forecast(&self, forecast: Forecast) -> Outcome<Forecast> {
+        let forecast = forecast.with_staffing(match self.staffing {
             StaffingName::CarryOver => Staffing::CarryOver,
             StaffingName::Stationary => Staffing::Stationary,
         });

@@ -1,12 +1,12 @@
 //! A roster and its figures as totals, a table, CSV and charts.
 
+use lindley::io::ForecastFile;
 use lindley::queue::staff_for;
 use lindley::simulate::{Comparison, Report};
 use lindley::varying::{Roster, Score};
 use lindley::{Figure, Target};
 use serde_json::{Map, Value};
 
-use super::read::Counts;
 use crate::answer::{Answer, number};
 use crate::failure::{Failure, Outcome};
 use crate::figures::{key_of, unit_of};
@@ -15,7 +15,7 @@ use crate::plot::{Chart, Mark};
 use crate::table::{self, Unit};
 
 pub struct Sheet<'a> {
-    pub counts: &'a Counts,
+    pub counts: &'a ForecastFile,
     pub roster: &'a Roster,
     /// What the targets call for, beside a roster that was given.
     pub needed: Option<&'a Roster>,
@@ -30,7 +30,7 @@ pub struct Sheet<'a> {
 
 impl Sheet<'_> {
     pub fn summarize(&self, answer: &mut Answer) -> Outcome<()> {
-        let (intervals, servers) = (&self.counts.intervals, self.roster.servers());
+        let (intervals, servers) = (self.counts.forecast().intervals(), self.roster.servers());
         let hours = intervals[0].duration() / 3600.0;
         let staff = (0..servers.len()).map(|index| Ok(self.staff(index)?.0 as f64));
         answer
@@ -66,12 +66,12 @@ impl Sheet<'_> {
     /// One object an interval, all with the same keys.
     pub fn lines(&self) -> Outcome<Vec<Map<String, Value>>> {
         let simulated = self.simulated();
-        let mut lines = Vec::with_capacity(self.counts.labels.len());
-        for (index, interval) in self.counts.intervals.iter().enumerate() {
+        let mut lines = Vec::with_capacity(self.counts.labels().len());
+        for (index, interval) in self.counts.forecast().intervals().iter().enumerate() {
             let mut line = Map::new();
             let mut put = |key: &str, value: Value| line.insert(key.into(), value);
             let (staff, fractional_staff) = self.staff(index)?;
-            put("time", self.counts.labels[index].as_str().into());
+            put("time", self.counts.labels()[index].as_str().into());
             put("start", interval.start().into());
             put("arrivals", interval.arrivals().into());
             interval.mean_service().map(|mean| put("mean_service", mean.into()));
@@ -131,13 +131,13 @@ impl Sheet<'_> {
 
     /// A row of the check under its interval's own time.
     pub fn label(&self, row: &Comparison) -> (String, Unit) {
-        let place = interval_of(row).map_or("overall", |index| &self.counts.labels[index]);
+        let place = interval_of(row).map_or("overall", |index| &self.counts.labels()[index]);
         let name = row.figure().map_or(row.name().into(), |figure| self.key(figure));
         (format!("{place} {name}"), row.figure().map_or(Unit::Plain, unit_of))
     }
 
     pub fn charts(&self) -> Vec<Chart> {
-        let intervals = &self.counts.intervals;
+        let intervals = self.counts.forecast().intervals();
         let origin = intervals[0].start();
         let steps = |value: &dyn Fn(usize) -> f64| {
             let mut points = Vec::new();
@@ -156,7 +156,7 @@ impl Sheet<'_> {
         let middle =
             |index: usize| intervals[index].start() - origin + 0.5 * intervals[index].duration();
         let axis =
-            format!("time since {}", self.counts.labels[0].chars().take(40).collect::<String>());
+            format!("time since {}", self.counts.labels()[0].chars().take(40).collect::<String>());
         let time = (axis.as_str(), Unit::Time);
         let servers = |roster: &Roster| steps(&|index| roster.servers()[index] as f64);
         let loads = self.roster.forecast().offered_loads();
@@ -198,7 +198,7 @@ impl Sheet<'_> {
 
     /// The whole staff that keep an interval's servers at work, and the same without any rounding.
     fn staff(&self, index: usize) -> Outcome<(u64, f64)> {
-        if let Some(scheduled) = &self.counts.scheduled {
+        if let Some(scheduled) = self.counts.scheduled_staff() {
             return Ok((scheduled[index].ceil() as u64, scheduled[index]));
         }
         let shrinkage = self.shrinkage.unwrap_or(0.0);
@@ -212,7 +212,7 @@ impl Sheet<'_> {
 
     /// The estimates of each interval.
     fn simulated(&self) -> Vec<Vec<(Figure, f64)>> {
-        let mut found = vec![Vec::new(); self.counts.intervals.len()];
+        let mut found = vec![Vec::new(); self.counts.forecast().intervals().len()];
         for row in self.report.iter().flat_map(|report| report.comparisons()) {
             if let Some((index, figure)) = interval_of(row).zip(row.figure()) {
                 found[index].push((figure, row.estimate().value()));

@@ -1,12 +1,12 @@
 //! Rows without times, which follow one another. No time is there to show that a row is not an
 //! interval, or that one is missing.
 
-use lindley::io::{Column, Row};
-
-use super::read::Entry;
+use super::Entry;
+use crate::error::Result;
+use crate::io::{Column, Row};
 
 /// What the rows so far show.
-pub struct Sequence {
+pub(super) struct Sequence {
     /// The first column, unless it is that of the counts.
     labels: Option<Column>,
     is_one_column: bool,
@@ -18,20 +18,20 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    pub fn new(columns: Vec<Column>, counts: &Column) -> Self {
+    pub(super) fn new(columns: Vec<Column>, counts: &Column) -> Self {
         let is_one_column = columns.len() == 1;
         let labels = columns.into_iter().next().filter(|first| first.name() != counts.name());
         Self { labels, is_one_column, rows: 0, labelled_rows: 0, sum: 0.0, total_line: None }
     }
 
     /// Refuses the sum of the rows above where it lacks the label that they all have.
-    pub fn admit(&mut self, row: Row, count: f64) -> lindley::Result<()> {
+    pub(super) fn admit(&mut self, row: Row, count: f64) -> Result<()> {
         let label = self.labels.as_ref().map_or("", |labels| row.text(labels));
         // A forecast's rows and its total may be rounded apart.
         let is_sum = self.rows > 1 && count > 0.0 && (count - self.sum).abs() <= 0.005 * count;
         if is_sum && label.is_empty() && self.labelled_rows == self.rows {
             return Err(row.error(format_args!(
-                "{count} has no label and is the sum of the rows above; delete the total or pass --skip-bad-rows"
+                "{count} has no label and is the sum of the rows above; delete the total or pass `with_bad_rows_skipped`"
             )));
         }
         let names_an_interval = label.contains(|c: char| c.is_ascii_digit());
@@ -42,7 +42,11 @@ impl Sequence {
         Ok(())
     }
 
-    pub fn warnings(&self, entries: &[Entry], skipped_rows: u64) -> impl Iterator<Item = String> {
+    pub(super) fn warnings(
+        &self,
+        entries: &[Entry],
+        skipped_rows: u64,
+    ) -> impl Iterator<Item = String> + use<> {
         let total = self.total_line.map(|line| {
             format!("line {line} is staffed as an interval, but holds the sum of the rows above; if it is a total, delete it")
         });
@@ -50,7 +54,7 @@ impl Sequence {
         let hole = entries.windows(2).find(|pair| may_lack_rows && pair[1].line > pair[0].line + 1);
         let hole = hole.map(|pair| {
             format!(
-                "line {} gives no interval, so the later ones move up; write 0 for one without arrivals, or give --time-column",
+                "line {} gives no interval, so the later ones move up; write 0 for one without arrivals, or give `with_time`",
                 pair[0].line + 1
             )
         });

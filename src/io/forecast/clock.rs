@@ -3,9 +3,8 @@
 
 use std::ops::RangeInclusive;
 
-use lindley::io::TimeForm;
-
-use super::read::Entry;
+use super::Entry;
+use crate::io::TimeForm;
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -13,10 +12,10 @@ const HALF_DAY: f64 = 12.0 * HOUR;
 /// Where the hour starts that summer time skips or repeats, in nearly every zone.
 const CHANGE_OF_CLOCKS: RangeInclusive<f64> = 0.0..=3.0 * HOUR;
 const IN_FILE_ORDER: &str =
-    "or leave out --time-column and give --interval, so that rows follow one another";
+    "or leave out `with_time` and give `with_interval`, so that rows follow one another";
 
 /// Sorts the entries, once those after a fall of the clock are moved on. Gives what it assumed.
-pub fn put_in_order(entries: &mut [Entry], interval: Option<f64>) -> Vec<String> {
+pub(super) fn put_in_order(entries: &mut [Entry], interval: Option<f64>) -> Vec<String> {
     let steps = entries.windows(2).map(|pair| (pair[1].start - pair[0].start).abs());
     // A step of half a day or so may be the fall itself.
     let steps = steps.filter(|&step| step > 0.0 && step < HALF_DAY - HOUR).collect();
@@ -112,7 +111,7 @@ fn falls_within_a_day(entries: &[Entry]) -> Vec<Fall> {
 }
 
 /// The entry before a missing hour of the night, unless such gaps are a habit of the file.
-pub fn before_skipped_hour(sorted: &[Entry], duration: f64) -> Option<&Entry> {
+pub(super) fn before_skipped_hour(sorted: &[Entry], duration: f64) -> Option<&Entry> {
     let is_skip = |pair: &&[Entry]| {
         let end = pair[0].start + duration;
         is_on_a_wall_clock(&pair[0])
@@ -124,7 +123,7 @@ pub fn before_skipped_hour(sorted: &[Entry], duration: f64) -> Option<&Entry> {
     runs.find(|run| run.len() == 1).map(|run| run[0])
 }
 
-pub fn skipped_hour_warning(before: &Entry) -> String {
+pub(super) fn skipped_hour_warning(before: &Entry) -> String {
     format!(
         "the missing hour after {:?} (line {}) counts as closed; if the clocks went forward for summer time, \
          write the times with their offset from UTC, {IN_FILE_ORDER}",
@@ -133,7 +132,7 @@ pub fn skipped_hour_warning(before: &Entry) -> String {
 }
 
 /// `again` is the first entry that has the start of the one before it.
-pub fn advice_on_duplicate(sorted: &[Entry], again: &Entry, has_dates: bool) -> String {
+pub(super) fn advice_on_duplicate(sorted: &[Entry], again: &Entry, has_dates: bool) -> String {
     let repeats = sorted.windows(2).filter(|pair| pair[0].start == pair[1].start);
     let mut repeats = repeats.map(|pair| pair[1].start - again.start);
     let is_repeated_hour = is_on_a_wall_clock(again)
@@ -144,14 +143,14 @@ pub fn advice_on_duplicate(sorted: &[Entry], again: &Entry, has_dates: bool) -> 
             "if the clocks went back from summer time, write the times with their offset from UTC, {IN_FILE_ORDER}"
         )
     } else if has_dates {
-        "if the file holds several queues, pick one with --where".into()
+        "if the file holds several queues, pick one using `with_filter`".into()
     } else {
-        "if the file holds several days or queues, give --date-column or --where; a 12-hour clock needs AM and PM".into()
+        "if the file holds several days or queues, give `with_date_column` or `with_filter`; a 12-hour clock needs AM and PM".into()
     }
 }
 
 /// The step that comes most often, up to rounding; the least such.
-pub fn commonest(mut steps: Vec<f64>) -> Option<f64> {
+pub(super) fn commonest(mut steps: Vec<f64>) -> Option<f64> {
     steps.sort_by(f64::total_cmp);
     let runs = steps.chunk_by(|a, b| b - a <= 1e-6 * a);
     runs.rev().max_by_key(|run| run.len()).map(|run| run[run.len() / 2])

@@ -1,0 +1,40 @@
+//! From a file of counts to a forecast. The rules of the clock are tested through the command.
+
+use lindley::io::{ForecastColumns, ForecastFile, ReadOptions};
+use lindley::{Dist, Error, Result, Workload};
+
+use crate::assert_refused;
+
+fn read(contents: &str, columns: &ForecastColumns) -> Result<ForecastFile> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("calls.csv");
+    std::fs::write(&path, contents).unwrap();
+    columns.read(path, Workload::poisson(0.0, Dist::exponential(1.0)?)?, &ReadOptions::new())
+}
+
+#[test]
+fn one_call_gives_the_forecast_with_its_labels_roster_and_warnings() {
+    let columns = ForecastColumns::new("calls").with_time("time").with_roster("agents");
+    let columns =
+        columns.with_service("talk").with_service("wrap").with_usual_service(90.0).unwrap();
+    let file =
+        read("time,calls,talk,wrap,agents\n23:30,100,150,30,20\n0:00,40,,,5\n", &columns).unwrap();
+    let starts = file.forecast().intervals().iter().map(|it| (it.start(), it.duration()));
+    assert_eq!(Vec::from_iter(starts), [(84_600.0, 1800.0), (86_400.0, 1800.0)]);
+    assert_eq!(file.forecast().offered_loads(), [10.0, 2.0]);
+    assert_eq!(file.labels(), ["23:30", "0:00"]);
+    assert_eq!(file.scheduled_staff(), Some(&[20.0, 5.0][..]));
+    assert_eq!(file.servers_present(0.3), Ok(Some(vec![14, 3])));
+    assert!(file.summary().warnings()[0].to_string().ends_with("on the next day"));
+}
+
+#[test]
+fn an_error_gives_the_line_and_names_a_setting_of_the_library() {
+    let timed = ForecastColumns::new("calls").with_time("time");
+    let error = read("time,calls\n8:00,1\n8:30,2\n8:00,3\n", &timed).unwrap_err();
+    assert!(
+        matches!(&error, Error::File { line: Some(4), problem, .. } if !problem.contains("--"))
+    );
+    assert_refused(read("time,calls\n8:00,1\n", &timed), &["`with_interval`"]);
+    assert_refused(read("calls\n1\n", &ForecastColumns::new("calls")), &["length of an interval"]);
+}
