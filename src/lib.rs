@@ -83,7 +83,7 @@
 //!
 //! # What is not supported
 //!
-//! - Batch arrivals, retries, server breakdowns and set-up times, fork-join, and routing by skill
+//! - Retries, server breakdowns and set-up times, fork-join, and routing by skill
 //!   or to the shortest of several queues.
 //! - Networks whose stations block, lose or prioritise jobs.
 //! - Formulas for correlated arrivals, but for the fit in [`trace`]. Replay the log instead.
@@ -95,6 +95,7 @@
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
+mod arrivals;
 mod error;
 mod method;
 mod numeric;
@@ -119,6 +120,7 @@ pub mod trace;
 pub mod units;
 pub mod varying;
 
+pub use arrivals::{Arrivals, GroupSize};
 pub use dist::Dist;
 pub use error::{Error, Result};
 pub use method::{Method, MethodKind};

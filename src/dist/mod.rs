@@ -17,7 +17,8 @@ use std::sync::Arc;
 use law::Law;
 pub(crate) use percentiles::name as percentile_name;
 pub use percentiles::{Percentiles, TailGuess};
-pub(crate) use phase_type::Phases;
+pub(crate) use phase_type::{Phases, reachable};
+pub(crate) use text::{Settings, list};
 pub(crate) use transform::Transform;
 
 use crate::error::{Error, Result};

@@ -97,7 +97,8 @@ fn check_row(from: usize, row: &[f64], count: usize) -> Result<()> {
     Ok(())
 }
 
-fn reachable(
+/// The phases that can be reached from those that start, in order.
+pub(crate) fn reachable(
     count: usize,
     is_start: impl Fn(usize) -> bool,
     leads: impl Fn(usize, usize) -> bool,

@@ -25,8 +25,7 @@ impl FromStr for Dist {
             };
         };
         let family = family.trim().to_ascii_lowercase();
-        let mut given = Settings::parse(&family, settings)?;
-        let law = match family.as_str() {
+        Settings::read(&family, settings, |given| match family.as_str() {
             "exp" | "exponential" => Self::exponential(given.time("mean")?),
             "det" | "deterministic" => Self::deterministic(given.time("mean")?),
             "erlang" => {
@@ -51,21 +50,28 @@ impl FromStr for Dist {
                 Err(Error::invalid("law", quoted(text), rule))
             }
             _ => Err(Error::invalid("the law's family", quoted(&family), FAMILIES)),
-        }?;
-        match given.pairs.first() {
-            Some((key, _)) => Err(given.unknown(key)),
-            None => Ok(law),
-        }
+        })
     }
 }
 
 /// The `key=value` pairs of a law that have not been read yet.
-struct Settings<'a> {
+pub(crate) struct Settings<'a> {
     family: &'a str,
     pairs: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Settings<'a> {
+    /// What `build` makes of the settings in `text`. One that it leaves unread is an error.
+    pub(crate) fn read<T>(
+        family: &'a str,
+        text: &'a str,
+        build: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut given = Self::parse(family, text)?;
+        let built = build(&mut given)?;
+        given.pairs.first().map_or(Ok(built), |(key, _)| Err(given.unknown(key)))
+    }
+
     fn parse(family: &'a str, text: &'a str) -> Result<Self> {
         let mut settings = Self { family, pairs: Vec::new() };
         require::limit("the number of a law's settings", text.split(',').count() as u64, 2000)?;
@@ -85,12 +91,10 @@ impl<'a> Settings<'a> {
         self.pairs.iter().any(|pair| pair.0 == key)
     }
 
-    fn take(&mut self, key: &str) -> Result<&'a str> {
+    pub(crate) fn take(&mut self, key: &str) -> Result<&'a str> {
         match self.pairs.iter().position(|pair| pair.0 == key) {
             Some(index) => Ok(self.pairs.remove(index).1),
-            None => {
-                Err(Error::invalid(key, "missing", format_args!("given for a {} law", self.family)))
-            }
+            None => Err(Error::invalid(key, "missing", format_args!("given for {}", self.family))),
         }
     }
 
@@ -111,11 +115,11 @@ impl<'a> Settings<'a> {
         text.parse().map_err(|_| Error::invalid(key, quoted(text), rule))
     }
 
-    fn number(&mut self, key: &str) -> Result<f64> {
+    pub(crate) fn number(&mut self, key: &str) -> Result<f64> {
         self.parsed(key, "a number")
     }
 
-    fn list(&mut self, key: &str) -> Result<Vec<f64>> {
+    pub(crate) fn list(&mut self, key: &str) -> Result<Vec<f64>> {
         let text = self.take(key)?;
         let entries: Option<Vec<f64>> =
             text.split('/').map(|entry| entry.trim().parse().ok()).collect();
@@ -205,6 +209,6 @@ fn write_percentiles(f: &mut fmt::Formatter<'_>, given: &Percentiles) -> fmt::Re
     write!(f, "percentiles:{}{tail}", settings.join(","))
 }
 
-fn list(values: &[f64]) -> String {
+pub(crate) fn list(values: &[f64]) -> String {
     values.iter().map(|&value| Number(value).to_string()).collect::<Vec<_>>().join("/")
 }

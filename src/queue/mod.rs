@@ -46,7 +46,7 @@ pub use steady_state::SteadyState;
 pub(crate) use steady_state::{Laws, Means, Methods};
 pub use target::Target;
 pub(crate) use target::{require_complete, worst_miss};
-pub(crate) use workload::{Arrivals, Room};
+pub(crate) use workload::{Room, Source};
 pub use workload::{Solver, Workload};
 
 use crate::dist::Dist;
@@ -155,6 +155,14 @@ impl Queue {
         }
     }
 
+    /// The servers' speeds, unless each has speed 1.
+    pub(crate) fn speeds(&self) -> Option<&[f64]> {
+        match &self.servers {
+            Servers::Speeds(speeds) => Some(speeds),
+            Servers::Identical(_) | Servers::Infinite => None,
+        }
+    }
+
     pub(crate) fn require_stable(&self) -> Result<()> {
         let (load, speed) = (self.workload.lasting_load(), self.total_speed());
         match self.servers() {
@@ -162,7 +170,7 @@ impl Queue {
             Some(servers) if load >= speed => {
                 Err(Error::unstable(load * (servers as f64 / speed), servers))
             }
-            _ => Ok(()),
+            Some(_) | None => Ok(()),
         }
     }
 
@@ -178,37 +186,46 @@ impl Queue {
             (Room::Capacity(capacity), None) => {
                 Err(Error::invalid("capacity", capacity, "unlimited with infinite servers"))
             }
-            _ => Ok(queue),
+            (Room::Capacity(_) | Room::Waiting(_) | Room::Unlimited, _) => Ok(queue),
         }
     }
 }
 
-/// The model in Kendall's notation, such as `M/G/4/20`.
+/// The model in Kendall's notation, such as `M/G/4/20`. `M^X` is a Poisson stream of groups.
 impl fmt::Display for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let load = &self.workload;
-        let arrivals = match &load.arrivals {
-            Arrivals::Renewal(gap) => gap.kendall(),
-            _ => "M",
+        let Workload {
+            source,
+            service,
+            room: _,
+            patience,
+            joining,
+            discipline,
+            solver: _,
+            state_limit: _,
+        } = &self.workload;
+        let arrivals = match source {
+            Source::Open(arrivals) => arrivals.kendall(),
+            Source::Finite { population: _, mean_think_time: _ } => "M".to_owned(),
         };
         let count = |count: Option<u64>| count.map_or("∞".to_owned(), |count| count.to_string());
-        write!(f, "{arrivals}/{}/{}", load.service.kendall(), count(self.servers()))?;
-        match (self.capacity(), load.population()) {
+        write!(f, "{arrivals}/{}/{}", service.kendall(), count(self.servers()))?;
+        match (self.capacity(), self.workload.population()) {
             (capacity, Some(population)) => write!(f, "/{}/{population}", count(capacity))?,
             (Some(capacity), None) => write!(f, "/{capacity}")?,
             (None, None) => {}
         }
-        if let Some(patience) = load.patience.as_ref().map(Dist::kendall) {
+        if let Some(patience) = patience.as_ref().map(Dist::kendall) {
             write!(f, "+{patience}")?;
         }
-        if !load.joining.is_empty() {
+        if !joining.is_empty() {
             write!(f, " with balking")?;
         }
-        if matches!(self.servers, Servers::Speeds(_)) {
+        if self.speeds().is_some() {
             write!(f, " with unequal servers")?;
         }
-        if load.discipline != Discipline::default() {
-            write!(f, " under {}", load.discipline)?;
+        if *discipline != Discipline::default() {
+            write!(f, " under {discipline}")?;
         }
         Ok(())
     }

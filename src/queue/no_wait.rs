@@ -1,24 +1,11 @@
 //! Queues in which nobody waits: M/G/k/k, and any queue with servers to spare. Their figures
 //! depend on the service law through its mean alone.
 
-use super::{Arrivals, Laws, Means, Methods, SteadyState, Workload, finite_source};
+use super::{Laws, Means, Methods, SteadyState, Workload, finite_source};
 use crate::erlang;
 use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::{Split, gamma, poisson};
-
-/// Whether no job can ever find all the servers busy.
-pub(super) fn never_fills(load: &Workload, servers: u64) -> bool {
-    match &load.arrivals {
-        Arrivals::Poisson { rate } => *rate == 0.0,
-        // Three gaps of 0.3 hold a job of 0.9, whatever the floats say.
-        Arrivals::Renewal(gap) => {
-            load.service.support().1
-                <= servers as f64 * gap.support().0 * (1.0 + 4.0 * f64::EPSILON)
-        }
-        Arrivals::FiniteSource { population, .. } => *population <= servers,
-    }
-}
 
 pub(super) fn unlimited(load: &Workload, servers: f64) -> SteadyState {
     let mean_service = load.service.mean();
@@ -81,16 +68,17 @@ impl Laws for NoWait {
 
     fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
         let mean = self.load.offered_load();
-        match (&self.load.arrivals, self.servers) {
-            (Arrivals::Poisson { .. }, None) => Some(Ok(poisson::term(jobs as f64, mean))),
-            (Arrivals::Poisson { .. }, Some(servers)) => {
-                Some(Ok(truncated_poisson(jobs, servers, mean)))
-            }
-            (&Arrivals::FiniteSource { population, .. }, _) => finite_source::solve(
-                &self.load, population, None,
-            )
-            .map_or_else(|error| Some(Err(error)), |steady| steady.laws.state_probability(jobs)),
-            (Arrivals::Renewal(_), _) => None,
+        if let Some(population) = self.load.population() {
+            return finite_source::solve(&self.load, population, None).map_or_else(
+                |error| Some(Err(error)),
+                |steady| steady.laws.state_probability(jobs),
+            );
         }
+        (self.load.is_poisson() || mean == 0.0).then(|| {
+            Ok(match self.servers {
+                None => poisson::term(jobs as f64, mean),
+                Some(servers) => truncated_poisson(jobs, servers, mean),
+            })
+        })
     }
 }

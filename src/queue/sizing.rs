@@ -1,8 +1,6 @@
 //! The least servers, or the greatest arrival rate, that meet a set of targets.
 
-use super::{
-    Arrivals, Figure, Queue, Room, Solver, Target, Workload, no_wait, require_complete, worst_miss,
-};
+use super::{Figure, Queue, Room, Solver, Target, Workload, require_complete, worst_miss};
 use crate::erlang::{self, MOST_SERVERS};
 use crate::error::{Error, Number, Result};
 use crate::numeric::roots;
@@ -27,13 +25,13 @@ impl Workload {
         }
         require_complete(targets, self)?;
         for target in targets {
-            target.require_reachable(self, !no_wait::never_fills(self, MOST_SERVERS))?;
+            target.require_reachable(self, !self.never_fills(MOST_SERVERS))?;
         }
         let load = self.offered_load();
         let least = (self.lasting_load() as u64).saturating_add(1);
         let most = match self.room {
             Room::Capacity(capacity) => capacity.min(MOST_SERVERS),
-            _ => MOST_SERVERS,
+            Room::Unlimited | Room::Waiting(_) => MOST_SERVERS,
         };
         let (guess, step) = match self.textbook_size(targets) {
             Some(servers) => (servers, 0.1 * (servers as f64 - load)),
@@ -43,7 +41,7 @@ impl Workload {
         let must_never_fill =
             targets.iter().any(|target| target.require_reachable(self, true).is_err());
         let miss = |servers: u64| {
-            if must_never_fill && !no_wait::never_fills(self, servers) {
+            if must_never_fill && !self.never_fills(servers) {
                 return Ok(f64::INFINITY);
             }
             worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?)
@@ -79,9 +77,7 @@ impl Workload {
     }
 
     fn is_erlang_delay(&self) -> bool {
-        matches!(self.arrivals, Arrivals::Poisson { .. })
-            && self.service.is_exponential()
-            && self.is_plain()
+        self.is_poisson() && self.service.is_exponential() && self.is_plain()
     }
 
     /// A start for the search that costs next to nothing beside one matrix solution.
@@ -115,7 +111,9 @@ impl Queue {
         let full = self.workload.clone().with_arrival_rate(full_rate)?;
         require_complete(targets, &full)?;
         if self.total_speed() == servers as f64 {
-            let can_queue = !matches!(&full.arrivals, Arrivals::Renewal(gap) if gap.support().0 > 0.0 && full.service.support().1.is_finite());
+            let can_queue = full.arrivals().is_some_and(|arrivals| {
+                arrivals.most_within(full.service.support().1).is_infinite()
+            });
             targets.iter().try_for_each(|target| target.require_reachable(&full, can_queue))?;
         }
         // The search runs on idle capacity over load, which spreads out both ends of the range.

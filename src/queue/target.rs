@@ -116,7 +116,10 @@ impl Target {
     /// Refuses a target that the service time alone rules out, or that only the limit of
     /// endless servers meets. `can_queue` says whether jobs find the servers busy at any size.
     pub(crate) fn require_reachable(&self, load: &Workload, can_queue: bool) -> Result<()> {
-        let can_wait = can_queue && matches!(load.room, Room::Unlimited | Room::Waiting(1..));
+        let can_wait = match load.room {
+            Room::Unlimited | Room::Waiting(1..) => can_queue,
+            Room::Waiting(0) | Room::Capacity(_) => false,
+        };
         let service = &load.service;
         let (floor, needs_no_queue) = match self.figure {
             Figure::ServedMeanResponse => {

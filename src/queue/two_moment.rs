@@ -1,7 +1,7 @@
 //! The two-moment formulas: M/M/k with its waits stretched by the mean of the two scvs.
 
 use super::erlang_delay::{ErlangDelay, ExponentialWait};
-use super::{Arrivals, Laws, Means, Methods, SteadyState, Workload};
+use super::{Laws, Means, Methods, SteadyState, Workload};
 use crate::dist::Dist;
 use crate::error::Result;
 use crate::method::Method;
@@ -18,7 +18,7 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
     let means = Means::lossless(load.arrival_rate(), mean_service, servers as f64)
         .waiting(wait.probability, wait.mean());
     let mut methods = measured_errors(load);
-    let is_poisson_on_one = servers == 1 && matches!(load.arrivals, Arrivals::Poisson { .. });
+    let is_poisson_on_one = servers == 1 && load.is_poisson();
     if is_poisson_on_one {
         methods.mean = Method::exact("Pollaczek-Khinchine formula");
         methods.probability = methods.mean;
@@ -37,10 +37,8 @@ pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
 fn measured_errors(load: &Workload) -> Methods {
     let tail = if load.service.tail_index() < 3.0 { 2.0 } else { 1.0 };
     let of_service = 0.3 + 0.22 * tail * load.service.scv().min(100.0);
-    let of_arrivals = match &load.arrivals {
-        Arrivals::Renewal(gap) => 0.5 + 8.0 * (1.0 - gap.scv()).max(0.0).powi(2),
-        _ => 0.0,
-    };
+    let of_arrivals =
+        load.renewal_gap().map_or(0.0, |gap| 0.5 + 8.0 * (1.0 - gap.scv()).max(0.0).powi(2));
     let wait = Method::approximate(NAME, of_service + 0.5 * of_arrivals);
     let probability = Method::approximate(NAME, 0.15 + of_arrivals);
     Methods { flow: Methods::FLOW_BALANCE, probability, mean: wait, tail: wait }

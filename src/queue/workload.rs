@@ -1,6 +1,7 @@
 //! The description of a queue, less its servers.
 
 use super::Discipline;
+use crate::arrivals::{Arrivals, Process};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::require;
@@ -21,7 +22,7 @@ const GREATEST_STATE_LIMIT: u64 = 5000;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Workload {
-    pub(crate) arrivals: Arrivals,
+    pub(crate) source: Source,
     pub(crate) service: Dist,
     pub(crate) room: Room,
     pub(crate) patience: Option<Dist>,
@@ -32,14 +33,12 @@ pub struct Workload {
     pub(crate) state_limit: u64,
 }
 
+/// Where jobs come from.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Arrivals {
-    Poisson {
-        rate: f64,
-    },
-    /// By the law of the gaps, which is never exponential.
-    Renewal(Dist),
-    FiniteSource {
+pub(crate) enum Source {
+    Open(Arrivals),
+    /// Each user has one job at a time, so there are no groups.
+    Finite {
         population: u64,
         mean_think_time: f64,
     },
@@ -66,30 +65,36 @@ pub enum Solver {
 }
 
 impl Workload {
+    /// Any process of arrivals: bursty ones, and jobs that come in groups.
+    ///
+    /// ```
+    /// use lindley::{Dist, Queue, Workload};
+    ///
+    /// let load = Workload::new("mmpp:rates=2/20,durations=10/1".parse()?, Dist::exponential(1.0)?)?;
+    /// assert_eq!(Queue::new(load, 8)?.to_string(), "MMPP/M/8");
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn new(arrivals: Arrivals, service: Dist) -> Result<Self> {
+        Self::of(Source::Open(arrivals), service)
+    }
+
     /// Independent arrivals at a steady rate, which may be 0.
     pub fn poisson(arrival_rate: f64, service: Dist) -> Result<Self> {
-        Self::new(
-            Arrivals::Poisson { rate: require::scale_or_zero("arrival rate", arrival_rate)? },
-            service,
-        )
+        Self::new(Arrivals::poisson(arrival_rate)?, service)
     }
 
     /// Arrivals whose gaps are independent draws from `interarrival`.
     pub fn renewal(interarrival: Dist, service: Dist) -> Result<Self> {
-        let rate = 1.0 / require::positive("mean interarrival time", interarrival.mean())?;
-        if interarrival.is_exponential() {
-            Self::new(Arrivals::Poisson { rate }, service)
-        } else {
-            Self::new(Arrivals::Renewal(interarrival), service)
-        }
+        Self::new(Arrivals::renewal(interarrival)?, service)
     }
 
     /// A fixed `population`, each of whom sends a job, waits for it, and thinks for an
-    /// exponential time before the next. One who is turned away thinks again.
+    /// exponential time before the next. One who is turned away thinks again. Each has one job
+    /// at a time, so these jobs never come in groups.
     pub fn finite_source(population: u64, mean_think_time: f64, service: Dist) -> Result<Self> {
         require::limit("population", require::at_least("population", population, 1)?, 1 << 53)?;
         let mean_think_time = require::scale("mean think time", mean_think_time)?;
-        Self::new(Arrivals::FiniteSource { population, mean_think_time }, service)
+        Self::of(Source::Finite { population, mean_think_time }, service)
     }
 
     /// Turns away a job that finds this many present, **those in service included**.
@@ -138,24 +143,19 @@ impl Workload {
         Ok(Self { state_limit: states, ..self })
     }
 
-    /// The same workload at another rate. Renewal arrivals keep the shape of their law; a finite
-    /// source has no rate to set, and is an error.
+    /// The same workload at another rate, scaled as by [`Arrivals::with_rate`]. A finite source
+    /// has no rate to set, and is an error.
     pub fn with_arrival_rate(self, arrival_rate: f64) -> Result<Self> {
         let rate = require::scale_or_zero("arrival rate", arrival_rate)?;
-        let arrivals = match &self.arrivals {
-            Arrivals::Renewal(gap) if rate > 0.0 => {
-                Arrivals::Renewal(gap.scaled(1.0 / (rate * gap.mean()))?)
+        match self.source {
+            Source::Open(arrivals) => {
+                Ok(Self { source: Source::Open(arrivals.with_rate(rate)?), ..self })
             }
-            Arrivals::FiniteSource { population, .. } => {
-                return Err(Error::invalid(
-                    "population",
-                    population,
-                    "left out where the arrival rate is set or sized",
-                ));
+            Source::Finite { population, mean_think_time: _ } => {
+                let rule = "left out where the arrival rate is set or sized";
+                Err(Error::invalid("population", population, rule))
             }
-            _ => Arrivals::Poisson { rate },
-        };
-        Ok(Self { arrivals, ..self })
+        }
     }
 
     /// The same workload with another service law.
@@ -164,14 +164,19 @@ impl Workload {
         Ok(Self { service, ..self })
     }
 
-    /// The arrival rate. For a finite source, the rate while all are thinking.
+    /// The arrival rate of jobs. For a finite source, the rate while all are thinking.
     pub fn arrival_rate(&self) -> f64 {
-        match &self.arrivals {
-            Arrivals::Poisson { rate } => *rate,
-            Arrivals::Renewal(gap) => 1.0 / gap.mean(),
-            Arrivals::FiniteSource { population, mean_think_time } => {
-                *population as f64 / mean_think_time
-            }
+        match &self.source {
+            Source::Open(arrivals) => arrivals.rate(),
+            Source::Finite { population, mean_think_time } => *population as f64 / mean_think_time,
+        }
+    }
+
+    /// The process of arrivals, or `None` for a finite source.
+    pub fn arrivals(&self) -> Option<&Arrivals> {
+        match &self.source {
+            Source::Open(arrivals) => Some(arrivals),
+            Source::Finite { population: _, mean_think_time: _ } => None,
         }
     }
 
@@ -189,26 +194,60 @@ impl Workload {
     /// arrival rate times the mean service time.
     pub fn offered_load(&self) -> f64 {
         let mean_service = self.service.mean();
-        match &self.arrivals {
-            Arrivals::Poisson { rate } => rate * mean_service,
-            Arrivals::Renewal(gap) => mean_service / gap.mean(),
-            Arrivals::FiniteSource { population, mean_think_time } => {
+        match &self.source {
+            Source::Open(arrivals) => arrivals.offered_load(mean_service),
+            Source::Finite { population, mean_think_time } => {
                 *population as f64 * (mean_service / (mean_service + mean_think_time))
             }
         }
     }
 
     pub(crate) fn population(&self) -> Option<u64> {
-        match self.arrivals {
-            Arrivals::FiniteSource { population, .. } => Some(population),
-            _ => None,
+        match self.source {
+            Source::Open(_) => None,
+            Source::Finite { population, mean_think_time: _ } => Some(population),
         }
     }
 
+    /// The process of an open stream whose jobs come one at a time.
+    pub(crate) fn single_arrivals(&self) -> Option<&Process> {
+        self.arrivals()?.of_single_jobs()
+    }
+
+    /// Whether jobs come one at a time in a Poisson stream.
+    pub(crate) fn is_poisson(&self) -> bool {
+        self.single_arrivals().is_some_and(|process| match process {
+            Process::Poisson { rate: _ } => true,
+            Process::Renewal(_) | Process::Markovian(_) => false,
+        })
+    }
+
+    /// The law of the gaps, if jobs come one at a time in a renewal stream that is not Poisson.
+    pub(crate) fn renewal_gap(&self) -> Option<&Dist> {
+        match self.single_arrivals()? {
+            Process::Renewal(gap) => Some(gap),
+            Process::Poisson { rate: _ } | Process::Markovian(_) => None,
+        }
+    }
+
+    /// Whether an open stream is Markovian or comes in groups, so that no law of independent gaps
+    /// between jobs describes it.
+    pub(crate) fn is_bursty(&self) -> bool {
+        self.arrivals().is_some() && !self.is_poisson() && self.renewal_gap().is_none()
+    }
+
+    /// Of a Poisson or renewal stream of single jobs. The caller has ruled out the others.
     pub(crate) fn interarrival_scv(&self) -> f64 {
-        match &self.arrivals {
-            Arrivals::Renewal(gap) => gap.scv(),
-            _ => 1.0,
+        self.renewal_gap().map_or(1.0, Dist::scv)
+    }
+
+    /// Whether no job can ever find this many servers of speed 1 all busy.
+    pub(crate) fn never_fills(&self, servers: u64) -> bool {
+        match &self.source {
+            Source::Open(arrivals) => {
+                arrivals.most_within(self.service.support().1) <= servers as f64
+            }
+            Source::Finite { population, mean_think_time: _ } => *population <= servers,
         }
     }
 
@@ -223,29 +262,49 @@ impl Workload {
 
     /// The load that an endless queue would not shed, which the servers must exceed.
     pub(crate) fn lasting_load(&self) -> f64 {
-        let is_bounded = self.room != Room::Unlimited
-            || self.population().is_some()
-            || self.joining.contains(&0.0);
-        if is_bounded || self.patience.is_some() {
+        let Self {
+            source: _,
+            service: _,
+            room,
+            patience,
+            joining,
+            discipline: _,
+            solver: _,
+            state_limit: _,
+        } = self;
+        let is_bounded =
+            *room != Room::Unlimited || self.population().is_some() || joining.contains(&0.0);
+        if is_bounded || patience.is_some() {
             0.0
         } else {
             self.offered_load() * self.join_probability(u64::MAX)
         }
     }
 
-    /// Whether every job that arrives joins an unlimited queue, and is served in its turn.
+    /// Whether every job of an open stream joins an unlimited queue, and is served in its turn.
+    /// It says nothing of the kind of stream.
     pub(crate) fn is_plain(&self) -> bool {
-        self.room == Room::Unlimited
-            && self.patience.is_none()
-            && self.joining.is_empty()
-            && self.population().is_none()
-            && self.discipline == Discipline::default()
+        let Self {
+            source: _,
+            service: _,
+            room,
+            patience,
+            joining,
+            discipline,
+            solver: _,
+            state_limit: _,
+        } = self;
+        self.arrivals().is_some()
+            && *room == Room::Unlimited
+            && patience.is_none()
+            && joining.is_empty()
+            && *discipline == Discipline::default()
     }
 
-    fn new(arrivals: Arrivals, service: Dist) -> Result<Self> {
+    fn of(source: Source, service: Dist) -> Result<Self> {
         require::positive("mean service time", service.mean())?;
         Ok(Self {
-            arrivals,
+            source,
             service,
             room: Room::Unlimited,
             patience: None,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{MOST_JOBS, Roster, carry_over, stationary};
 use crate::error::{Error, Number, Result};
 use crate::numeric::normal;
-use crate::queue::{Arrivals, Target, Workload, require_complete};
+use crate::queue::{Target, Workload, require_complete};
 use crate::require;
 
 const MOST_INTERVALS: u64 = 1_000_000;
@@ -124,8 +124,12 @@ impl Forecast {
         require::not_empty("intervals", intervals)?;
         Self::require_room_for(intervals.len())?;
         require::scale("mean service time", workload.service.mean())?;
-        if !matches!(workload.arrivals, Arrivals::Poisson { .. }) {
-            return Err(Error::invalid("the stream of arrivals", "not Poisson", "Poisson"));
+        if !workload.is_poisson() {
+            return Err(Error::invalid(
+                "the stream of arrivals",
+                "not Poisson",
+                "Poisson, one job at a time",
+            ));
         }
         if let Some(pair) = intervals.windows(2).find(|pair| pair[0].gap_to(&pair[1]) < 0.0) {
             let end = Number(pair[0].start + pair[0].duration);

@@ -280,3 +280,31 @@ fn bad_input_names_the_flag() {
         assert_refused(&format!("queue {flags}"), status, words);
     }
 }
+
+#[test]
+fn the_flags_of_arrivals_combine_and_rates_count_jobs() {
+    for (flags, model, rate) in [
+        ("--arrival-rate 8 --group-size 10", "M^X/M/∞", 8.0),
+        ("--interarrival 2 --group-size geometric:mean=10", "M^X/M/∞", 5.0),
+        ("--arrivals mmpp:rates=10/40,durations=10/2", "MMPP/M/∞", 15.0),
+        (
+            "--arrivals mmpp:rates=10/40,durations=10/2 --arrival-rate 30 --group-size 2",
+            "MMPP^X/M/∞",
+            30.0,
+        ),
+    ] {
+        let answer = json(&format!("queue {flags} --service 1 --servers inf"));
+        assert_eq!(
+            (answer["model"].as_str(), number(&answer, "mean_in_system")),
+            (Some(model), rate)
+        );
+    }
+    for (flags, words) in [
+        ("--population 5 --think-time 1 --group-size 2", "one job at a time"),
+        ("--arrivals 3,group-size=2 --group-size 2", "not in both"),
+        ("--arrival-rate 3 --group-size 1.5", "a whole number"),
+        ("--group-size 2", "give --arrival-rate"),
+    ] {
+        assert_refused(&format!("queue {flags} --service 1 --servers 9"), 2, words);
+    }
+}

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arrivals;
 mod erlang;
 mod kernels;
 mod laws;

@@ -3,13 +3,30 @@ use lindley::erlang::*;
 use lindley::queue::{self, Solver};
 use lindley::recursion::*;
 use lindley::simulate::{self, Options};
-use lindley::{Dist, Figure, Queue, Result, Target, Workload};
+use lindley::{Arrivals, Dist, Figure, GroupSize, Queue, Result, Target, Workload};
 
 use crate::sweep::{Hostile, sweep};
 
+fn arrivals(h: &mut Hostile) -> Result<Arrivals> {
+    let process = match h.pick(&[0, 1, 2]) {
+        0 => Arrivals::poisson(h.float(1.0))?,
+        1 => Arrivals::mmpp(&[h.float(0.5), h.float(2.0)], &[h.float(3.0), h.float(1.0)])?,
+        _ => {
+            let (onward, back) = (h.float(2.0), h.float(3.0));
+            Arrivals::markovian(&[[-onward, onward], [0.0, -back]], &[[0.0, 0.0], [back, 0.0]])?
+        }
+    };
+    process.with_group_size(match h.pick(&[0, 1, 2]) {
+        0 => GroupSize::fixed(h.count(1))?,
+        1 => GroupSize::geometric(h.float(1.5))?,
+        _ => GroupSize::discrete(&[0.5, h.float(0.5)], &[1, h.count(3)])?,
+    })
+}
+
 fn workload(h: &mut Hostile) -> Result<Workload> {
     let service = h.law(1.0)?;
-    let load = match h.pick(&[0, 0, 0, 1, 2]) {
+    let load = match h.pick(&[0, 0, 0, 0, 1, 1, 2, 2, 3]) {
+        3 => Workload::new(arrivals(h)?, service)?,
         0 => Workload::poisson(h.float(1.0), service)?,
         1 => Workload::renewal(h.law(1.0)?, service)?,
         _ => Workload::finite_source(h.count(9), h.float(5.0), service)?,

@@ -40,7 +40,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome<Answer> {
     let load = args.arrivals.workload(args.servers.service(&args.workload)?)?.ok_or_else(|| {
-        Failure::usage("give --arrival-rate, --interarrival, or --population with --think-time")
+        Failure::usage(
+            "give --arrival-rate, --interarrival, --arrivals, or --population with --think-time",
+        )
     })?;
     let queue = args.servers.queue(args.workload.apply(load)?)?;
     let mut answer = Answer::new(&queue);

@@ -68,12 +68,12 @@ fn sized(pool: &queue::Args, service: Dist, targets: &[Target]) -> Outcome<Queue
         let servers = load.servers_for(targets)?;
         return Ok(Queue::new(load, servers)?);
     }
-    // The law of --interarrival still says how regular the arrivals are.
-    if given.is_some() && pool.arrivals.interarrival.is_none() {
+    // --interarrival, --arrivals and --group-size still give the shape of the arrivals.
+    if pool.arrivals.fix_the_rate() {
         let advice = "leave out the servers or the arrivals: `size` finds the one that is missing";
         return Err(Failure::usage(advice));
     }
-    let load = pool.workload.apply(given.map_or_else(|| Workload::poisson(0.0, service), Ok)?)?;
+    let load = pool.workload.apply(Workload::new(pool.arrivals.process()?, service)?)?;
     let rate = pool.servers.queue(load.clone())?.arrival_rate_for(targets)?;
     pool.servers.queue(load.with_arrival_rate(rate)?)
 }

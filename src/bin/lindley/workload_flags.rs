@@ -1,7 +1,7 @@
 //! The flags that describe a queue: its arrivals, its service and room, and its servers.
 
 use lindley::queue::{Discipline, Solver};
-use lindley::{Dist, Queue, Workload};
+use lindley::{Arrivals, Dist, GroupSize, Queue, Workload};
 
 use crate::failure::{Failure, Outcome};
 use crate::values;
@@ -12,7 +12,7 @@ pub const PERCENTILES_WARNING: &str = "the percentiles must be of service time a
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Arrivals")]
 pub struct ArrivalFlags {
-    /// Independent (Poisson) arrivals at this rate
+    /// Independent (Poisson) arrivals at this rate; with --arrivals, the mean rate to scale them to
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
     #[arg(conflicts_with_all = ["interarrival", "population", "think_time"])]
     pub arrival_rate: Option<f64>,
@@ -20,6 +20,13 @@ pub struct ArrivalFlags {
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     #[arg(conflicts_with_all = ["population", "think_time"])]
     pub interarrival: Option<Dist>,
+    /// Any process of arrivals, such as the bursts mmpp:rates=2/20,durations=10min/1min
+    #[arg(long, value_name = "PROCESS", conflicts_with_all = ["interarrival", "population", "think_time"])]
+    pub arrivals: Option<Arrivals>,
+    /// Jobs arrive together: N, geometric:mean=M or a discrete law. Rates still count jobs, and
+    /// --interarrival is the gap between groups
+    #[arg(long, value_name = "SIZE")]
+    pub group_size: Option<GroupSize>,
     /// A fixed number of users, who each send a job, wait for it, and think
     #[arg(long, value_name = "N", value_parser = values::count, requires = "think_time")]
     pub population: Option<u64>,
@@ -31,13 +38,41 @@ pub struct ArrivalFlags {
 impl ArrivalFlags {
     /// These arrivals with that service, or `None` if no flag gives any.
     pub fn workload(&self, service: Dist) -> Outcome<Option<Workload>> {
-        let users = self.population.zip(self.think_time);
-        Ok(Some(match (self.arrival_rate, &self.interarrival, users) {
-            (Some(rate), ..) => Workload::poisson(rate, service)?,
-            (_, Some(gaps), _) => Workload::renewal(gaps.clone(), service)?,
-            (.., Some((count, think))) => Workload::finite_source(count, think, service)?,
-            _ => return Ok(None),
-        }))
+        if let Some((count, think)) = self.population.zip(self.think_time) {
+            if self.group_size.as_ref().is_some_and(|size| *size != GroupSize::default()) {
+                let advice =
+                    "leave out --group-size: each user of --population has one job at a time";
+                return Err(Failure::usage(advice));
+            }
+            return Ok(Some(Workload::finite_source(count, think, service)?));
+        }
+        if self.arrival_rate.is_none() && self.interarrival.is_none() && self.arrivals.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Workload::new(self.process()?, service)?))
+    }
+
+    /// Whether the flags say how much traffic there is, and not only its shape.
+    pub fn fix_the_rate(&self) -> bool {
+        self.arrival_rate.is_some() || self.population.is_some()
+    }
+
+    /// The open stream that the flags describe. Where they give no rate it has no traffic.
+    pub fn process(&self) -> Outcome<Arrivals> {
+        let mut arrivals = match (&self.arrivals, &self.interarrival) {
+            (Some(arrivals), _) => arrivals.clone(),
+            (None, Some(gaps)) => Arrivals::renewal(gaps.clone())?,
+            (None, None) => Arrivals::poisson(0.0)?,
+        };
+        if let Some(size) = &self.group_size {
+            if *arrivals.group_size() != GroupSize::default() {
+                return Err(Failure::usage(
+                    "give the group size in --arrivals or in --group-size, not in both",
+                ));
+            }
+            arrivals = arrivals.with_group_size(size.clone())?;
+        }
+        Ok(self.arrival_rate.into_iter().try_fold(arrivals, Arrivals::with_rate)?)
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use birth_death::{BirthDeath, Occupancy};
 
-use super::{Arrivals, Laws, Means, Methods, Queue, Room, Servers, SteadyState};
+use super::{Laws, Means, Methods, Queue, Room, Servers, SteadyState};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::method::Method;
@@ -133,7 +133,7 @@ impl Queue {
         let (size, load) = (require::scale("job size", size)?, &self.workload);
         self.require_stable()?;
         let never_queues = self.servers().is_none() || self.capacity() == self.servers();
-        let is_at_full_speed = !matches!(self.servers, Servers::Speeds(_));
+        let is_at_full_speed = self.speeds().is_none();
         if is_at_full_speed && never_queues {
             Ok(size)
         } else if load.discipline.only_reorders() && is_at_full_speed && load.patience.is_none() {
@@ -166,7 +166,7 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
     };
     let is_sharing = discipline == Discipline::ProcessorSharing;
     let is_blind = is_sharing || discipline == Discipline::LeastAttainedService;
-    let is_insensitive = is_sharing && !matches!(load.arrivals, Arrivals::Renewal(_));
+    let is_insensitive = is_sharing && (load.is_poisson() || load.population().is_some());
     if discipline.only_reorders() {
         Ok(same_counts(in_order(load.service.clone())?))
     } else if is_insensitive || (is_blind && load.service.is_exponential()) {
@@ -189,9 +189,7 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
 
 fn is_open_poisson(queue: &Queue) -> bool {
     let load = &queue.workload;
-    matches!(load.arrivals, Arrivals::Poisson { .. })
-        && load.patience.is_none()
-        && load.joining.is_empty()
+    load.is_poisson() && load.patience.is_none() && load.joining.is_empty()
 }
 
 fn is_single_server(queue: &Queue) -> bool {

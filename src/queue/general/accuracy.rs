@@ -3,7 +3,7 @@
 use super::wait::has_few_values;
 use crate::dist::Dist;
 use crate::method::Method;
-use crate::queue::{Arrivals, Methods, Solver, Workload};
+use crate::queue::{Methods, Solver, Workload};
 
 pub(super) const ROUGH_WAITS: &str = "with these laws the waits hang on detail that a fit misses, \
     and can be off many times over: simulate them if they matter";
@@ -67,7 +67,7 @@ pub(super) fn least_share(load: &Workload, servers: u64) -> f64 {
 /// Whether the waits in a finite room hang on when each of a few servers is next free.
 pub(super) fn is_rough_in_room(load: &Workload, servers: u64) -> bool {
     let is_paced = load.service.scv() < 0.05;
-    let is_renewal = matches!(load.arrivals, Arrivals::Renewal(_));
+    let is_renewal = load.renewal_gap().is_some();
     (is_lumpy(&load.service) && load.service.scv() > 1.0)
         || (is_paced && (is_renewal || load.offered_load() > 1.2 * servers as f64))
 }
@@ -84,7 +84,7 @@ pub(super) fn of_stretching() -> Methods {
 /// Whether a wait takes a run of short gaps that a few phases cannot follow: because it is rare,
 /// or the gaps have only a few lengths. With Poisson arrivals the error stays small however few wait.
 pub(super) fn hangs_on_gaps(load: &Workload, wait_probability: f64) -> bool {
-    let Arrivals::Renewal(gap) = &load.arrivals else { return false };
+    let Some(gap) = load.renewal_gap() else { return false };
     let least = match gap.scv() + load.service.scv() {
         _ if is_lumpy(gap) => 1.0,
         ..0.1 => 0.1,
@@ -104,11 +104,11 @@ pub(super) fn of_order_only(methods: Methods) -> Methods {
 fn roughness(load: &Workload) -> f64 {
     let service = &load.service;
     let of_service = if service.scv() > 10.0 || is_lumpy(service) { 2.0 } else { 1.0 };
-    let of_arrivals = match &load.arrivals {
+    let of_arrivals = match load.renewal_gap() {
         // With little variability on either side, what is left of the wait is in the fine detail.
-        Arrivals::Renewal(gap) if gap.scv() + service.scv() < 0.8 => 8.0,
-        Arrivals::Renewal(_) => 2.0,
-        _ => 1.0,
+        Some(gap) if gap.scv() + service.scv() < 0.8 => 8.0,
+        Some(_) => 2.0,
+        None => 1.0,
     };
     f64::max(of_service, of_arrivals) * if load.solver == Solver::Fast { 2.0 } else { 1.0 }
 }
@@ -116,10 +116,10 @@ fn roughness(load: &Workload) -> f64 {
 /// The same for renewal arrivals, whose error grows as waits get rare.
 fn rarity(load: &Workload, wait_probability: f64) -> f64 {
     let growth = 2.0 - 3.0 * wait_probability.max(1e-9).log10();
-    match (&load.arrivals, load.solver) {
-        (Arrivals::Renewal(_), Solver::Fast) => 2.0 * growth,
-        (Arrivals::Renewal(_), _) => growth,
-        _ => 1.0,
+    match (load.renewal_gap(), load.solver) {
+        (Some(_), Solver::Fast) => 2.0 * growth,
+        (Some(_), _) => growth,
+        (None, _) => 1.0,
     }
 }
 

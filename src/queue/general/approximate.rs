@@ -8,11 +8,12 @@ use super::pool::{Pool, phases_in};
 use super::traffic::{Traffic, at_load};
 use super::wait::{Wait, Waiting};
 use super::{accuracy, bins, deterministic, has_slack, means, phase_type, twin};
+use crate::Arrivals;
 use crate::dist::Phases;
 use crate::erlang;
 use crate::error::Result;
 use crate::method::Method;
-use crate::queue::{Arrivals, Methods, SteadyState, Workload, two_moment};
+use crate::queue::{Methods, Source, SteadyState, Workload, two_moment};
 use crate::warning::WarningKind;
 
 /// A signed fit loses digits to cancellation, and is refused when its flows are off by this much.
@@ -171,7 +172,7 @@ fn by_peakedness(
     let offered =
         erlang::load_for_wait_probability(servers, probability.clamp(1e-9, 1.0 - 1e-5)).ok()?;
     let rate = offered / load.service.mean();
-    let poisson = Workload { arrivals: Arrivals::Poisson { rate }, ..load.clone() };
+    let poisson = Workload { source: Source::Open(Arrivals::poisson(rate).ok()?), ..load.clone() };
     let plain = Traffic::of(&poisson).exponential_wait(servers, offered).ok()?;
     let general = with_gap(&poisson, servers, &Phases::erlang(1.0, 1), &plain)?.wait;
 

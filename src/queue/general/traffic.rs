@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::numeric::chebyshev::LazyTable;
 use crate::numeric::linear::Matrix;
 use crate::numeric::roots;
-use crate::queue::{Arrivals, Workload};
+use crate::queue::Workload;
 
 #[derive(Debug)]
 pub(super) struct Traffic<'a> {
@@ -29,10 +29,7 @@ enum Gap<'a> {
 
 impl<'a> Traffic<'a> {
     pub(super) fn of(load: &'a Workload) -> Self {
-        Self::new(match &load.arrivals {
-            Arrivals::Renewal(gap) if gap.phase_count() != Some(1) => Gap::Law(gap),
-            _ => Gap::Exponential,
-        })
+        Self::new(load.renewal_gap().map_or(Gap::Exponential, Gap::Law))
     }
 
     /// The stream that a chain with these gaps really gets.

@@ -16,7 +16,7 @@ pub use estimate::{ObservedWait, PatienceEstimate};
 use laws::AllJobs;
 use offered_wait::OfferedWait;
 
-use super::{Arrivals, Means, Methods, Queue, SteadyState};
+use super::{Means, Methods, Queue, SteadyState};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
@@ -28,8 +28,7 @@ const STRETCHED: &str = "M/M/k+G stretched for the service law";
 pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
     let load = &queue.workload;
     let is_exact = load.service.is_exponential();
-    if !matches!(load.arrivals, Arrivals::Poisson { .. }) || !(is_exact || load.joining.is_empty())
-    {
+    if !load.is_poisson() || !(is_exact || load.joining.is_empty()) {
         return Err(Error::no_formula("the steady state", queue));
     }
     let places = queue.capacity().map_or(f64::INFINITY, |capacity| (capacity - servers) as f64);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::path::{Model, Order, Path, Source};
 use crate::error::Result;
-use crate::queue::{Arrivals, Discipline, Queue, Servers};
+use crate::queue::{self as described, Discipline, Queue, Servers};
 use crate::require;
 use crate::simulate::options::Length;
 use crate::simulate::sampler::{Choice, Sampler, Stream, streams};
@@ -61,10 +61,12 @@ pub(in crate::simulate) fn sample_jobs(
 
 fn model(pool: &Queue) -> Model {
     let (load, servers) = (&pool.workload, pool.servers().unwrap_or(u64::MAX));
-    let arrivals = match load.arrivals {
-        Arrivals::Poisson { rate } => Source::Poisson { rate },
-        Arrivals::Renewal(ref gap) => Source::Renewal(Sampler::new(gap)),
-        Arrivals::FiniteSource { population, mean_think_time } => {
+    let arrivals = match load.source {
+        described::Source::Open(ref arrivals) => match load.renewal_gap() {
+            Some(gap) => Source::Renewal(Sampler::new(gap)),
+            None => Source::Poisson { rate: arrivals.rate() },
+        },
+        described::Source::Finite { population, mean_think_time } => {
             Source::Finite { population, mean_think_time }
         }
     };

@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use super::{Engine, TIE, gaps};
 use crate::error::Result;
-use crate::queue::{Arrivals, Queue, Workload};
+use crate::queue::{Queue, Source, Workload};
 use crate::recursion::Earliest;
 use crate::require;
 use crate::simulate::driver::Paths;
@@ -96,7 +96,7 @@ impl Line {
         let mut gap = self.gaps.as_ref().map_or(0.0, |law| law.sample(&mut self.stream));
         loop {
             let present = self.leaves_at.len() as u64;
-            if let Arrivals::FiniteSource { population, mean_think_time } = self.load.arrivals {
+            if let Source::Finite { population, mean_think_time } = self.load.source {
                 // Thinking has no memory, so the draw starts afresh whenever a source returns.
                 let think = match population - present {
                     0 => f64::INFINITY,

@@ -16,9 +16,9 @@ use super::sampler::{Sampler, streams};
 use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options, Report, SampledJob, priority};
-use crate::error::{Result, if_formula};
+use crate::error::{Error, Result, if_formula};
 use crate::numeric::roots;
-use crate::queue::{Arrivals, Discipline, Figure, Queue, Servers, Workload};
+use crate::queue::{Discipline, Figure, Queue, Servers, Workload};
 use crate::warning::WarningKind;
 
 /// Times within this ratio are one instant that sums of constant gaps have rounded apart.
@@ -48,6 +48,7 @@ fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     if load.arrival_rate() == 0.0 {
         return idle(queue, options);
     }
+    require_single_gaps(load)?;
     if needs_scheduler(queue) {
         return priority::queue::estimate(queue, options);
     }
@@ -104,6 +105,7 @@ pub fn sample_jobs(
     queue: &Queue,
     seed: u64,
 ) -> Result<impl Iterator<Item = Result<SampledJob>> + Send + use<>> {
+    require_single_gaps(&queue.workload)?;
     let stream = streams(seed).next().filter(|_| queue.workload.arrival_rate() > 0.0);
     let jobs: Box<dyn Iterator<Item = Result<SampledJob>> + Send> = match stream {
         None => Box::new(std::iter::empty()),
@@ -181,14 +183,8 @@ pub(super) fn jobs_to_fill(load: &Workload) -> Result<f64> {
 /// Whether the description alone makes a figure zero.
 fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     let load = &queue.workload;
-    let never_busy = queue.servers().is_none_or(|servers| match &load.arrivals {
-        Arrivals::FiniteSource { population, .. } => *population <= servers,
-        Arrivals::Renewal(gap) => {
-            !needs_scheduler(queue)
-                && load.service.support().1 <= servers as f64 * gap.support().0 * TIE
-        }
-        Arrivals::Poisson { .. } => false,
-    });
+    let is_slowed = needs_scheduler(queue) && load.population().is_none();
+    let never_busy = queue.servers().is_none_or(|servers| !is_slowed && load.never_fills(servers));
     let never_queued =
         never_busy || queue.capacity() == queue.servers() || load.join_probability(0) == 0.0;
     match figure.over_all_jobs() {
@@ -212,11 +208,18 @@ fn needs_scheduler(queue: &Queue) -> bool {
 
 /// The sampler of the gaps between arrivals, unless they depend on the state.
 pub(super) fn gaps(load: &Workload) -> Option<Sampler> {
-    match &load.arrivals {
-        Arrivals::Poisson { rate } => Some(Sampler::Exponential { mean: 1.0 / rate }),
-        Arrivals::Renewal(gap) => Some(Sampler::new(gap)),
-        Arrivals::FiniteSource { .. } => None,
+    let poisson = Sampler::Exponential { mean: 1.0 / load.arrival_rate() };
+    load.arrivals().map(|_| load.renewal_gap().map_or(poisson, Sampler::new))
+}
+
+fn require_single_gaps(load: &Workload) -> Result<()> {
+    if load.is_bursty() {
+        return Err(Error::no_answer(
+            "the simulation",
+            "it takes no Markovian or grouped arrivals",
+        ));
     }
+    Ok(())
 }
 
 /// Without traffic there is nothing to sample: the figures are those of a lone job.
