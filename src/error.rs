@@ -90,7 +90,7 @@ pub enum Error {
     },
 
     /// The model is valid, but no formula gives this figure. The simulator can estimate it.
-    #[error("no formula gives {figure} for {model}; estimate it with `simulate`")]
+    #[error("no formula gives {figure} for {model}; `evaluate` estimates it by simulation")]
     #[non_exhaustive]
     NoFormula {
         /// The figure asked for.

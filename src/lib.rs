@@ -97,6 +97,7 @@
 
 mod arrivals;
 mod error;
+mod key;
 mod method;
 mod numeric;
 mod require;
@@ -108,6 +109,7 @@ pub mod control;
 pub mod deferral;
 pub mod dist;
 pub mod erlang;
+pub mod evaluate;
 #[cfg(feature = "io")]
 pub mod io;
 pub mod network;
@@ -123,6 +125,7 @@ pub mod varying;
 pub use arrivals::{Arrivals, GroupSize};
 pub use dist::Dist;
 pub use error::{Error, Result};
+pub use evaluate::{Evaluation, Question, evaluate};
 pub use method::{Method, MethodKind};
 pub use queue::{Figure, Queue, SteadyState, Target, Workload};
 pub use warning::{Warning, WarningKind};

@@ -44,7 +44,6 @@ impl fmt::Display for MethodKind {
 pub struct Method {
     name: &'static str,
     kind: MethodKind,
-    #[cfg_attr(feature = "serde", serde(skip))]
     tolerance: f64,
 }
 
@@ -61,8 +60,13 @@ impl Method {
         Self { name, kind: MethodKind::Asymptotic, tolerance }
     }
 
-    pub(crate) const fn simulated(name: &'static str) -> Self {
-        Self { name, kind: MethodKind::Simulated, tolerance: 0.0 }
+    pub(crate) const fn simulated(name: &'static str, tolerance: f64) -> Self {
+        Self { name, kind: MethodKind::Simulated, tolerance }
+    }
+
+    /// The same method, for a figure with another error.
+    pub(crate) const fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
     }
 
     /// A name for people to read. Its wording may change between releases.
@@ -75,13 +79,22 @@ impl Method {
         self.kind
     }
 
-    /// The documented relative error, which a cross-check allows: 0 for an exact figure.
+    /// The relative error to allow: 0 for an exact figure, the stated error of an approximation,
+    /// and the longer side of the 95% interval of a simulated one. It is infinite where no error
+    /// is known, which serializes to JSON as `null`.
     pub fn tolerance(&self) -> f64 {
         self.tolerance
     }
 
+    pub(crate) fn is_approximation(&self) -> bool {
+        matches!(self.kind, MethodKind::Approximate | MethodKind::Asymptotic)
+    }
+
     /// The true values from which `value` is off by no more than the tolerance.
     pub(crate) fn allowed_range(&self, value: f64) -> (f64, f64) {
+        if self.tolerance.is_infinite() {
+            return (f64::NEG_INFINITY, f64::INFINITY);
+        }
         // No figure is 100% too low, so from 50% on the upper end grows in proportion.
         let widest = if self.tolerance < 0.5 {
             1.0 / (1.0 - self.tolerance)

@@ -26,6 +26,8 @@ pub enum WarningKind {
     Imprecise,
     /// The size that was found cannot be told apart from its neighbour.
     CloseSizes,
+    /// A little more traffic would make the size that was found miss a target.
+    LowHeadroom,
     /// A cheaper plan, or a better setting, may exist.
     NotOptimal,
     /// The answer rests on an assumption that the description leaves open.
@@ -52,6 +54,7 @@ impl Display for WarningKind {
             Self::Unsettled => "unsettled",
             Self::Imprecise => "imprecise",
             Self::CloseSizes => "close_sizes",
+            Self::LowHeadroom => "low_headroom",
             Self::NotOptimal => "not_optimal",
             Self::Assumption => "assumption",
             Self::NoEffect => "no_effect",

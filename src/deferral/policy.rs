@@ -70,6 +70,10 @@ impl Policy {
         }
     }
 
+    pub(crate) fn has_frontier(self) -> bool {
+        matches!(self, Self::LeastLaxity { .. } | Self::CappedLeastLaxity { .. })
+    }
+
     pub(crate) fn checked(self) -> Result<Self> {
         match self {
             Self::EqualService { level } | Self::LeastLaxity { level } => serving_level(level)?,

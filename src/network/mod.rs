@@ -250,6 +250,13 @@ impl Network {
         Ok(solved)
     }
 
+    /// The mean response with endless servers at every station that sizing may change.
+    pub(crate) fn least_mean_response(&self) -> Result<f64> {
+        let mut roomy = self.clone();
+        roomy.stations.iter_mut().filter(|it| !it.is_fixed).for_each(|it| it.servers = None);
+        roomy.solve()?.mean_response()
+    }
+
     pub(crate) fn require_stable(&self) -> Result<()> {
         self.arrival_rate().map_or(Ok(()), |rate| open::stable_bounds(self, rate).map(drop))
     }

@@ -88,7 +88,7 @@ impl PriorityWorkload {
         Ok(enough)
     }
 
-    fn require_targets(&self, targets: &[&[Target]]) -> Result<()> {
+    pub(crate) fn require_targets(&self, targets: &[&[Target]]) -> Result<()> {
         require::same_length("the lists of targets", targets.len(), "classes", self.classes.len())?;
         let all = targets.concat();
         require_complete(&all, &self.alone(&self.classes[0])?)?;

@@ -41,6 +41,7 @@ pub(crate) use figure::figure_accessors;
 pub use formulas::*;
 pub use patience::*;
 pub use shared::{Routing, SharedQueue, SharedWorkload};
+pub(crate) use sizing::listed;
 pub use sizing::staff_for;
 pub use steady_state::SteadyState;
 pub(crate) use steady_state::{Laws, Means, Methods};

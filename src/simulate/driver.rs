@@ -5,7 +5,7 @@
 
 use super::options::Length;
 use super::sampler::{Stream, streams};
-use super::{Estimate, Options};
+use super::{Estimates, Options};
 use crate::error::Result;
 
 /// Enough for Student's interval to hold far out; a model whose paths are costly takes 16.
@@ -14,9 +14,6 @@ pub(super) const PATHS: usize = 64;
 const BATCHES: usize = 8;
 /// Below this correlation between neighbours, a batch outlasts the path's memory about threefold.
 const FORGOTTEN: f64 = 0.25;
-/// A run aims at this share of the precision asked for. At just ±2%, a formula that is 5% off
-/// would pass every other time; at ±1.2%, once in a thousand.
-const AIM: f64 = 0.6;
 /// Jobs between two reports of progress.
 const STRIDE: u64 = 1 << 24;
 
@@ -43,21 +40,23 @@ pub(super) struct Plan {
 
 /// How long a run was.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(super) struct Run {
     pub(super) jobs: u64,
     pub(super) warm_up_jobs: u64,
     /// False if the paths had not forgotten their start when measuring had to begin.
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) is_settled: bool,
 }
 
-/// Warms the paths up, then measures until `main(paths, jobs measured)` is precise or the budget
-/// is spent. The paths then hold the statistics of the measured part.
+/// Warms the paths up, then measures until `read(paths, jobs measured)` meets the goal of the
+/// options or the budget is spent. The paths then hold the statistics of the measured part.
 pub(super) fn run_steady<P: Paths>(
     groups: &mut [P],
     plan: Plan,
     options: &Options,
-    main: impl Fn(&[P], u64) -> Estimate,
-) -> Result<Run> {
+    read: impl Fn(&[P], u64) -> Estimates,
+) -> Result<Estimates> {
     let paths = groups.iter().map(|group| group.signal().len() as u64).sum::<u64>().max(1);
     let budget = options.most_jobs(plan.default_budget).div_ceil(paths);
     let mut clock =
@@ -65,10 +64,17 @@ pub(super) fn run_steady<P: Paths>(
     let mut round = plan.least_warm_up.clamp(256.0, 1e15) as u64 / BATCHES as u64 * BATCHES as u64;
     let mut is_settled = false;
     while !is_settled && clock.done + round <= budget / 2 {
-        let mut batches = Vec::new();
-        for _ in 0..BATCHES {
-            clock.advance(groups, round / BATCHES as u64)?;
+        let (mut batches, batch) = (Vec::new(), round / BATCHES as u64);
+        for left in (0..BATCHES).rev() {
+            clock.advance(groups, batch)?;
             batches.push(groups.iter().flat_map(Paths::signal).collect());
+            // Paths that start empty only get worse, so a size that is out already stays out.
+            if left == 0 && !options.goal.targets.is_empty() {
+                let early = read(groups, batch * paths);
+                if options.goal.is_missed(&early) {
+                    return Ok(early.after(clock.run(clock.done - batch, false)));
+                }
+            }
             groups.iter_mut().for_each(Paths::forget);
         }
         is_settled = neighbour_correlation(&batches) < FORGOTTEN;
@@ -87,30 +93,33 @@ pub(super) fn run_steady<P: Paths>(
     } else {
         left
     };
-    while clock.done - warm_up < wanted {
+    loop {
         clock.expected = warm_up + wanted;
         clock.advance(groups, clock.expected - clock.done)?;
-        wanted = next_length(wanted, left, main(groups, wanted * paths).relative_error(), options);
+        let estimates = read(groups, wanted * paths).after(clock.run(warm_up, is_settled));
+        match options.goal.next_length((wanted, left), &estimates, options.precision) {
+            longer if longer > wanted => wanted = longer,
+            _ => return Ok(estimates),
+        }
     }
-    Ok(Run { jobs: clock.done * paths, warm_up_jobs: warm_up * paths, is_settled })
 }
 
 /// Repeats an experiment that has an end, such as one day, on independent streams: at least 16
-/// times, and until `main(results)` is precise or the budget is spent. One costs about
-/// `jobs_each`; no more than `most_kept` results are made.
+/// times, and until `read(results)` meets the goal of the options or the budget is spent. One
+/// costs about `jobs_each`; no more than `most_kept` results are made.
 pub(super) fn run_repeated<T: Send>(
     (jobs_each, default_budget, most_kept): (u64, u64, u64),
     options: &Options,
     experiment: impl Fn(&mut Stream) -> Result<T> + Sync,
-    main: impl Fn(&[T]) -> Estimate,
-) -> Result<(Vec<T>, Run)> {
+    read: impl Fn(&[T]) -> Estimates,
+) -> Result<Estimates> {
     let jobs_each = jobs_each.max(1);
     let most = options.most_jobs(default_budget).div_ceil(jobs_each).min(most_kept).max(16);
     let mut wanted =
         if matches!(options.length, Length::Exactly(_)) { most } else { most.min(PATHS as u64) };
     let (workers, mut streams, mut results) =
         (Workers::new(options), streams(options.seed), Vec::new());
-    while (results.len() as u64) < wanted {
+    loop {
         let count = (wanted - results.len() as u64).min((STRIDE / jobs_each).clamp(4, 4096));
         let mut slots: Vec<(Stream, Option<T>)> =
             streams.by_ref().take(count as usize).map(|stream| (stream, None)).collect();
@@ -123,23 +132,13 @@ pub(super) fn run_repeated<T: Send>(
             wanted.saturating_mul(jobs_each),
         );
         if results.len() as u64 == wanted {
-            wanted = next_length(wanted, most, main(&results).relative_error(), options);
+            let jobs = wanted.saturating_mul(jobs_each);
+            let estimates = read(&results).after(Run { jobs, warm_up_jobs: 0, is_settled: true });
+            match options.goal.next_length((wanted, most), &estimates, options.precision) {
+                longer if longer > wanted => wanted = longer,
+                _ => return Ok(estimates),
+            }
         }
-    }
-    Ok((results, Run { jobs: wanted.saturating_mul(jobs_each), warm_up_jobs: 0, is_settled: true }))
-}
-
-/// The length to run to next; the same one to stop.
-fn next_length(length: u64, most: u64, error: f64, options: &Options) -> u64 {
-    // An error that is not known yet is at least the 25% at which it would be.
-    let growth_to = |goal: f64| (error.min(0.25) / goal).powi(2);
-    let is_hopeless =
-        growth_to(options.precision) * length as f64 > 8.0 * most as f64 && length >= most / 64;
-    let goal = AIM * options.precision;
-    if error <= goal || is_hopeless {
-        length
-    } else {
-        ((length as f64 * (1.15 * growth_to(goal)).clamp(1.3, 8.0)).ceil() as u64).min(most)
     }
 }
 
@@ -168,6 +167,10 @@ struct Clock<'a> {
 }
 
 impl Clock<'_> {
+    fn run(&self, warm_up: u64, is_settled: bool) -> Run {
+        Run { jobs: self.done * self.paths, warm_up_jobs: warm_up * self.paths, is_settled }
+    }
+
     fn advance<P: Paths>(&mut self, groups: &mut [P], jobs: u64) -> Result<()> {
         let end = self.done + jobs;
         while self.done < end {

@@ -84,9 +84,13 @@ impl Estimate {
         Ok(self.judge((value, value), options.false_alarm_rate, options))
     }
 
-    /// Always of the kind [`Simulated`](crate::MethodKind::Simulated).
+    /// Always of the kind [`Simulated`](crate::MethodKind::Simulated). Its tolerance is the longer
+    /// side of the 95% interval, and infinite if the run did not settle.
     pub fn method(&self) -> Method {
-        Method::simulated("simulation")
+        Method::simulated(
+            "simulation",
+            if self.is_settled { self.relative_error() } else { f64::INFINITY },
+        )
     }
 
     /// A figure that the model fixes, such as no blocking in an unlimited room.
@@ -123,8 +127,27 @@ impl Estimate {
         Self { unseen: if share < 1.0 { share / (1.0 - share) } else { f64::INFINITY }, ..self }
     }
 
-    pub(super) fn unsettled(self) -> Self {
-        Self { is_settled: false, ..self }
+    pub(super) fn unsettle(&mut self) {
+        self.is_settled = false;
+    }
+
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
+    /// False where the figure follows a moment of service that is infinite, so that no run bounds it.
+    pub(crate) fn is_bounded_in_law(&self) -> bool {
+        self.unseen.is_finite()
+    }
+
+    /// The jobs, or the time, that the figure is an average over.
+    pub(super) fn trials(&self) -> f64 {
+        match &self.spread {
+            Spread::None => f64::INFINITY,
+            Spread::Mean(mean) => mean.weight,
+            Spread::Share(share) => share.smaller.weight,
+            Spread::Quantile { tails, .. } => tails.first().map_or(0.0, |it| it.1.smaller.weight),
+        }
     }
 
     /// The 95% interval's longer side, relative to the value; infinite if nothing is known.
@@ -137,7 +160,7 @@ impl Estimate {
     }
 
     /// The verdict on a claim that the truth lies in `allowed`.
-    pub(super) fn judge(
+    pub(crate) fn judge(
         &self,
         allowed: (f64, f64),
         false_alarm_rate: f64,
@@ -161,7 +184,7 @@ impl Estimate {
     }
 
     /// The interval that misses the truth with probability `miss`.
-    fn bounds(&self, miss: f64) -> (f64, f64) {
+    pub(crate) fn bounds(&self, miss: f64) -> (f64, f64) {
         let level = || Level::new(miss, self.paths);
         let widened = |high: f64| {
             if self.unseen.is_finite() {
@@ -239,6 +262,7 @@ impl Level {
 #[derive(Clone, Copy, PartialEq)]
 struct Mean {
     value: f64,
+    weight: f64,
     /// The standard deviation of one path.
     deviation: f64,
     skewness: f64,
@@ -255,6 +279,7 @@ impl Mean {
         if !value.is_finite() || paths.len() < 2 {
             return Self {
                 value: if value.is_nan() { 0.0 } else { value },
+                weight,
                 deviation: f64::INFINITY,
                 skewness: 0.0,
                 can_be_negative,
@@ -267,7 +292,7 @@ impl Mean {
             residuals().map(|residual| (residual / scale).powi(order)).sum::<f64>() / (count - 1.0)
         };
         let skewness = if moment(2) > 0.0 { moment(3).abs() / moment(2).powf(1.5) } else { 0.0 };
-        Self { value, deviation: scale * moment(2).sqrt(), skewness, can_be_negative }
+        Self { value, weight, deviation: scale * moment(2).sqrt(), skewness, can_be_negative }
     }
 
     fn bounds(&self, level: &Level) -> (f64, f64) {

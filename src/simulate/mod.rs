@@ -25,16 +25,16 @@
 
 mod driver;
 mod estimate;
+mod estimates;
+mod goal;
 mod histogram;
 mod lanes;
-mod network;
+pub(crate) mod network;
 mod options;
-mod queue;
-mod report;
+pub(crate) mod queue;
 mod sampler;
-mod system;
 mod tally;
-mod varying;
+pub(crate) mod varying;
 
 pub mod control;
 pub mod deferral;
@@ -42,8 +42,12 @@ pub mod offload;
 pub mod priority;
 
 pub use estimate::{Estimate, Verdict};
+pub use estimates::Estimates;
+pub(crate) use estimates::{Named, by_name};
+pub(crate) use goal::{Goal, Standing};
 pub use options::Options;
 pub use queue::sample_jobs;
-pub use report::{Comparison, Estimates, Report};
-pub use system::{System, cross_check, estimate};
 pub use tally::{Outcome, SampledJob};
+
+// These set formulas beside estimates, so they are written in the layer above.
+pub use crate::evaluate::released::{Comparison, Report, System, cross_check, estimate};

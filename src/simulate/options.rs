@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Goal;
 use crate::error::Result;
 use crate::queue::Figure;
 use crate::require;
@@ -29,17 +30,18 @@ pub struct Options {
     pub(super) seed: u64,
     pub(super) length: Length,
     pub(super) threads: Option<usize>,
-    pub(super) precision: f64,
-    pub(super) tolerance: f64,
-    pub(super) false_alarm_rate: f64,
-    pub(super) figures: Vec<Figure>,
+    pub(crate) precision: f64,
+    pub(crate) tolerance: f64,
+    pub(crate) false_alarm_rate: f64,
+    pub(crate) figures: Vec<Figure>,
+    pub(crate) goal: Goal,
     progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Length {
-    /// Until the run can tell, within the model's own budget.
-    Default,
+    /// Until the run can tell, within the model's own budget divided by this.
+    Default(u64),
     Budget(u64),
     Exactly(u64),
 }
@@ -50,12 +52,13 @@ impl Options {
     pub fn seeded(seed: u64) -> Self {
         Self {
             seed,
-            length: Length::Default,
+            length: Length::Default(1),
             threads: None,
             precision: 0.02,
             tolerance: 0.0,
             false_alarm_rate: 1e-4,
             figures: Vec::new(),
+            goal: Goal::default(),
             progress: None,
         }
     }
@@ -85,8 +88,8 @@ impl Options {
         Ok(Self { precision: require::probability("precision", precision)?, ..self })
     }
 
-    /// A relative error to allow every figure, on top of its method's documented error: 0 by
-    /// default.
+    /// A relative error to allow every figure: 0 by default. It comes on top of the figure's stated
+    /// error, of which a check allows no more than 10%.
     pub fn with_tolerance(self, tolerance: f64) -> Result<Self> {
         Ok(Self { tolerance: require::share("tolerance", tolerance)?, ..self })
     }
@@ -122,10 +125,19 @@ impl Options {
         self.seed
     }
 
-    /// The most jobs that a run may take, given the model's own budget.
-    pub(super) fn most_jobs(&self, default_budget: u64) -> u64 {
+    /// Unless the caller set a length, a fifth of the model's budget: figures that are only
+    /// shown, and the many runs of a search, need less than a verdict does.
+    pub(crate) fn for_answers(self) -> Self {
         match self.length {
-            Length::Default => default_budget,
+            Length::Default(_) => Self { length: Length::Default(5), ..self },
+            Length::Budget(_) | Length::Exactly(_) => self,
+        }
+    }
+
+    /// The most jobs that a run may take, given the model's own budget.
+    pub(crate) fn most_jobs(&self, default_budget: u64) -> u64 {
+        match self.length {
+            Length::Default(divisor) => default_budget.div_ceil(divisor),
             Length::Budget(jobs) | Length::Exactly(jobs) => jobs,
         }
     }

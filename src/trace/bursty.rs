@@ -73,7 +73,7 @@ impl Log {
 /// than its waits: the guide to logs has the measured errors.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BurstyWorkload {
-    poisson: Workload,
+    pub(crate) poisson: Workload,
     rates: Vector,
     /// The work that arrives in a unit of time: a burst of short jobs brings less than its rate says.
     loads: Vector,

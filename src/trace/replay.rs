@@ -155,7 +155,7 @@ impl Replay {
         Ok(self.miss(target)? <= 0.0)
     }
 
-    fn miss(&self, target: &Target) -> Result<f64> {
+    pub(crate) fn miss(&self, target: &Target) -> Result<f64> {
         let value = self.figure(target.figure())?;
         let is_time = target.figure().is_over_served();
         let rounding = self.log.rounding() + 4.0 * f64::EPSILON * value;

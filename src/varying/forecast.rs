@@ -115,6 +115,7 @@ pub struct Forecast {
     intervals: Vec<Interval>,
     staffing: Staffing,
     uncertainty: Uncertainty,
+    pub(crate) shrinkage: f64,
 }
 
 impl Forecast {
@@ -137,7 +138,13 @@ impl Forecast {
             return Err(Error::invalid("an interval's start", Number(pair[1].start), rule));
         }
         let (intervals, uncertainty) = (intervals.to_vec(), Uncertainty::Relative(0.0));
-        let forecast = Self { workload, intervals, staffing: Staffing::default(), uncertainty };
+        let forecast = Self {
+            workload,
+            intervals,
+            staffing: Staffing::default(),
+            uncertainty,
+            shrinkage: 0.0,
+        };
         for index in 0..forecast.intervals.len() {
             let load = forecast.offered_load(index);
             if load > MOST_JOBS as f64 {
@@ -183,6 +190,13 @@ impl Forecast {
     pub fn with_dispersion(self, ratio: f64) -> Result<Self> {
         let ratio = require::within("dispersion", ratio, 1.0..=1e6)?;
         Ok(Self { uncertainty: Uncertainty::Dispersion(ratio), ..self })
+    }
+
+    /// The share of paid time, from 0 to 0.999, that goes to breaks, training and absence. A
+    /// roster's [staff](Roster::staff) cover it.
+    pub fn with_shrinkage(self, shrinkage: f64) -> Result<Self> {
+        crate::queue::staff_for(0.0, shrinkage)?;
+        Ok(Self { shrinkage, ..self })
     }
 
     /// The intervals.

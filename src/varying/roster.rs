@@ -6,7 +6,7 @@ use super::{Forecast, MOST_JOBS, carry_over, stationary};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::roots;
-use crate::queue::{Figure, Target};
+use crate::queue::{Figure, Target, staff_for};
 use crate::require;
 use crate::warning::{WarningKind, Warnings};
 
@@ -33,7 +33,9 @@ pub struct Roster {
     forecast: Forecast,
     servers: Vec<u64>,
     fractional_servers: Vec<f64>,
-    pub(super) targets: Vec<Target>,
+    /// The staff that were given, before shrinkage, where the servers follow from them.
+    pub(crate) scheduled: Option<Vec<f64>>,
+    pub(crate) targets: Vec<Target>,
     withins: Vec<f64>,
 }
 
@@ -44,7 +46,20 @@ impl Roster {
         require::limit("servers", servers.iter().copied().max().unwrap_or(0), MOST_JOBS)?;
         let fractional_servers = servers.iter().map(|&count| count as f64).collect();
         let servers = servers.to_vec();
-        Ok(Self { forecast, servers, fractional_servers, targets: Vec::new(), withins: Vec::new() })
+        let (targets, withins) = (Vec::new(), Vec::new());
+        Ok(Self { forecast, servers, fractional_servers, scheduled: None, targets, withins })
+    }
+
+    /// The staff that are scheduled for each interval. The servers are the whole people whom the
+    /// forecast's [shrinkage](Forecast::with_shrinkage) leaves at work.
+    pub fn from_staff(forecast: Forecast, staff: &[f64]) -> Result<Self> {
+        let at_work = |&people: &f64| {
+            let people = require::within("an interval's staff", people, 0.0..=1e12)?;
+            // The margin keeps 30 people less 30% from rounding down to 20.
+            Ok((people * (1.0 - forecast.shrinkage) * (1.0 + 1e-12)) as u64)
+        };
+        let servers = staff.iter().map(at_work).collect::<Result<Vec<_>>>()?;
+        Ok(Self { scheduled: Some(staff.to_vec()), ..Self::new(forecast, &servers)? })
     }
 
     pub(super) fn sized(forecast: Forecast, sizes: &[Size], targets: &[Target]) -> Result<Self> {
@@ -80,6 +95,43 @@ impl Roster {
     /// a roster that was given, the servers themselves.
     pub fn fractional_servers(&self) -> &[f64] {
         &self.fractional_servers
+    }
+
+    /// The people to schedule in each interval, so that its servers are at work after the
+    /// forecast's [shrinkage](Forecast::with_shrinkage).
+    pub fn staff(&self) -> Vec<u64> {
+        // Both the servers and the shrinkage are within the limits of `staff_for`.
+        let covered =
+            |&servers: &u64| staff_for(servers as f64, self.forecast.shrinkage).unwrap_or(servers);
+        match &self.scheduled {
+            Some(staff) => staff.iter().map(|people| people.ceil() as u64).collect(),
+            None => self.servers.iter().map(covered).collect(),
+        }
+    }
+
+    /// The same without any rounding, from the [`fractional_servers`](Self::fractional_servers).
+    pub fn fractional_staff(&self) -> Vec<f64> {
+        let covered = self.fractional_servers.iter().map(|it| it / (1.0 - self.forecast.shrinkage));
+        self.scheduled.clone().unwrap_or_else(|| covered.collect())
+    }
+
+    /// The time that all servers are at work, over all intervals.
+    pub fn server_time(&self) -> f64 {
+        self.time_of(&self.servers)
+    }
+
+    /// The time that all [`staff`](Self::staff) are paid for.
+    pub fn staff_time(&self) -> f64 {
+        self.time_of(&self.staff())
+    }
+
+    fn time_of(&self, people: &[u64]) -> f64 {
+        self.forecast
+            .intervals()
+            .iter()
+            .zip(people)
+            .map(|(it, &count)| it.duration() * count as f64)
+            .sum()
     }
 
     /// The figures of each interval, by the forecast's [`Staffing`](super::Staffing).

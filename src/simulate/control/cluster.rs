@@ -93,7 +93,7 @@ impl ClusterOutcome {
 
     /// Simulated, on one sampled path.
     pub fn method(&self) -> Method {
-        Method::simulated("one run of the workflow scenario")
+        Method::simulated("one run of the workflow scenario", f64::INFINITY)
     }
 }
 

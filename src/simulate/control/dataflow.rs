@@ -125,7 +125,7 @@ impl ClassOutcome {
 
     /// Simulated, on one sampled path.
     pub fn method(&self) -> Method {
-        Method::simulated("one run of the dataflow scenario")
+        Method::simulated("one run of the dataflow scenario", f64::INFINITY)
     }
 }
 

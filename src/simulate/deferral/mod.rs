@@ -18,21 +18,19 @@ mod source;
 
 pub use learning::{Round, learn};
 use meter::Meter;
-use path::Paths;
+use path::{Paths, least_precise_variance};
 use source::Source;
 
-use super::report::{Claim, Named};
 use super::sampler::streams;
-use super::{Estimate, Estimates, Options, Report};
-use crate::deferral::{Capacity, Demand, Figure, Incentive, Job, Policy, miss_target};
-use crate::error::{Error, Number, Result, if_formula};
-use crate::method::MethodKind;
+use super::{Estimate, Estimates, Named, Options};
+use crate::deferral::{Demand, Figure, Incentive, Job, Policy, miss_target};
+use crate::error::{Error, Number, Result};
+pub use crate::evaluate::released::{cross_check_policies as cross_check, cross_check_reward};
+use crate::key::{Measure, Part};
 use crate::numeric::roots;
 use crate::require;
 
 const MOST_SAMPLED_JOBS: u64 = 50_000_000;
-/// How far the misses of Least Laxity First may be from 0 or 1 where no warning is given.
-const LIMIT_MISS_ERROR: f64 = 0.01;
 
 /// Estimates the steady state under each of the `policies`, which all get the same jobs.
 ///
@@ -61,75 +59,48 @@ pub fn estimate(
     figures: &[Figure],
     options: &Options,
 ) -> Result<Estimates> {
-    Ok(run(demand, policies, figures, options)?.0)
+    let figures = with_basic(figures)?;
+    require_distinct(policies)?;
+    let (_, mut estimates) = Paths::run(&Source::of_demand(demand), policies, &figures, options)?;
+    estimates.main =
+        least_precise_variance(&estimates.figures, |it| demand.has_variance_formula(it));
+    Ok(estimates)
 }
 
-/// Sets each figure of [`estimate`] beside its formula. The verdict rests on the least precise
-/// variance that has one.
-///
-/// The asymptotic figures of Least Laxity First are allowed 0.01 in the miss probability, and in
-/// the frontier 10% of itself or of the mean laxity. Where [`Capacity::warnings`] says that the
-/// system is too small for them, they are not judged.
-pub fn cross_check(
-    demand: &Demand,
-    policies: &[Policy],
-    figures: &[Figure],
-    options: &Options,
-) -> Result<Report> {
-    let solve = |policy: &Policy| if_formula(demand.solve(*policy));
-    let solved = policies.iter().map(solve).collect::<Result<Vec<_>>>()?;
-    let (estimates, subjects) = run(demand, policies, figures, options)?;
-    let mut subjects = subjects.into_iter();
-    estimates.compare(options, |_| match subjects.next() {
-        Some((place, figure)) => {
-            solved[place].as_ref().map_or(Ok(None), |it| claim(demand, it, figure))
+/// A figure is named by its policy, so no kind of policy may come twice.
+pub(crate) fn require_distinct(policies: &[Policy]) -> Result<()> {
+    require::not_empty("policies", policies)?;
+    for (place, policy) in policies.iter().enumerate() {
+        if policies[..place].iter().any(|other| other.name() == policy.name()) {
+            return Err(Error::invalid("a repeated policy", policy, "simulated on its own"));
         }
-        None => Ok(None),
-    })
+    }
+    Ok(())
 }
 
-/// Checks the `variance`, `mean_in_system`, `payout` and `cost` at a reward, on sampled customers
-/// who respond to it and are served by Exact Scheduling.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::deferral::{Incentive, Utility};
-/// use lindley::simulate::{Options, Verdict, deferral};
-///
-/// let (service, tolerance) = (Dist::exponential(1.0)?, Dist::uniform(0.0, 1.0)?);
-/// let incentive = Incentive::new(2.0, service, 100.0, Utility::Log, tolerance)?;
-/// let report = deferral::cross_check_reward(&incentive, 10.0, &Options::seeded(1))?;
-/// assert_eq!(report.verdict(), Verdict::Agrees);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn cross_check_reward(incentive: &Incentive, reward: f64, options: &Options) -> Result<Report> {
-    let pricing = incentive.at(reward)?;
+/// Samples customers who respond to a reward, and are served by Exact Scheduling.
+pub(crate) fn estimate_reward(
+    incentive: &Incentive,
+    reward: f64,
+    options: &Options,
+) -> Result<Estimates> {
     let source = Source::of_incentive(incentive, reward);
-    let (paths, run) = Paths::run(&source, &[Policy::ExactScheduling], &[], options)?;
+    let (paths, served) =
+        Paths::run(&source, &[Policy::ExactScheduling], &[Figure::Variance], options)?;
     let meters = paths.meters(0);
     let squares = Meter::squares(&meters);
     let payouts = || paths.laxities().map(|laxity| reward * laxity).zip(&squares);
     let cost = payouts()
         .map(|(paid, &(square, time))| (incentive.variance_weight() * square + paid, time));
     let figures = [
-        ("variance", pricing.variance(), Meter::estimate(&meters, Figure::Variance)),
-        (
-            "mean_in_system",
-            pricing.mean_in_system(),
-            Meter::estimate(&meters, Figure::MeanInSystem),
-        ),
-        (
-            "payout",
-            pricing.payout(),
-            Estimate::ratio(payouts().map(|(paid, square)| (paid, square.1))),
-        ),
-        ("cost", pricing.cost(), Estimate::ratio(cost)),
+        (Figure::Variance.into(), Meter::estimate(&meters, Figure::Variance)),
+        (Figure::MeanInSystem.into(), Meter::estimate(&meters, Figure::MeanInSystem)),
+        (Measure::Payout, Estimate::ratio(payouts().map(|(paid, square)| (paid, square.1)))),
+        (Measure::Cost, Estimate::ratio(cost)),
     ];
-    let mut claims =
-        figures.each_ref().map(|figure| Claim::new(figure.1, pricing.method())).into_iter();
-    let named =
-        figures.map(|(name, _, estimate)| Named::new(name, estimate.with_unseen(paths.unseen())));
-    Estimates::new(named.into(), "variance", run).compare(options, |_| Ok(claims.next()))
+    let named = figures
+        .map(|(it, estimate)| Named::new(Part::Whole, it, estimate.with_unseen(paths.unseen())));
+    Ok(Estimates::new(named.into(), Measure::from(Figure::Variance)).after(served.run))
 }
 
 /// The lowest level, to 0.2%, at which Least Laxity First misses at most the share `max_miss` of
@@ -202,45 +173,6 @@ pub fn sample_jobs(demand: &Demand, jobs: u64, seed: u64) -> Result<Vec<Job>> {
     Ok(sampled)
 }
 
-/// The estimates, and for each the place of its policy and its figure.
-fn run(
-    demand: &Demand,
-    policies: &[Policy],
-    figures: &[Figure],
-    options: &Options,
-) -> Result<(Estimates, Vec<(usize, Figure)>)> {
-    let figures = with_basic(figures)?;
-    require::not_empty("policies", policies)?;
-    for (place, policy) in policies.iter().enumerate() {
-        if policies[..place].iter().any(|other| other.name() == policy.name()) {
-            return Err(Error::invalid("a repeated policy", policy, "simulated on its own"));
-        }
-    }
-    let source = Source::of_demand(demand);
-    let (paths, run) = Paths::run(&source, policies, &figures, options)?;
-    let (mut named, mut subjects) = (Vec::new(), Vec::new());
-    let mut main = (false, -1.0, String::new());
-    for (place, policy) in policies.iter().enumerate() {
-        let meters = paths.meters(place);
-        let has_frontier =
-            matches!(policy, Policy::LeastLaxity { .. } | Policy::CappedLeastLaxity { .. });
-        for &figure in figures.iter().filter(|&&figure| has_frontier || figure != Figure::Frontier)
-        {
-            let (name, estimate) =
-                (format!("{}.{figure}", policy.name()), Meter::estimate(&meters, figure));
-            if figure == Figure::Variance {
-                let rank = (demand.has_variance_formula(*policy), estimate.relative_error());
-                if rank > (main.0, main.1) {
-                    main = (rank.0, rank.1, name.clone());
-                }
-            }
-            named.push(Named::new(name, estimate.with_unseen(paths.unseen())));
-            subjects.push((place, figure));
-        }
-    }
-    Ok((Estimates::new(named, main.2, run), subjects))
-}
-
 fn with_basic(figures: &[Figure]) -> Result<Vec<Figure>> {
     use Figure::*;
     require::limit("the number of figures", figures.len() as u64, 100)?;
@@ -256,29 +188,4 @@ fn with_basic(figures: &[Figure]) -> Result<Vec<Figure>> {
         }
     }
     Ok(all)
-}
-
-fn claim(demand: &Demand, capacity: &Capacity, figure: Figure) -> Result<Option<Claim>> {
-    let method = capacity.method_of(figure);
-    let value = match capacity.figure(figure) {
-        Err(Error::NoFormula { .. } | Error::PastLimit { .. }) => return Ok(None),
-        value => value?,
-    };
-    let around = |value: f64, error: f64| (value - error, value + error);
-    let on_grid = |x: f64| around(x, method.tolerance() * x.max(demand.power()));
-    let allowed = match (figure, method.kind()) {
-        (_, MethodKind::Asymptotic) if !capacity.is_near_limit => return Ok(None),
-        (Figure::MissProbability, MethodKind::Asymptotic) => around(value, LIMIT_MISS_ERROR),
-        (Figure::Frontier, _) => {
-            let mean_laxity = demand.deferrability() * demand.mean_service();
-            around(value, method.tolerance() * value.abs().max(mean_laxity))
-        }
-        (Figure::CapacityQuantile(_), _) => on_grid(value),
-        (Figure::CapacityTail(x), MethodKind::Approximate) => {
-            let (low, high) = on_grid(x);
-            (capacity.capacity_tail(high.min(f64::MAX))?, capacity.capacity_tail(low.max(0.0))?)
-        }
-        _ => (value, value),
-    };
-    Ok(Some(Claim { allowed, ..Claim::new(value, method) }))
 }

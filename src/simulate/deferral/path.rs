@@ -3,9 +3,10 @@
 use super::{Meter, Source};
 use crate::deferral::{Engine, Figure, Policy};
 use crate::error::{Error, Number, Result};
-use crate::simulate::Options;
+use crate::key::{Key, Part};
 use crate::simulate::driver::{self, Plan, Run, run_steady};
 use crate::simulate::sampler::{Stream, streams};
+use crate::simulate::{Estimates, Named, Options};
 
 const PATHS: usize = 16;
 const DEFAULT_BUDGET: u64 = 60_000_000;
@@ -64,7 +65,7 @@ impl<'a> Paths<'a> {
         policies: &[Policy],
         figures: &[Figure],
         options: &Options,
-    ) -> Result<(Self, Run)> {
+    ) -> Result<(Self, Estimates)> {
         let present = policies.iter().try_fold(0.0, |most: f64, policy| {
             Ok(most.max(jobs_present(source, policy.checked()?)?))
         })?;
@@ -106,18 +107,30 @@ impl<'a> Paths<'a> {
             least_warm_up: stays.unwrap_or(LEAST_STAYS) * present,
             default_budget: DEFAULT_BUDGET,
         };
-        let mut run = run_steady(&mut paths, plan, options, |paths, _| {
-            let variances = (0..policies.len())
-                .map(|place| Meter::estimate(&meters(paths, place), Figure::Variance));
-            let least_precise =
-                variances.max_by(|a, b| a.relative_error().total_cmp(&b.relative_error()));
-            least_precise.unwrap_or_else(|| Meter::estimate(&[], Figure::Variance))
+        let mut estimates = run_steady(&mut paths, plan, options, |paths, _| {
+            let mut named = Vec::new();
+            for (place, &policy) in policies.iter().enumerate() {
+                let meters = meters(paths, place);
+                let own =
+                    figures.iter().filter(|&&it| it != Figure::Frontier || policy.has_frontier());
+                named.extend(
+                    own.map(|&it| {
+                        Named::new(Part::Policy(policy), it, Meter::estimate(&meters, it))
+                    }),
+                );
+            }
+            let main = least_precise_variance(&named, |_| true);
+            Estimates::new(named, main)
         })?;
+        let run = estimates.run;
         let warm_stays = run.warm_up_jobs as f64 / PATHS as f64 / present;
-        let unseen = unseen(warm_stays);
+        let unseen = unseen(warm_stays).min(1.0);
         let is_full = warm_stays >= 0.5 * LEAST_STAYS && unseen <= MOST_UNSEEN;
-        run.is_settled &= is_full;
-        Ok((Self { paths, unseen: unseen.min(1.0), is_full }, run))
+        for named in &mut estimates.figures {
+            named.estimate = named.estimate.clone().with_unseen(unseen);
+        }
+        let estimates = estimates.after(Run { is_settled: run.is_settled && is_full, ..run });
+        Ok((Self { paths, unseen, is_full }, estimates))
     }
 
     /// Each path's meter for the policy at this place.
@@ -140,6 +153,18 @@ impl<'a> Paths<'a> {
     pub(super) fn unseen(&self) -> f64 {
         self.unseen
     }
+}
+
+/// Of the policies that are `preferred`, if any is.
+pub(super) fn least_precise_variance(figures: &[Named], preferred: impl Fn(Policy) -> bool) -> Key {
+    let rank = |named: &Named| {
+        let is_preferred = matches!(named.key.part, Part::Policy(policy) if preferred(policy));
+        (is_preferred, named.estimate.relative_error())
+    };
+    let variances = figures.iter().filter(|named| named.key.measure == Figure::Variance.into());
+    let main =
+        variances.reduce(|worst, other| if rank(other) > rank(worst) { other } else { worst });
+    main.map_or(Key::new(Part::Whole, Figure::Variance), |named| named.key)
 }
 
 fn meters<'a>(paths: &'a [Path], place: usize) -> Vec<&'a Meter> {

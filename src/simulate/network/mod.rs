@@ -5,15 +5,14 @@ mod path;
 use path::{Path, Setting};
 
 use super::driver::{PATHS, Plan, run_steady};
-use super::report::{Claim, Named};
+use super::estimates::Named;
 use super::sampler::streams;
-use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
-use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result, if_formula};
-use crate::method::MethodKind;
-use crate::network::{Network, NetworkState, Station};
-use crate::queue::{Figure, SteadyState};
+use super::{Estimate, Estimates, Options};
+use crate::error::{Error, Result};
+use crate::key::Part;
+use crate::network::{Network, Station};
+use crate::queue::Figure;
 use crate::require;
 
 const MOST_VISITS: u64 = 100_000;
@@ -22,42 +21,8 @@ const MOST_PENDING_VISITS: u64 = 10_000_000;
 const MOST_STATIONS_WITH_QUANTILES: usize = 100;
 const VISIT_BUDGET: f64 = 2e8;
 
-/// This is also the source of a network's end-to-end percentiles.
-///
-/// ```
-/// use lindley::network::{Network, Station};
-/// use lindley::simulate::{self, Options, Verdict};
-/// use lindley::{Dist, Figure};
-///
-/// let stage = |name| Station::new(name, Dist::exponential(1.0)?, 1);
-/// let line = Network::poisson(0.5, &[stage("cut")?, stage("sew")?])?;
-/// let options = Options::seeded(1).with_figures(&[Figure::ResponseQuantile(0.99)])?;
-/// let report = simulate::cross_check(&line, &options)?;
-/// assert_eq!(report.verdict(), Verdict::Agrees);
-/// let p99 = report.get("response_p99")?.estimate().value();
-/// assert!((p99 / 13.28 - 1.0).abs() < 0.1);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-///
-/// | Name | Estimate |
-/// |---|---|
-/// | `throughput`, `mean_response`, `mean_in_system`, `response_p99` | End to end |
-/// | `classes.1.throughput`, `classes.1.mean_response`, `classes.1.response_p99` | One of several classes, end to end |
-/// | `stations.0.mean_wait`, and so on for each [`Figure`] | One visit to a station |
-///
-/// A job is one passage from entry to exit, and the main figure is `mean_response`. The default
-/// budget is 2e8 visits. Stations have percentiles in networks of up to 100 of them.
-///
-/// The limits are 100,000 visits a job, 200,000 jobs present, and 1e7 for the product of the two.
-///
-/// Where a station is solved by an approximation, its wait may be off by that method's tolerance of
-/// its mean response. An overloaded network is [`Error::UnstableStations`], and one without traffic
-/// [`Error::NoAnswer`].
-impl System for Network {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
+/// A job is one passage from entry to exit, and the main figure is its mean response.
+pub(crate) fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     network.require_stable()?;
     if network.arrival_rate() == Some(0.0) {
         return Err(Error::no_answer("a simulation of the network", "no job arrives"));
@@ -96,74 +61,32 @@ fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
         least_warm_up: 16.0 * present as f64,
         default_budget: (VISIT_BUDGET / visits) as u64,
     };
-    let main = |paths: &[Path], _| end_to_end(network, paths, None, Figure::MeanResponse);
-    let run = run_steady(&mut paths, plan, options, main)?;
+    run_steady(&mut paths, plan, options, |paths, _| read(network, paths, &whole, &local))
+}
 
+/// The basic figures, with `whole` from end to end and `local` at each station.
+fn read(network: &Network, paths: &[Path], whole: &[Figure], local: &[Figure]) -> Estimates {
     let basic = [Figure::Throughput, Figure::MeanResponse, Figure::MeanInSystem];
-    let mut named: Vec<Named> = (basic.iter().chain(&whole))
-        .map(|&figure| Named::figure("", figure, end_to_end(network, &paths, None, figure)))
+    let mut named: Vec<Named> = (basic.iter().chain(whole))
+        .map(|&figure| Named::new(Part::Whole, figure, end_to_end(network, paths, None, figure)))
         .collect();
     for class in (0..network.classes().len()).filter(|_| network.classes().len() > 1) {
         let one = |&figure: &Figure| {
-            Named::figure(
-                &format!("classes.{class}."),
-                figure,
-                end_to_end(network, &paths, Some(class), figure),
-            )
+            Named::new(Part::Class(class), figure, end_to_end(network, paths, Some(class), figure))
         };
-        named.extend(basic[..2].iter().chain(&whole).map(one));
+        named.extend(basic[..2].iter().chain(whole).map(one));
     }
-    for at in
-        (0..stations.len()).filter(|&at| network.chains.iter().any(|chain| chain.visits[at] > 0.0))
+    for at in (0..network.stations().len())
+        .filter(|&at| network.chains.iter().any(|chain| chain.visits[at] > 0.0))
     {
-        let figures = Figure::BASIC.iter().chain(&local).filter(|figure| {
+        let figures = Figure::BASIC.iter().chain(local).filter(|figure| {
             !matches!(figure, Figure::BlockingProbability | Figure::AbandonProbability)
         });
         named.extend(figures.map(|&figure| {
-            Named::figure(
-                &format!("stations.{at}."),
-                figure,
-                at_station(network, &paths, at, figure),
-            )
+            Named::new(Part::Station(at), figure, at_station(network, paths, at, figure))
         }));
     }
-    Ok(Estimates::new(named, Figure::MeanResponse, run))
-}
-
-fn cross_check(network: &Network, options: &Options) -> Result<Report> {
-    let solution = if_formula(network.solve())?;
-    estimate(network, options)?.compare(options, |named| match (&solution, named.figure) {
-        (Some(solution), Some(figure)) => claim(solution, &named.name, figure),
-        _ => Ok(None),
-    })
-}
-
-fn claim(solution: &NetworkState, name: &str, figure: Figure) -> Result<Option<Claim>> {
-    let index = |list: &str| name.strip_prefix(list)?.split('.').next()?.parse::<usize>().ok();
-    if let Some(at) = index("stations.") {
-        return station_claim(&solution.stations()[at], figure);
-    }
-    let class = index("classes.").map(|class| &solution.classes()[class]);
-    let value = class.map_or_else(|| solution.figure(figure), |class| class.figure(figure));
-    Ok(value.ok().map(|value| Claim::new(value, solution.method_of(figure))))
-}
-
-fn station_claim(steady: &SteadyState, figure: Figure) -> Result<Option<Claim>> {
-    let whole = match figure.over_all_jobs() {
-        _ if steady.method_of(figure).kind() == MethodKind::Exact => None,
-        Figure::MeanWait => Claim::of(steady, Figure::MeanResponse)?,
-        Figure::MeanQueueLength => Claim::of(steady, Figure::MeanInSystem)?,
-        _ => None,
-    };
-    Ok(Claim::of(steady, figure)?.map(|claim| {
-        match whole.filter(|whole| whole.value.is_finite()) {
-            Some(whole) => {
-                let service = whole.value - claim.value;
-                Claim { allowed: (whole.allowed.0 - service, whole.allowed.1 - service), ..claim }
-            }
-            None => claim,
-        }
-    }))
+    Estimates::new(named, Figure::MeanResponse)
 }
 
 fn end_to_end(network: &Network, paths: &[Path], class: Option<usize>, figure: Figure) -> Estimate {

@@ -3,44 +3,25 @@
 use super::edge::Edge;
 use crate::dist::Dist;
 use crate::error::{Error, Result};
-use crate::method::MethodKind;
+use crate::key::{Measure, Part};
 use crate::offload::EdgeServer;
 use crate::require;
 use crate::simulate::driver::{PATHS, Paths, Plan, run_steady};
+use crate::simulate::estimates::Named;
 use crate::simulate::histogram::Histogram;
-use crate::simulate::report::{Claim, Named};
 use crate::simulate::sampler::{Sampler, Stream, streams};
-use crate::simulate::{Estimate, Estimates, Options, Report};
+use crate::simulate::{Estimate, Estimates, Options};
 
 const EVENT_BUDGET: u64 = 200_000_000;
 const MOST_EVENTS_A_DRAW: u64 = 1_000_000;
-/// The approximation's own bound can be infinite, and would let any latency pass.
-const MOST_ERROR: f64 = 0.15;
-const MAIN: &str = "edge_latency";
 
-/// Checks [`EdgeServer::latency_tail_quantile`] by drawing the latency at `position`.
-///
-/// The report has `edge_latency`, the quantile, and `outage`, the share of draws beyond the
-/// formula's value, which should be `risk`. A risk under about 1e-6 is too rare to see, and gives
-/// an inconclusive report. The paper's approximation agrees if it is within 15%, or within its
-/// method's tolerance if that is less.
-///
-/// ```
-/// use lindley::offload::EdgeServer;
-/// use lindley::simulate::{Options, Verdict, offload};
-///
-/// let stalls = EdgeServer::modulated(&[2.0, 0.0], &[[0.0, 0.1], [0.5, 0.0]])?;
-/// let report = offload::cross_check_latency(&stalls, 5, 0.01, &Options::seeded(1))?;
-/// assert_eq!(report.verdict(), Verdict::Agrees);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-pub fn cross_check_latency(
+/// Draws the latency at `position`: its quantile at `risk`, and the share of draws beyond `claimed`.
+pub(crate) fn estimate(
     server: &EdgeServer,
     position: u64,
-    risk: f64,
+    (risk, claimed): (f64, f64),
     options: &Options,
-) -> Result<Report> {
-    let claimed = server.latency_tail_quantile(position, risk)?;
+) -> Result<Estimates> {
     require::limit("the position to simulate", position, 1_000_000_000)?;
     // A sum of exponentials at one rate is drawn in one go, however deep the position.
     let services = Sampler::new(&Dist::gamma(1.0, 1.0 / position as f64)?);
@@ -59,22 +40,14 @@ pub fn cross_check_latency(
     let mut paths: Vec<Draws> = streams(options.seed()).take(PATHS).map(path).collect();
     paths[0].advance(16)?;
     let default_budget = (EVENT_BUDGET / (4 + paths[0].events / 16)).max(PATHS as u64 * 2);
-    let quantile =
-        |paths: &[Draws]| Histogram::quantile(paths.iter().map(|path| &path.latencies), 1.0 - risk);
-    let plan = Plan { least_warm_up: 0.0, default_budget };
-    let run = run_steady(&mut paths, plan, options, |paths, _| quantile(paths))?;
-    let figures = vec![
-        Named::new(MAIN, quantile(&paths)),
-        Named::new("outage", Estimate::share(paths.iter().map(|path| path.late))),
-    ];
-    let method = server.method();
-    let error = method.tolerance().min(MOST_ERROR);
-    let allowed = (claimed / (1.0 + error), claimed / (1.0 - error));
-    Estimates::new(figures, MAIN, run).compare(options, |named| {
-        Ok(match named.name.as_str() {
-            MAIN => Some(Claim { value: claimed, method, allowed }),
-            _ => (method.kind() == MethodKind::Exact).then(|| Claim::new(risk, method)),
-        })
+    run_steady(&mut paths, Plan { least_warm_up: 0.0, default_budget }, options, |paths, _| {
+        let quantile = Histogram::quantile(paths.iter().map(|path| &path.latencies), 1.0 - risk);
+        let outage = Estimate::share(paths.iter().map(|path| path.late));
+        let figures = vec![
+            Named::new(Part::Whole, Measure::EdgeLatency, quantile),
+            Named::new(Part::Whole, Measure::Outage, outage),
+        ];
+        Estimates::new(figures, Measure::EdgeLatency)
     })
 }
 

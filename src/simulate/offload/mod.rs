@@ -1,75 +1,29 @@
 //! Devices and an edge server, event by event: any policy, at a constant or a modulated rate.
 //!
-//! A [`Population`] in the long run is checked like any [`System`]. Here are its start from empty,
+//! A [`Population`] in the long run is checked like any [`System`](super::System). Here are its start from empty,
 //! and the latency at one position.
 
 mod edge;
-mod latency;
+pub(crate) mod latency;
 mod path;
 
-pub use latency::cross_check_latency;
+pub use crate::evaluate::released::cross_check_latency;
 use path::{Path, Promises, Totals};
 
 use super::driver::{PATHS, Plan, run_repeated, run_steady};
+use super::estimates::Named;
 use super::histogram::Histogram;
-use super::report::{Claim, Named};
 use super::sampler::{Stream, streams};
-use super::system::{Simulator, System};
-use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result, if_formula};
+use super::{Estimate, Estimates, Options};
+use crate::error::{Error, Result};
+use crate::key::{Measure, Part};
 use crate::numeric::mean_decay;
 use crate::offload::{Policy, Population};
 use crate::require;
 
 const DEFAULT_BUDGET: u64 = 20_000_000;
-const MAIN: &str = "mean_utility";
 
-/// Any policy can be simulated, at a constant or a modulated rate.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::offload::{EdgeServer, Population, Utility};
-/// use lindley::simulate::{self, Options, Verdict};
-///
-/// let (server, local_mean) = (EdgeServer::constant(1.0)?, Dist::uniform(2.0, 10.0)?);
-/// let users = Population::new(1.5, server, local_mean, Utility::exponential(0.1)?)?;
-/// let report = simulate::cross_check(&users.with_risk_rule(0.1)?, &Options::seeded(1))?;
-/// assert_eq!(report.verdict(), Verdict::Agrees);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-///
-/// | Name | Meaning |
-/// |---|---|
-/// | `admission` | The share of tasks that the edge server completes |
-/// | `reneging` | The share that join, and then leave or are timed out |
-/// | `mean_utility`, `mean_latency` | Over all tasks; the first is the main figure |
-/// | `utility_p1`, `_p10`, `_p25`, `_p50`, `_p75`, `_p90`, `_p99` | Percentiles of utility |
-/// | `outage` | Under the risk rule: of the tasks that the server completes, the share that took longer than their latency at risk on joining |
-/// | `observations` | Under learning: the mean number of services that a task saw before it left |
-///
-/// A queue that grows past 50,000 tasks is [`Error::PastLimit`].
-impl System for Population {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(population: &Population, options: &Options) -> Result<Report> {
-    let outcome = if_formula(population.solve())?;
-    estimate(population, options)?.compare(options, |named| {
-        Ok(outcome.and_then(|outcome| {
-            let value = match (named.name.as_str(), population.policy) {
-                ("admission", _) => outcome.admission(),
-                ("reneging", _) => 0.0,
-                (MAIN, _) => outcome.mean_utility(),
-                ("mean_latency", _) => outcome.mean_latency(),
-                ("outage", Policy::Risk(risk)) => risk,
-                _ => return None,
-            };
-            Some(Claim::new(value, outcome.method()))
-        }))
-    })
-}
-
-fn estimate(population: &Population, options: &Options) -> Result<Estimates> {
+pub(crate) fn estimate(population: &Population, options: &Options) -> Result<Estimates> {
     let (server, arrival_rate) = (&population.server, population.arrival_rate);
     let load = server.constant_rate().map_or(0.0, |rate| match population.policy {
         Policy::QueueLimit(u64::MAX) => arrival_rate / rate,
@@ -88,10 +42,9 @@ fn estimate(population: &Population, options: &Options) -> Result<Estimates> {
     let path = |stream| Path::new(population, &promises, stream);
     let mut paths: Vec<Path> =
         streams(options.seed()).take(PATHS).map(path).collect::<Result<_>>()?;
-    let main = |paths: &[Path], _| mean_utility(paths.iter().map(Path::totals));
-    let run = run_steady(&mut paths, plan, options, main)?;
-    let totals: Vec<&Totals> = paths.iter().map(Path::totals).collect();
-    Ok(Estimates::new(figures(&totals, population.policy), MAIN, run))
+    run_steady(&mut paths, plan, options, |paths, _| {
+        read(&paths.iter().map(Path::totals).collect::<Vec<_>>(), population.policy)
+    })
 }
 
 /// Estimates the figures of the tasks created within `duration` of an empty start, each followed
@@ -128,41 +81,51 @@ pub fn estimate_from_empty(
         Ok(path.totals().clone())
     };
     let size = (runs * tasks.max(1), BUDGET, MOST_RESULTS);
-    let (totals, run) = run_repeated(size, options, experiment, |all| mean_utility(all.iter()))?;
-    if totals.iter().all(|totals| totals.tasks == 0.0) {
-        return Err(Error::no_answer(
-            "the mean utility",
-            "no task was created within the duration",
-        ));
+    let estimates = run_repeated(size, options, experiment, |totals| {
+        read(&totals.iter().collect::<Vec<_>>(), population.policy)
+    })?;
+    match estimates.get(Measure::MeanUtility)?.trials() {
+        0.0 => Err(Error::no_answer("the mean utility", "no task was created within the duration")),
+        _ => Ok(estimates),
     }
-    Ok(Estimates::new(figures(&totals.iter().collect::<Vec<_>>(), population.policy), MAIN, run))
 }
 
-fn mean_utility<'a>(paths: impl Iterator<Item = &'a Totals>) -> Estimate {
-    Estimate::ratio(paths.map(|path| (path.utility, path.tasks)))
-}
-
-fn figures(paths: &[&Totals], policy: Policy) -> Vec<Named> {
+fn read(paths: &[&Totals], policy: Policy) -> Estimates {
     let each = |part: fn(&Totals) -> (f64, f64)| paths.iter().map(move |path| part(path));
     let mut figures = vec![
-        Named::new("admission", Estimate::share(each(|t| (t.admitted, t.tasks)))),
-        Named::new("reneging", Estimate::share(each(|t| (t.reneged, t.tasks)))),
-        Named::new(MAIN, mean_utility(paths.iter().copied())),
-        Named::new("mean_latency", Estimate::ratio(each(|t| (t.latency, t.tasks)))),
+        Named::new(
+            Part::Whole,
+            Measure::Admission,
+            Estimate::share(each(|t| (t.admitted, t.tasks))),
+        ),
+        Named::new(Part::Whole, Measure::Reneging, Estimate::share(each(|t| (t.reneged, t.tasks)))),
+        Named::new(
+            Part::Whole,
+            Measure::MeanUtility,
+            Estimate::ratio(each(|t| (t.utility, t.tasks))),
+        ),
+        Named::new(
+            Part::Whole,
+            Measure::MeanLatency,
+            Estimate::ratio(each(|t| (t.latency, t.tasks))),
+        ),
     ];
     figures.extend(match policy {
-        Policy::Risk(_) if paths.iter().any(|path| path.admitted > 0.0) => {
-            Some(Named::new("outage", Estimate::share(each(|t| (t.late, t.admitted)))))
-        }
-        Policy::Learning(..) => {
-            Some(Named::new("observations", Estimate::ratio(each(|t| (t.observations, t.reneged)))))
-        }
+        Policy::Risk(_) if paths.iter().any(|path| path.admitted > 0.0) => Some(Named::new(
+            Part::Whole,
+            Measure::Outage,
+            Estimate::share(each(|t| (t.late, t.admitted))),
+        )),
+        Policy::Learning(..) => Some(Named::new(
+            Part::Whole,
+            Measure::Observations,
+            Estimate::ratio(each(|t| (t.observations, t.reneged))),
+        )),
         _ => None,
     });
-    figures.extend([1, 10, 25, 50, 75, 90, 99].map(|percent| {
-        let utilities = paths.iter().map(|path| &path.utilities);
-        let estimate = Histogram::quantile(utilities, f64::from(percent) / 100.0);
-        Named::new(format_args!("utility_p{percent}"), estimate)
+    figures.extend([0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99].map(|p| {
+        let estimate = Histogram::quantile(paths.iter().map(|path| &path.utilities), p);
+        Named::new(Part::Whole, Measure::UtilityQuantile(p), estimate)
     }));
-    figures
+    Estimates::new(figures, Measure::MeanUtility)
 }

@@ -1,6 +1,6 @@
 //! Sizing of priority classes by simulation, their sampled jobs, and batches.
 //!
-//! A [`PriorityQueue`] is checked like any [`System`]:
+//! A [`PriorityQueue`] is checked like any [`System`](super::System):
 //!
 //! ```
 //! use lindley::Dist;
@@ -14,64 +14,34 @@
 //! # Ok::<(), lindley::Error>(())
 //! ```
 
-mod batch;
+pub(crate) mod batch;
 mod path;
 pub(super) mod queue;
 mod ranked;
 mod shared;
-mod sizing;
 
-pub use batch::{batch_servers_for, cross_check_batch, estimate_batch};
+pub use batch::estimate_batch;
 use path::{Model, Order, Path};
-pub use sizing::servers_for;
+
+pub use crate::evaluate::released::{batch_servers_for, cross_check_batch, servers_for};
 
 use super::driver::{self, Plan};
+use super::estimates::Named;
 use super::queue::{Engine, jobs_to_fill};
-use super::report::{Claim, Named};
 use super::sampler::{Choice, Sampler, exponential, streams};
-use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
-use super::{Estimate, Estimates, Options, Report};
-use crate::error::{Error, Result, if_formula};
+use super::{Estimate, Estimates, Options};
+use crate::error::{Error, Result};
+use crate::key::{Key, Part};
 use crate::priority::{Job, Preemption, PriorityQueue, PriorityWorkload, Task};
 use crate::queue::{Figure, Room, Workload};
 use crate::require;
 
-const DEFAULT_BUDGET: u64 = 100_000_000;
+pub(crate) const DEFAULT_BUDGET: u64 = 100_000_000;
 const MOST_LISTED_JOBS: u64 = 10_000_000;
 
-/// Each stable class that has arrivals is estimated, under its number and the [`Figure`], as in
-/// `classes.1.mean_wait`. The main figure is the mean wait of the lowest of them. An unstable class
-/// is a backlog without end. State probabilities are not estimated.
-///
-/// ```
-/// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
-/// use lindley::simulate::{self, Options};
-/// use lindley::{Dist, Figure};
-///
-/// let classes = [(1.0, Dist::lognormal(1.0, 2.0)?), (1.0, Dist::deterministic(2.0)?)];
-/// let load = PriorityWorkload::new(&classes, Preemption::Never)?.with_capacity(20)?;
-/// let options = Options::seeded(1).with_jobs(500_000)?.with_figures(&[Figure::WaitQuantile(0.99)])?;
-/// let estimates = simulate::estimate(&PriorityQueue::new(load, 4)?, &options)?;
-/// assert!(estimates.get("classes.0.wait_p99")?.value() < estimates.get("classes.1.wait_p99")?.value());
-/// # Ok::<(), lindley::Error>(())
-/// ```
-impl System for PriorityQueue {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(pool: &PriorityQueue, options: &Options) -> Result<Report> {
-    let state = if_formula(pool.solve())?;
-    estimate(pool, options)?.compare(options, |named| {
-        let class = named.name.split('.').nth(1).and_then(|index| index.parse().ok());
-        match (&state, class, named.figure) {
-            (Some(state), Some(class), Some(figure)) => Claim::of(state.class(class)?, figure),
-            _ => Ok(None),
-        }
-    })
-}
-
-fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
+/// Each stable class that has arrivals is estimated. An unstable class is a backlog without end.
+pub(crate) fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
     let (load, stable) = (&pool.workload, pool.stable_classes()?);
     let classes = &load.classes[..stable];
     let active: Vec<usize> = (0..stable).filter(|&index| classes[index].rate > 0.0).collect();
@@ -127,24 +97,21 @@ fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
     };
     let main = if never_waits { Figure::BlockingProbability } else { Figure::MeanWait };
     let plan = Plan { least_warm_up, default_budget: DEFAULT_BUDGET };
-    let run = driver::run_steady(&mut paths, plan, options, |paths, jobs| {
-        read(paths, lowest, main, jobs)
-    })?;
     let mut figures = Figure::BASIC.to_vec();
     figures.extend(
         options.figures.iter().filter(|figure| !matches!(figure, Figure::StateProbability(_))),
     );
-    let named = active
-        .iter()
-        .flat_map(|&index| figures.iter().map(move |&figure| (index, figure)))
-        .map(|(index, figure)| {
-            Named::figure(
-                &format!("classes.{index}."),
-                figure,
-                read(&paths, index, figure, run.jobs - run.warm_up_jobs),
-            )
-        });
-    Ok(Estimates::new(named.collect(), format_args!("classes.{lowest}.{main}"), run))
+    driver::run_steady(&mut paths, plan, options, |paths, jobs| {
+        let of_class = |&index: &usize| {
+            figures
+                .iter()
+                .map(move |&it| Named::new(Part::Class(index), it, read(paths, index, it, jobs)))
+        };
+        Estimates::new(
+            active.iter().flat_map(of_class).collect(),
+            Key::new(Part::Class(lowest), main),
+        )
+    })
 }
 
 /// Draws up to ten million jobs for [`Dispatcher::replay`](crate::priority::Dispatcher::replay).

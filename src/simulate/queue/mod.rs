@@ -9,14 +9,14 @@ use line::Line;
 use sorted_lanes::SortedLanes;
 use tournament::Tournament;
 
-use super::driver::{self, PATHS, Paths, Plan, Run};
+use super::driver::{self, PATHS, Paths, Plan};
+use super::estimates::Named;
 use super::lanes::LANES;
-use super::report::{Claim, Named};
 use super::sampler::{Sampler, streams};
-use super::system::{Simulator, System};
 use super::tally::{Tally, unseen_share};
-use super::{Estimate, Estimates, Options, Report, SampledJob, priority};
-use crate::error::{Error, Result, if_formula};
+use super::{Estimate, Estimates, Options, SampledJob, priority};
+use crate::error::{Error, Result};
+use crate::key::Part;
 use crate::numeric::roots;
 use crate::queue::{Discipline, Figure, Queue, Servers, Workload};
 use crate::warning::WarningKind;
@@ -28,21 +28,8 @@ const DEFAULT_BUDGET: u64 = 500_000_000;
 const MOST_SORTED_SERVERS: u64 = 64;
 const MOST_TREE_SERVERS: u64 = 1 << 20;
 
-/// Every stable queue can be simulated. A [`Figure`] is its own name, and the main one is the mean
-/// wait, or the blocking where nobody waits.
-impl System for Queue {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(queue: &Queue, options: &Options) -> Result<Report> {
-    let steady = if_formula(queue.solve())?;
-    estimate(queue, options)?.compare(options, |named| match steady.as_ref().zip(named.figure) {
-        Some((steady, figure)) => Claim::of(steady, figure),
-        None => Ok(None),
-    })
-}
-
-fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
+/// The main figure is the mean wait, or the blocking where nobody waits.
+pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     queue.require_stable()?;
     let load = &queue.workload;
     if load.arrival_rate() == 0.0 {
@@ -150,13 +137,11 @@ pub(super) fn measure<E: Engine>(
         .find(|&figure| !is_ruled_out(queue, figure));
     let main = main.unwrap_or(Figure::MeanInSystem);
     let plan = Plan { least_warm_up: jobs_to_fill(load)?, default_budget: DEFAULT_BUDGET };
-    let run =
-        driver::run_steady(&mut groups, plan, options, |groups, jobs| read(groups, main, jobs))?;
-    let figures = Figure::BASIC.iter().chain(&options.figures);
-    let figures = figures.map(|&figure| {
-        Named::figure("", figure, read(&groups, figure, run.jobs - run.warm_up_jobs))
-    });
-    let estimates = Estimates::new(figures.collect(), main, run);
+    let estimates = driver::run_steady(&mut groups, plan, options, |groups, jobs| {
+        let figures = Figure::BASIC.iter().chain(&options.figures);
+        let named = figures.map(|&it| Named::new(Part::Whole, it, read(groups, it, jobs)));
+        Estimates::new(named.collect(), main)
+    })?;
     Ok(if load.service.scv().is_finite() {
         estimates
     } else {
@@ -236,8 +221,7 @@ fn idle(queue: &Queue, options: &Options) -> Result<Estimates> {
             Figure::ServiceLevel(_) | Figure::StateProbability(0) => 1.0,
             _ => 0.0,
         };
-        Ok(Named::figure("", figure, Estimate::certain(value)))
+        Ok(Named::new(Part::Whole, figure, Estimate::certain(value)))
     });
-    let run = Run { jobs: 0, warm_up_jobs: 0, is_settled: true };
-    Ok(Estimates::new(figures.collect::<Result<_>>()?, Figure::MeanWait, run))
+    Ok(Estimates::new(figures.collect::<Result<_>>()?, Figure::MeanWait))
 }

@@ -5,13 +5,11 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
-use crate::method::{Method, MethodKind};
 use crate::queue::Figure;
 use crate::require;
-use crate::simulate::driver::{self, Run};
-use crate::simulate::report::Claim;
+use crate::simulate::driver;
 use crate::simulate::sampler::{Sampler, Stream, exponential};
-use crate::simulate::{Estimate, Options};
+use crate::simulate::{Estimate, Estimates, Options};
 use crate::varying::Piece;
 
 const DEFAULT_BUDGET: u64 = 100_000_000;
@@ -84,27 +82,13 @@ pub(super) fn withins(mut known: Vec<f64>, options: &Options) -> Vec<f64> {
     known
 }
 
-/// A solver's claim. An endless wait can be too rare for a run to meet, so it is not judged.
-pub(super) fn claim(figure: Figure, value: f64, method: Method) -> Claim {
-    let claim = Claim::new(value, method);
-    let allowed = match figure {
-        Figure::MeanWait if value.is_infinite() && method.kind() != MethodKind::Asymptotic => {
-            (0.0, value)
-        }
-        Figure::MeanWait => claim.allowed,
-        // The solver's absolute error matters beside an exact 0 or 1.
-        _ => (claim.allowed.0 - 1e-9, claim.allowed.1 + 1e-9),
-    };
-    Claim { allowed, ..claim }
-}
-
 /// Repeats `run` on fresh rows, several times to a result where it is short.
 pub(super) fn repeat(
     (jobs, rows, withins): (f64, usize, usize),
     options: &Options,
     run: impl Fn(&mut [Row], &mut Stream) -> Result<()> + Sync,
-    main: impl Fn(&[Vec<Row>]) -> Estimate,
-) -> Result<(Vec<Vec<Row>>, Run)> {
+    read: impl Fn(&[Vec<Row>]) -> Estimates,
+) -> Result<Estimates> {
     if jobs > MOST_JOBS as f64 {
         return Err(Error::past_limit(
             "the jobs in one simulated run",
@@ -121,7 +105,7 @@ pub(super) fn repeat(
         (0..repeats).try_for_each(|_| run(&mut totals, stream))?;
         Ok(totals)
     };
-    driver::run_repeated((jobs * repeats, DEFAULT_BUDGET, most_kept), options, experiment, main)
+    driver::run_repeated((jobs * repeats, DEFAULT_BUDGET, most_kept), options, experiment, read)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

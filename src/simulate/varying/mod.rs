@@ -1,6 +1,6 @@
 //! Bursts, rosters and shared servers, job by job and for any laws.
 
 mod floor;
-mod roster;
-mod schedule;
-mod shared;
+pub(crate) mod roster;
+pub(crate) mod schedule;
+pub(crate) mod shared;

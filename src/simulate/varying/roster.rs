@@ -3,59 +3,17 @@
 use rand_distr::{Distribution, StandardNormal};
 
 use super::floor::{self, Draws, Row};
-use crate::error::{Error, Result, if_formula};
+use crate::error::{Error, Result};
+use crate::key::Part;
 use crate::queue::{Discipline, Figure};
-use crate::simulate::report::Named;
+use crate::simulate::estimates::Named;
 use crate::simulate::sampler::Stream;
-use crate::simulate::system::{Simulator, System};
-use crate::simulate::{Estimates, Options, Report};
+use crate::simulate::{Estimates, Options};
 use crate::varying::{Piece, Roster};
 
-/// The figures of each open interval have names such as `intervals.3.service_level(20)`, and those
-/// of all together such as `mean_wait`. That is the main figure, or `wait_probability` where the
-/// forecast has an error.
-///
-/// The simulation is always of the real day, with its carry-over. So under
-/// [`Staffing::Stationary`](crate::varying::Staffing::Stationary) it shows where that method is wrong.
-///
-/// ```
-/// use lindley::simulate::{self, Options, Verdict};
-/// use lindley::varying::Forecast;
-/// use lindley::{Dist, Target, Workload};
-///
-/// let calls = Workload::poisson(0.0, Dist::exponential(180.0)?)?;
-/// let morning = Forecast::from_counts(calls, 900.0, &[50.0, 80.0, 30.0])?;
-/// let roster = morning.roster_for(&[Target::service_level(0.8, 20.0)?])?;
-/// let report = simulate::cross_check(&roster, &Options::seeded(1))?;
-/// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
-/// # Ok::<(), lindley::Error>(())
-/// ```
-impl System for Roster {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(roster: &Roster, options: &Options) -> Result<Report> {
-    let mut withins = floor::withins(Vec::new(), options).into_iter();
-    let roster = withins.try_fold(roster.clone(), Roster::with_service_level)?;
-    let score = if_formula(roster.solve())?;
-    let (estimates, rows) = simulate(&roster, options)?;
-    let mut rows = rows.into_iter();
-    estimates.compare(options, |named| {
-        let Some((score, figure)) = score.as_ref().zip(named.figure) else { return Ok(None) };
-        let value = match rows.next() {
-            Some(row) => score.intervals()[row].figure(figure),
-            None => score.overall(figure),
-        };
-        Ok(value.ok().map(|value| floor::claim(figure, value, score.method())))
-    })
-}
-
-fn estimate(roster: &Roster, options: &Options) -> Result<Estimates> {
-    Ok(simulate(roster, options)?.0)
-}
-
-/// The estimates, and the interval of each that has one.
-fn simulate(roster: &Roster, options: &Options) -> Result<(Estimates, Vec<usize>)> {
+/// Always the real day, with its carry-over. The main figure is the mean wait over all intervals,
+/// or the chance of waiting where the forecast has an error.
+pub(crate) fn estimate(roster: &Roster, options: &Options) -> Result<Estimates> {
     let forecast = roster.forecast();
     let (load, intervals) = (&forecast.workload, forecast.intervals());
     if load.can_block() || load.discipline != Discipline::default() {
@@ -93,21 +51,20 @@ fn simulate(roster: &Roster, options: &Options) -> Result<(Estimates, Vec<usize>
     let main = if forecast.is_uncertain() { Figure::WaitProbability } else { Figure::MeanWait };
     let (count, jobs) = (intervals.len(), intervals.iter().map(|row| row.arrivals()).sum());
     let size = (jobs, count, draws.withins.len());
-    let (runs, length) = floor::repeat(size, options, run, |runs| read(runs, 0..count, main))?;
-
     let figures = floor::figures(&draws.withins, load.patience());
-    let (mut named, mut rows) = (Vec::new(), Vec::new());
-    for index in 0..count {
-        for &figure in &figures {
-            if runs.iter().any(|rows| rows[index].parts(figure, &draws.withins).1 > 0.0) {
-                let estimate = read(&runs, index..index + 1, figure);
-                named.push(Named::figure(&format!("intervals.{index}."), figure, estimate));
-                rows.push(index);
+    floor::repeat(size, options, run, |runs| {
+        let mut named = Vec::new();
+        for index in 0..count {
+            for &figure in &figures {
+                if runs.iter().any(|rows| rows[index].parts(figure, &draws.withins).1 > 0.0) {
+                    let estimate = read(runs, index..index + 1, figure);
+                    named.push(Named::new(Part::Interval(index), figure, estimate));
+                }
             }
         }
-    }
-    named.extend(
-        figures.iter().map(|&figure| Named::figure("", figure, read(&runs, 0..count, figure))),
-    );
-    Ok((Estimates::new(named, main, length), rows))
+        named.extend(
+            figures.iter().map(|&it| Named::new(Part::Whole, it, read(runs, 0..count, it))),
+        );
+        Estimates::new(named, main)
+    })
 }

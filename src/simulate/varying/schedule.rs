@@ -1,59 +1,16 @@
 //! Many runs of a schedule, watched at the end of each stage.
 
 use super::floor::{self, Draws, Row};
-use crate::error::{Result, if_formula};
+use crate::error::Result;
+use crate::key::{Key, Measure, Part};
 use crate::queue::Figure;
-use crate::simulate::report::Named;
+use crate::simulate::estimates::Named;
 use crate::simulate::sampler::{Stream, streams};
-use crate::simulate::system::{Simulator, System};
-use crate::simulate::{Estimate, Estimates, Options, Report};
+use crate::simulate::{Estimates, Options};
 use crate::varying::Schedule;
 
-const DRAIN: &str = "mean_drain_time";
-
-/// The estimates are `mean_drain_time`, and figures at the end of each stage under names such as
-/// `stages.0.mean_wait`. Of the figures that the options add, service levels are taken. The main
-/// figure is the greatest `mean_in_system`.
-///
-/// Servers that leave hand back their jobs, as in [`varying`](crate::varying#when-servers-leave).
-/// Such a job keeps the work that it has left, and draws its patience afresh.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::simulate::{self, Options};
-/// use lindley::varying::{Schedule, Stage};
-///
-/// // Ten jobs of 2 s each on one server: the last one starts after 18 s.
-/// let rest = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::deterministic(2.0)?, 1)?;
-/// let estimates = simulate::estimate(&rest.with_backlog(10)?, &Options::seeded(1))?;
-/// assert_eq!(estimates.get("mean_drain_time")?.value(), 18.0);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-impl System for Schedule {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(schedule: &Schedule, options: &Options) -> Result<Report> {
-    let solved = if_formula(schedule.solve())?;
-    let (estimates, stages) = simulate(schedule, options)?;
-    let mut stages = stages.into_iter();
-    estimates.compare(options, |named| {
-        let Some(solved) = &solved else { return Ok(None) };
-        Ok(Some(match stages.next().zip(named.figure) {
-            Some((stage, figure)) => {
-                floor::claim(figure, solved.stage_ends()[stage].figure(figure)?, solved.method())
-            }
-            None => floor::claim(Figure::MeanWait, solved.mean_drain_time(), solved.method()),
-        }))
-    })
-}
-
-fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimates> {
-    Ok(simulate(schedule, options)?.0)
-}
-
-/// The estimates, and the stage of each but the last.
-fn simulate(schedule: &Schedule, options: &Options) -> Result<(Estimates, Vec<usize>)> {
+/// The main figure is the greatest mean number present at the end of a stage.
+pub(crate) fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimates> {
     let (pieces, ends) = (schedule.pieces(), schedule.stage_ends());
     let before_drain = Schedule::pieces_before_drain(&pieces);
     let drain_start = before_drain.checked_sub(1).map_or(0.0, |last| pieces[last].end);
@@ -92,33 +49,21 @@ fn simulate(schedule: &Schedule, options: &Options) -> Result<(Estimates, Vec<us
     let read = |runs: &[Vec<Row>], row: usize, figure: Figure| {
         floor::estimate_of(figure, runs.iter().map(|rows| rows[row].parts(figure, &draws.withins)))
     };
-    let fullest = |runs: &[Vec<Row>]| -> (usize, Estimate) {
-        let present = (0..ends.len()).map(|stage| (stage, read(runs, stage, Figure::MeanInSystem)));
-        let fullest = present.max_by(|a, b| a.1.value().total_cmp(&b.1.value()));
-        fullest.unwrap_or((0, Estimate::certain(0.0)))
-    };
     let size = (jobs, ends.len() + 1, draws.withins.len());
-    let (runs, length) = floor::repeat(
-        size,
-        options,
-        |rows, stream| run(rows, stream).map(drop),
-        |runs| fullest(runs).1,
-    )?;
-
-    let (mut named, mut stages) = (Vec::new(), Vec::new());
-    for stage in 0..ends.len() {
-        for figure in floor::figures(&draws.withins, patience) {
-            if figure != Figure::Utilization || runs[0][stage].servers > 0.0 {
-                named.push(Named::figure(
-                    &format!("stages.{stage}."),
-                    figure,
-                    read(&runs, stage, figure),
-                ));
-                stages.push(stage);
+    let experiment = |rows: &mut [Row], stream: &mut Stream| run(rows, stream).map(drop);
+    floor::repeat(size, options, experiment, |runs| {
+        let mut named = Vec::new();
+        for stage in 0..ends.len() {
+            for figure in floor::figures(&draws.withins, patience) {
+                if figure != Figure::Utilization || runs[0][stage].servers > 0.0 {
+                    named.push(Named::new(Part::Stage(stage), figure, read(runs, stage, figure)));
+                }
             }
         }
-    }
-    named.push(Named::new(DRAIN, read(&runs, ends.len(), Figure::MeanWait)));
-    let main = format!("stages.{}.{}", fullest(&runs).0, Figure::MeanInSystem);
-    Ok((Estimates::new(named, main, length), stages))
+        let drain = read(runs, ends.len(), Figure::MeanWait);
+        named.push(Named::new(Part::Whole, Measure::MeanDrainTime, drain));
+        let present = |stage: usize| read(runs, stage, Figure::MeanInSystem).value();
+        let fullest = (0..ends.len()).max_by(|&a, &b| present(a).total_cmp(&present(b)));
+        Estimates::new(named, Key::new(Part::Stage(fullest.unwrap_or(0)), Figure::MeanInSystem))
+    })
 }

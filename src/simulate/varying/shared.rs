@@ -5,49 +5,23 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use rand::RngExt;
 
-use crate::error::{Result, if_formula};
+use crate::error::Result;
+use crate::key::Part;
 use crate::queue::{Figure, Routing, SharedQueue, Workload};
 use crate::require;
 use crate::simulate::driver::{self, PATHS, Paths, Plan};
+use crate::simulate::estimates::Named;
 use crate::simulate::queue::jobs_to_fill;
-use crate::simulate::report::{Claim, Named};
 use crate::simulate::sampler::{Sampler, Stream, exponential, streams};
-use crate::simulate::system::{Simulator, System};
 use crate::simulate::tally::{Tally, unseen_share};
-use crate::simulate::{Estimate, Estimates, Options, Outcome, Report, SampledJob};
+use crate::simulate::{Estimate, Estimates, Options, Outcome, SampledJob};
 
 const DEFAULT_BUDGET: u64 = 60_000_000;
 const MOST_SERVERS: u64 = 20_000;
 const MOST_PRESENT: u64 = 500_000;
 
-/// Up to 20,000 servers can be simulated, for any law of service. A [`Figure`] is its own name, and
-/// the main one is the mean response time.
-///
-/// ```
-/// use lindley::Dist;
-/// use lindley::queue::{Routing, SharedQueue, SharedWorkload};
-/// use lindley::simulate::{self, Options, Verdict};
-///
-/// let chats = SharedWorkload::new(5.0, Dist::exponential(1.0)?, &[1.0, 1.3, 1.8])?;
-/// let team = SharedQueue::new(chats.with_routing(Routing::Random), 4)?;
-/// let report = simulate::cross_check(&team, &Options::seeded(1))?;
-/// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
-/// # Ok::<(), lindley::Error>(())
-/// ```
-impl System for SharedQueue {
-    const SIMULATOR: Simulator<Self> = Simulator { cross_check, estimate };
-}
-
-fn cross_check(queue: &SharedQueue, options: &Options) -> Result<Report> {
-    let steady = if_formula(queue.solve())?;
-    let estimates = estimate(queue, options)?;
-    estimates.compare(options, |named| match steady.as_ref().zip(named.figure) {
-        Some((steady, figure)) => Claim::of(steady, figure),
-        None => Ok(None),
-    })
-}
-
-fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
+/// The main figure is the mean response time.
+pub(crate) fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
     queue.require_stable()?;
     let load = queue.workload();
     require::positive("the arrival rate of a simulation", load.arrival_rate())?;
@@ -70,11 +44,11 @@ fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimates> {
     };
     let main = Figure::MeanResponse;
     let plan = Plan { least_warm_up: to_fill, default_budget: DEFAULT_BUDGET };
-    let run = driver::run_steady(&mut pools, plan, options, |pools, jobs| read(pools, main, jobs))?;
-    let figures = Figure::BASIC.iter().chain(&options.figures);
-    let measured = run.jobs - run.warm_up_jobs;
-    let named = figures.map(|&figure| Named::figure("", figure, read(&pools, figure, measured)));
-    Ok(Estimates::new(named.collect(), main, run))
+    driver::run_steady(&mut pools, plan, options, |pools, jobs| {
+        let figures = Figure::BASIC.iter().chain(&options.figures);
+        let named = figures.map(|&it| Named::new(Part::Whole, it, read(pools, it, jobs)));
+        Estimates::new(named.collect(), main)
+    })
 }
 
 /// Times are not negative, so they sort as their bits do.

@@ -1,0 +1,263 @@
+//! Deferrable jobs under several policies, and the reward that buys their laxity.
+
+use crate::deferral::{Capacity, Demand, Figure, Incentive, Policy, Pricing};
+use crate::error::{Error, Result};
+use crate::evaluate::system::{Formulas, Model, Solution, Solved, System, is_gap, no_formula};
+use crate::evaluate::{Evaluation, Key, Measure, Part, Question, rule};
+use crate::method::{Method, MethodKind};
+use crate::simulate::{self, Estimates, Options};
+use crate::warning::WarningKind;
+
+/// How far the misses of Least Laxity First may be from 0 or 1 where no warning is given.
+const LIMIT_MISS_ERROR: f64 = 0.01;
+
+/// A demand under each of some policies, none of them twice. Each [`Part::Policy`] has the
+/// variance and cv² of its capacity, the mean number present and the miss probability; Least
+/// Laxity First has its frontier too. A run gives all policies the same jobs, and its main figure
+/// is the least precise variance that has a formula.
+///
+/// ```
+/// use lindley::deferral::{Demand, Figure, Policy};
+/// use lindley::evaluate::{Key, Part};
+/// use lindley::{Dist, Question, evaluate};
+///
+/// let demand = Demand::new(60.0, Dist::exponential(1.0)?, Dist::exponential(1.0)?)?;
+/// let answer = evaluate(&(demand, vec![Policy::ExactScheduling]), &Question::seeded(1))?;
+/// let variance = answer.get(Key::new(Part::Policy(Policy::ExactScheduling), Figure::Variance))?;
+/// assert!((variance.value() - 40.0).abs() < 1e-9);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+impl System for (Demand, Vec<Policy>) {}
+
+impl Model for (Demand, Vec<Policy>) {
+    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
+        Formulas::of(self, Ok(Capacities::new(self, None)?))
+    }
+
+    fn estimates(&self, keys: &[Key], options: &Options) -> Result<Estimates> {
+        let is_wanted = |policy: &Policy| {
+            keys.is_empty() || keys.iter().any(|key| key.part == Part::Policy(*policy))
+        };
+        let policies: Vec<Policy> = self.1.iter().copied().filter(is_wanted).collect();
+        let first = keys
+            .iter()
+            .filter(|key| policies.first().is_some_and(|it| key.part == Part::Policy(*it)));
+        let figures: Vec<Figure> = first.filter_map(|key| of_capacity(key.measure)).collect();
+        simulate::deferral::estimate(&self.0, &policies, &figures, options)
+    }
+}
+
+/// Each policy's solution, which is an error where only simulation gives one.
+struct Capacities {
+    each: Vec<Result<Capacity>>,
+    /// A policy whose level simulation found. The limit's 0 would hide the misses that it allows.
+    tuned: Option<Policy>,
+}
+
+impl Capacities {
+    fn new((demand, policies): &(Demand, Vec<Policy>), tuned: Option<Policy>) -> Result<Self> {
+        simulate::deferral::require_distinct(policies)?;
+        let solve = |&policy: &Policy| match demand.solve(policy) {
+            Err(error) if !is_gap(&error) => Err(error),
+            solved => Ok(solved),
+        };
+        Ok(Self { each: policies.iter().map(solve).collect::<Result<_>>()?, tuned })
+    }
+}
+
+fn of_capacity(measure: Measure) -> Option<Figure> {
+    if let Measure::Capacity(figure) = measure { Some(figure) } else { None }
+}
+
+impl Solved<(Demand, Vec<Policy>), Capacities> {
+    fn capacity(&self, key: Key) -> Result<(&Capacity, Figure)> {
+        let place = self.system.1.iter().position(|&policy| key.part == Part::Policy(policy));
+        let Some((place, figure)) = place.zip(of_capacity(key.measure)) else {
+            return no_formula(key);
+        };
+        Ok((self.state()?.each[place].as_ref().map_err(Error::clone)?, figure))
+    }
+}
+
+impl Solution for Solved<(Demand, Vec<Policy>), Capacities> {
+    fn keys(&self, measures: &[Measure]) -> Vec<Key> {
+        use Figure::*;
+        let asked = measures.iter().filter_map(|&it| of_capacity(it));
+        let asked =
+            asked.filter(|it| matches!(it, MeanCapacity | CapacityQuantile(_) | CapacityTail(_)));
+        let figures: Vec<Figure> = [Variance, Cv2]
+            .into_iter()
+            .chain(asked)
+            .chain([MeanInSystem, MissProbability, Frontier])
+            .collect();
+        let of_policy = |&policy: &Policy| {
+            let own = figures.iter().filter(move |&&it| it != Frontier || policy.has_frontier());
+            own.map(move |&figure| Key::new(Part::Policy(policy), figure))
+        };
+        self.system.1.iter().flat_map(of_policy).collect()
+    }
+
+    fn figure(&self, key: Key) -> Result<(f64, Method)> {
+        let (capacity, figure) = self.capacity(key)?;
+        if figure == Figure::MissProbability && self.state()?.tuned == Some(capacity.policy()) {
+            return no_formula(key);
+        }
+        Ok((capacity.figure(figure)?, capacity.method_of(figure)))
+    }
+
+    fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
+        let (demand, policies) = &self.system;
+        evaluation.put(Part::Whole, "arrival_rate", demand.arrival_rate());
+        evaluation.put(Part::Whole, "mean_service", demand.mean_service());
+        evaluation.put(Part::Whole, "deferrability", demand.deferrability());
+        evaluation.put(Part::Whole, "min_level", demand.min_level());
+        evaluation.put(Part::Whole, "mean_capacity", demand.mean_capacity());
+        for (&policy, capacity) in policies.iter().zip(&self.state()?.each) {
+            let part = Part::Policy(policy);
+            evaluation.put(part, "level", policy.level());
+            let warnings = capacity.iter().flat_map(|capacity| capacity.warnings.typed());
+            for warning in evaluation.still_true(Some(part), warnings) {
+                evaluation.warn_of(part, policy.name(), warning);
+            }
+        }
+        Ok(())
+    }
+
+    fn keeps_approximations(&self) -> bool {
+        true
+    }
+
+    fn allowed(&self, key: Key, value: f64, method: Method) -> Result<(f64, f64)> {
+        let (capacity, figure) = self.capacity(key)?;
+        let step = |x: f64| method.tolerance() * x.max(self.system.0.power());
+        Ok(match figure {
+            Figure::CapacityQuantile(_) => (value - step(value), value + step(value)),
+            Figure::CapacityTail(x) if method.kind() == MethodKind::Approximate => (
+                capacity.capacity_tail((x + step(x)).min(f64::MAX))?,
+                capacity.capacity_tail((x - step(x)).max(0.0))?,
+            ),
+            _ => (value, value),
+        })
+    }
+
+    /// The limits of Least Laxity First are 0 or 1, beside which no relative error has a meaning.
+    fn slack(&self, key: Key) -> f64 {
+        let Ok((capacity, figure)) = self.capacity(key) else { return 0.0 };
+        let (method, demand) = (capacity.method_of(figure), &self.system.0);
+        match figure {
+            _ if method.kind() != MethodKind::Asymptotic => 0.0,
+            _ if !capacity.is_near_limit => f64::INFINITY,
+            Figure::Frontier => method.tolerance() * demand.deferrability() * demand.mean_service(),
+            _ => LIMIT_MISS_ERROR,
+        }
+    }
+}
+
+impl Demand {
+    /// Lowers Equal Service and Least Laxity First, where they are among the `policies`, to the
+    /// least levels that miss at most the share `max_miss` of deadlines, and evaluates them all.
+    ///
+    /// Only [simulation](simulate::deferral::least_laxity_level_for) gives the level of Least
+    /// Laxity First. Where it cannot, that policy stays as it is, with a warning.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] unless `max_miss` is a share under 1, and those of
+    /// [`evaluate`](crate::evaluate()).
+    pub fn size_levels(
+        &self,
+        policies: &[Policy],
+        max_miss: f64,
+        question: &Question,
+    ) -> Result<(Vec<Policy>, Evaluation)> {
+        let (mut policies, mut question) = (policies.to_vec(), question.clone());
+        let (mut tuned, mut refusal) = (None, None);
+        let equal_service = self.equal_service_level_for(max_miss)?;
+        for policy in &mut policies {
+            match policy {
+                Policy::EqualService { level } => *level = equal_service,
+                Policy::LeastLaxity { .. } if !question.simulates => {
+                    refusal = no_formula::<()>(Key::new(Part::Whole, Figure::MissProbability)).err()
+                }
+                Policy::LeastLaxity { level } => match simulate::deferral::least_laxity_level_for(
+                    self,
+                    max_miss,
+                    &question.options,
+                ) {
+                    Ok(lowest) => {
+                        (*level, tuned) = (lowest, Some(Policy::LeastLaxity { level: lowest }))
+                    }
+                    Err(error) if error.is_invalid_input() => return Err(error),
+                    Err(error) => refusal = Some(error),
+                },
+                _ => {}
+            }
+        }
+        if tuned.is_some() {
+            question = question.with_figures(&[Figure::MissProbability])?;
+        }
+        let system = (self.clone(), policies);
+        let formulas = Formulas::of(&system, Ok(Capacities::new(&system, tuned)?))?;
+        let mut evaluation = rule::answer(&system, &formulas, &question, None)?;
+        evaluation.put(Part::Whole, "max_miss", max_miss);
+        if tuned.is_some() {
+            evaluation
+                .warn(WarningKind::Simulated, "the level of least_laxity comes from simulation");
+        } else if let Some(error) = refusal {
+            let message = format!(
+                "least_laxity stays at its level, and may miss more deadlines than that: {error}"
+            );
+            evaluation.warn(WarningKind::LeftOut, message);
+        }
+        Ok((system.1, evaluation))
+    }
+}
+
+/// An incentive at a reward, under Exact Scheduling. Its figures are [`Measure::Cost`],
+/// [`Measure::Payout`], the variance of capacity and the mean number present.
+impl System for (Incentive, f64) {}
+
+impl Model for (Incentive, f64) {
+    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
+        Formulas::of(self, Ok(self.0.at(self.1)?))
+    }
+
+    fn estimates(&self, _: &[Key], options: &Options) -> Result<Estimates> {
+        simulate::deferral::estimate_reward(&self.0, self.0.at(self.1)?.reward(), options)
+    }
+}
+
+impl Solution for Solved<(Incentive, f64), Pricing> {
+    fn keys(&self, _: &[Measure]) -> Vec<Key> {
+        use Measure::*;
+        let capacity = [Figure::Variance, Figure::MeanInSystem].map(Capacity);
+        [Reward, Cost, Payout]
+            .into_iter()
+            .chain(capacity)
+            .chain([MeanRelativeLaxity, CostWithoutReward, Saving])
+            .map(Key::from)
+            .collect()
+    }
+
+    fn figure(&self, key: Key) -> Result<(f64, Method)> {
+        let pricing = self.state()?;
+        let value = match key.measure {
+            Measure::Reward => pricing.reward(),
+            Measure::Cost => pricing.cost(),
+            Measure::Payout => pricing.payout(),
+            Measure::Capacity(Figure::Variance) => pricing.variance(),
+            Measure::Capacity(Figure::MeanInSystem) => pricing.mean_in_system(),
+            Measure::MeanRelativeLaxity => pricing.mean_relative_laxity(),
+            Measure::CostWithoutReward => self.system.0.at(0.0)?.cost(),
+            Measure::Saving => 1.0 - pricing.cost() / self.system.0.at(0.0)?.cost(),
+            _ => return no_formula(key),
+        };
+        Ok((value, pricing.method()))
+    }
+
+    fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
+        if self.system.1 == 0.0 && self.system.0.solve()?.reward() == 0.0 {
+            evaluation.warn(WarningKind::NoEffect, "no reward saves more than it pays out");
+        }
+        Ok(())
+    }
+}

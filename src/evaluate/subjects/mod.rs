@@ -1,0 +1,10 @@
+//! Each kind of system: its keys, its formulas, its simulator, and how it is sized.
+
+mod batch;
+mod deferral;
+mod network;
+mod offload;
+mod pool;
+mod priority;
+mod trace;
+mod varying;

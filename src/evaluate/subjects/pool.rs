@@ -1,0 +1,179 @@
+//! One pool, and servers that share their attention.
+
+use crate::dist::Dist;
+use crate::error::Result;
+use crate::evaluate::system::{
+    Formulas, Model, Solution, Solved, System, figures_among, keys_of, no_formula,
+};
+use crate::evaluate::{Evaluation, Key, Measure, Part};
+use crate::method::Method;
+use crate::queue::{Figure, Queue, SharedQueue, Solver, SteadyState, Target};
+use crate::simulate::{self, Estimates, Options};
+use crate::warning::{Warning, WarningKind};
+
+/// Every stable queue can be simulated. It has the figures of [`Figure::BASIC`], and where jobs
+/// give up each mean and percentile over the served jobs too. The main figure is the mean wait,
+/// or the blocking where nobody waits.
+impl System for Queue {}
+
+impl Model for Queue {
+    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
+        Formulas::of(self, self.solve())
+    }
+
+    fn estimates(&self, _: &[Key], options: &Options) -> Result<Estimates> {
+        simulate::queue::estimate(self, options)
+    }
+}
+
+/// Up to 20,000 servers can be simulated. The figures are those of a [`Queue`], and the main one
+/// is the mean response time.
+///
+/// ```
+/// use lindley::Dist;
+/// use lindley::queue::{Routing, SharedQueue, SharedWorkload};
+/// use lindley::simulate::{self, Options, Verdict};
+///
+/// let chats = SharedWorkload::new(5.0, Dist::exponential(1.0)?, &[1.0, 1.3, 1.8])?;
+/// let team = SharedQueue::new(chats.with_routing(Routing::Random), 4)?;
+/// let report = simulate::cross_check(&team, &Options::seeded(1))?;
+/// assert_eq!(report.verdict(), Verdict::Agrees, "{report}");
+/// # Ok::<(), lindley::Error>(())
+/// ```
+impl System for SharedQueue {}
+
+impl Model for SharedQueue {
+    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
+        Formulas::of(self, self.solve())
+    }
+
+    fn estimates(&self, _: &[Key], options: &Options) -> Result<Estimates> {
+        simulate::varying::shared::estimate(self, options)
+    }
+}
+
+/// A system that solves to one [`SteadyState`].
+pub(super) trait Pool {
+    fn service(&self) -> &Dist;
+
+    fn patience(&self) -> Option<&Dist>;
+
+    fn is_solver_chosen(&self) -> bool {
+        false
+    }
+
+    fn put_details(&self, evaluation: &mut Evaluation);
+}
+
+impl Pool for Queue {
+    fn service(&self) -> &Dist {
+        self.workload.service()
+    }
+
+    fn patience(&self) -> Option<&Dist> {
+        self.workload.patience()
+    }
+
+    fn is_solver_chosen(&self) -> bool {
+        self.workload.solver != Solver::default()
+    }
+
+    fn put_details(&self, evaluation: &mut Evaluation) {
+        evaluation.put(Part::Whole, "model", self.to_string());
+        match self.servers() {
+            Some(servers) => evaluation.put(Part::Whole, "servers", servers),
+            None => evaluation.put(Part::Whole, "servers", f64::INFINITY),
+        }
+        if let Some(population) = self.workload.population() {
+            evaluation.put(Part::Whole, "population", population);
+        }
+        evaluation.put(Part::Whole, "arrival_rate", self.workload.arrival_rate());
+        evaluation.put(Part::Whole, "mean_service", self.service().mean());
+        evaluation.put(Part::Whole, "offered_load", self.workload.offered_load());
+    }
+}
+
+impl Pool for SharedQueue {
+    fn service(&self) -> &Dist {
+        self.workload().service()
+    }
+
+    fn patience(&self) -> Option<&Dist> {
+        None
+    }
+
+    fn put_details(&self, evaluation: &mut Evaluation) {
+        evaluation.put(Part::Whole, "model", self.to_string());
+        evaluation.put(Part::Whole, "servers", self.servers());
+        evaluation.put(Part::Whole, "arrival_rate", self.workload().arrival_rate());
+        evaluation.put(Part::Whole, "offered_load", self.workload().offered_load());
+        evaluation.put(Part::Whole, "full_servers", self.workload().full_servers());
+    }
+}
+
+impl<P: Pool> Solution for Solved<P, SteadyState> {
+    fn keys(&self, measures: &[Measure]) -> Vec<Key> {
+        keys_of(Part::Whole, &queue_figures(measures, self.system.patience())).collect()
+    }
+
+    fn figure(&self, key: Key) -> Result<(f64, Method)> {
+        read(self.state()?, key)
+    }
+
+    fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
+        self.system.put_details(evaluation);
+        evaluation.warn_all(percentiles_warning(self.system.service()));
+        if let Ok(steady) = &self.state {
+            evaluation.warn_all(evaluation.still_true(None, steady.warnings.typed()));
+        }
+        Ok(())
+    }
+
+    fn keeps_approximations(&self) -> bool {
+        self.system.is_solver_chosen()
+    }
+
+    fn allowed(&self, key: Key, _: f64, _: Method) -> Result<(f64, f64)> {
+        allowed(self.state()?, key)
+    }
+
+    fn bounded_measure(&self, target: &Target) -> Measure {
+        bounded_measure(target, self.system.patience())
+    }
+
+    fn miss(&self, _: Key, target: &Target) -> Result<f64> {
+        target.miss(self.state()?)
+    }
+}
+
+/// The basic figures and those among `measures`; where jobs give up, those over the served too.
+pub(super) fn queue_figures(measures: &[Measure], patience: Option<&Dist>) -> Vec<Figure> {
+    let figures = figures_among(Figure::BASIC, measures);
+    let served = figures.iter().filter(|_| patience.is_some()).filter_map(|figure| match *figure {
+        Figure::MeanWait => Some(Figure::ServedMeanWait),
+        Figure::MeanResponse => Some(Figure::ServedMeanResponse),
+        Figure::WaitQuantile(p) => Some(Figure::ServedWaitQuantile(p)),
+        Figure::ResponseQuantile(p) => Some(Figure::ServedResponseQuantile(p)),
+        _ => None,
+    });
+    figures_among(&figures, &served.map(Measure::from).collect::<Vec<_>>())
+}
+
+pub(super) fn read(steady: &SteadyState, key: Key) -> Result<(f64, Method)> {
+    let Some(figure) = key.measure.figure() else { return no_formula(key) };
+    Ok((steady.figure(figure)?, steady.method_of(figure)))
+}
+
+pub(super) fn allowed(steady: &SteadyState, key: Key) -> Result<(f64, f64)> {
+    key.measure.figure().map_or_else(|| no_formula(key), |figure| steady.allowed_range(figure))
+}
+
+pub(super) fn bounded_measure(target: &Target, patience: Option<&Dist>) -> Measure {
+    patience.map_or(target.figure().over_all_jobs(), |_| target.figure()).into()
+}
+
+pub(super) fn percentiles_warning(service: &Dist) -> Option<Warning> {
+    let message = "the percentiles must be of service time alone, not of latency with the wait in \
+                   it; past the last one given, the law is a guess";
+    service.given_percentiles().map(|_| Warning::new(WarningKind::Assumption, message))
+}
