@@ -2,6 +2,10 @@
 //!
 //! The rest of the crate has no time unit. Text does, and it parses to seconds.
 
+pub(crate) mod power;
+
+pub use power::Power;
+
 use crate::error::{Error, Result};
 
 /// Each unit as a ratio, because 250 / 1000 is exact where 250 × 0.001 need not be.

@@ -50,6 +50,39 @@ impl CapacityCurve {
         self.steps.iter().fold(0.0, |peak, step| peak.max(step.1))
     }
 
+    /// When the capacity first reaches its peak.
+    pub fn peak_time(&self) -> f64 {
+        let peak = self.peak();
+        self.origin + self.steps.iter().find(|step| step.1 == peak).map_or(0.0, |step| step.0)
+    }
+
+    /// The curve from one time to a later one, such as a billing month. Capacity is 0 outside the
+    /// curve.
+    ///
+    /// ```
+    /// use lindley::deferral::{Job, Policy, Site};
+    ///
+    /// let site = Site::new(&[Job::new(0.0, 3.0, 4.0)?, Job::new(1.0, 0.5, 4.0)?])?;
+    /// let late = site.replay(Policy::Immediate)?.capacity().between(2.0, 6.0)?;
+    /// assert_eq!((late.peak(), late.mean()), (1.0, 0.25));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn between(&self, from: f64, to: f64) -> Result<Self> {
+        let from = require::within("the start", from, -1e200..=1e200)?;
+        if require::within("the end", to, -1e200..=1e200)? <= from {
+            let rule = format_args!("after the start, {}", Number(from));
+            return Err(Error::invalid("the end", Number(to), rule));
+        }
+        let (lead, end) = (from - self.origin, to - from);
+        let first = self.steps.partition_point(|step| step.0 <= lead);
+        let inside = first > 0 && lead < self.end;
+        let mut steps = vec![(0.0, if inside { self.steps[first - 1].1 } else { 0.0 })];
+        let later = self.steps[first..].iter().copied().chain([(self.end, 0.0)]);
+        let later = later.map(|(start, capacity)| (start - lead, capacity));
+        steps.extend(later.take_while(|step| step.0 < end).filter(|step| step.0 > 0.0));
+        Ok(Self { origin: from, steps, end })
+    }
+
     /// The mean capacity.
     pub fn mean(&self) -> f64 {
         self.average(|capacity| capacity)

@@ -1,6 +1,9 @@
 //! What to pay customers for their laxity (section 5).
 
+use std::panic::RefUnwindSafe;
+
 use super::closed_form;
+use super::own_utility::OwnUtility;
 use crate::dist::Dist;
 use crate::error::Result;
 use crate::method::Method;
@@ -79,9 +82,16 @@ pub struct Incentive {
     pub(crate) arrival_rate: f64,
     pub(crate) service: Dist,
     variance_weight: f64,
-    utility: Utility,
+    customers: Customers,
     pub(crate) tolerance: Dist,
     valuation: f64,
+}
+
+/// Where the customers' offer curve comes from.
+#[derive(Debug, Clone, PartialEq)]
+enum Customers {
+    Named(Utility),
+    Own(OwnUtility),
 }
 
 impl Incentive {
@@ -100,7 +110,31 @@ impl Incentive {
         if tolerance.mean() > 0.0 {
             require::within("the mean tolerance", tolerance.mean(), 1e-20..=1e20)?;
         }
-        Ok(Self { arrival_rate, service, variance_weight, utility, tolerance, valuation: 1.0 })
+        let customers = Customers::Named(utility);
+        Ok(Self { arrival_rate, service, variance_weight, customers, tolerance, valuation: 1.0 })
+    }
+
+    /// Replaces the utility by a concave one of your own, given by its `marginal_loss` -f′(x).
+    /// Only that slope decides what a customer offers: the x at which it reaches rδ̄ / c.
+    ///
+    /// It must be smooth, never negative, never fall, and pass 1e12 by x = 1e100. From a hard
+    /// limit on it is infinite. All but the smoothness is checked here, at the powers of two.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::deferral::{Incentive, Utility};
+    ///
+    /// let (service, tolerance) = (Dist::exponential(1.0)?, Dist::deterministic(1.0)?);
+    /// let quadratic = Incentive::new(50.0, service, 1000.0, Utility::Quadratic, tolerance)?;
+    /// let cubic = quadratic.with_marginal_loss(|x| 3.0 * x * x)?; // f(x) = 1 - x³
+    /// assert!((cubic.at(12.0)?.mean_relative_laxity() - 2.0).abs() < 1e-12);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn with_marginal_loss(
+        self,
+        marginal_loss: impl Fn(f64) -> f64 + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Result<Self> {
+        Ok(Self { customers: Customers::Own(OwnUtility::new(marginal_loss)?), ..self })
     }
 
     /// Sets c, what a unit of service is worth to a customer, in the money of the reward.
@@ -117,7 +151,7 @@ impl Incentive {
     pub fn at(&self, reward: f64) -> Result<Pricing> {
         let reward = checked_reward(reward)?;
         let load = self.arrival_rate * self.service.mean();
-        let mean_relative_laxity = self.mean_response(reward);
+        let mean_relative_laxity = self.mean_response(reward)?;
         let variance = load * self.expect(reward, |delta| 1.0 / (1.0 + delta))?;
         let payout = load * reward * mean_relative_laxity;
         Ok(Pricing {
@@ -127,43 +161,73 @@ impl Incentive {
             variance,
             mean_in_system: load * (1.0 + mean_relative_laxity),
             mean_relative_laxity,
+            cost_without_reward: self.variance_weight * load,
         })
     }
 
     /// The steady state at the reward of least cost, which is 0 if no reward pays for itself.
     ///
     /// Under quadratic utility that is the one root of eq. 38. Under logarithmic utility the cost
-    /// can have a minimum for each cluster of tolerances, and the least of them is taken.
+    /// can have a minimum for each cluster of tolerances, and the least of them is taken. Under a
+    /// utility of your own, rewards from 1e-12 κ to κ are tried, 25% apart, and the best refined.
     pub fn solve(&self) -> Result<Pricing> {
-        self.at(match self.utility {
+        self.at(match self.customers {
             _ if self.tolerance.mean() == 0.0 => 0.0,
-            Utility::Quadratic => self.best_quadratic_reward()?,
-            Utility::Log => self.best_log_reward()?,
+            Customers::Named(Utility::Quadratic) => self.best_quadratic_reward()?,
+            Customers::Named(Utility::Log) => self.best_log_reward()?,
+            Customers::Own(_) => self.best_reward_by_search()?,
         })
     }
 
     /// What a customer with this tolerance offers.
     pub(crate) fn response(&self, tolerance: f64, reward: f64) -> f64 {
-        self.utility.response(tolerance, reward / self.valuation)
+        match &self.customers {
+            Customers::Named(utility) => utility.response(tolerance, reward / self.valuation),
+            Customers::Own(utility) => utility.response(tolerance, reward / self.valuation),
+        }
     }
 
-    pub(crate) fn mean_response(&self, reward: f64) -> f64 {
-        match self.utility {
+    pub(crate) fn mean_response(&self, reward: f64) -> Result<f64> {
+        Ok(match self.customers {
             _ if reward == 0.0 => 0.0,
-            Utility::Quadratic => 0.5 * reward / self.valuation * self.tolerance.second_moment(),
-            Utility::Log => self.tolerance.mean_excess(self.valuation / reward),
-        }
+            Customers::Named(Utility::Quadratic) => {
+                0.5 * reward / self.valuation * self.tolerance.second_moment()
+            }
+            Customers::Named(Utility::Log) => self.tolerance.mean_excess(self.valuation / reward),
+            Customers::Own(_) => self.expect(reward, |delta| delta)?,
+        })
     }
 
     /// E[f(δ)].
     fn expect(&self, reward: f64, f: impl Fn(f64) -> f64) -> Result<f64> {
         let threshold = self.valuation / reward;
-        let kinks = match self.utility {
+        let around = |first: f64| [first, first + 1.0, first + 100.0];
+        let kinks = match &self.customers {
             _ if reward == 0.0 => return Ok(f(0.0)),
-            Utility::Quadratic => [(2.0 * threshold).sqrt(); 3],
-            Utility::Log => [threshold, threshold + 1.0, threshold + 100.0],
+            Customers::Named(Utility::Quadratic) => [(2.0 * threshold).sqrt(); 3],
+            Customers::Named(Utility::Log) => around(threshold),
+            Customers::Own(utility) => around(threshold * utility.first_loss()),
         };
         self.tolerance.expect(|tolerance| f(self.response(tolerance, reward).min(1e300)), &kinks)
+    }
+
+    /// What a reward saves, less what it pays out, for each unit of load.
+    fn net_saving(&self, reward: f64) -> Result<f64> {
+        let saved = self.variance_weight * self.expect(reward, |delta| delta / (1.0 + delta))?;
+        Ok(saved - reward * self.mean_response(reward)?)
+    }
+
+    /// A unit of laxity saves at most κ, so no higher reward can pay.
+    fn best_reward_by_search(&self) -> Result<f64> {
+        const RATIO: f64 = 1.25;
+        let (mut best, mut most_saved) = (0.0, 0.0);
+        for reward in (0..=124).map(|step| self.variance_weight / RATIO.powi(step)) {
+            let saved = self.net_saving(reward)?;
+            if saved > most_saved {
+                (best, most_saved) = (reward, saved);
+            }
+        }
+        roots::minimum_between(|reward| Ok(-self.net_saving(reward)?), best / RATIO, best * RATIO)
     }
 
     fn best_quadratic_reward(&self) -> Result<f64> {
@@ -173,7 +237,7 @@ impl Incentive {
         // Eq. 38 times r / c: κ E[δ / (1 + δ)²] = 2r E[δ].
         let gain = |reward: f64| {
             let saved = self.expect(reward, |delta| delta / (1.0 + delta) / (1.0 + delta))?;
-            Ok((self.variance_weight * saved / (2.0 * reward * self.mean_response(reward))).ln())
+            Ok((self.variance_weight * saved / (2.0 * reward * self.mean_response(reward)?)).ln())
         };
         roots::crossing_between(gain, 1e-90, self.variance_weight, 1e-13)
     }
@@ -211,8 +275,7 @@ impl Incentive {
         for (ends, falls) in points.windows(2).zip(falls.windows(2)) {
             if falls[0] > 0.0 && falls[1] <= 0.0 {
                 let reward = valuation / roots::crossing_between(fall, ends[0], ends[1], 1e-13)?;
-                let saved = weight * self.expect(reward, |delta| delta / (1.0 + delta))?
-                    - reward * self.mean_response(reward);
+                let saved = self.net_saving(reward)?;
                 if saved > most_saved {
                     (best, most_saved) = (reward, saved);
                 }
@@ -232,6 +295,8 @@ pub struct Pricing {
     variance: f64,
     mean_in_system: f64,
     mean_relative_laxity: f64,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    cost_without_reward: f64,
 }
 
 impl Pricing {
@@ -263,6 +328,11 @@ impl Pricing {
     /// E\[δ\], the mean of the relative laxity that customers offer.
     pub fn mean_relative_laxity(&self) -> f64 {
         self.mean_relative_laxity
+    }
+
+    /// The share of the cost without any reward that this reward saves.
+    pub fn saving(&self) -> f64 {
+        1.0 - self.cost / self.cost_without_reward
     }
 
     /// How the figures were obtained.

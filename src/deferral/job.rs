@@ -23,6 +23,12 @@ pub struct Job {
     pub(super) leave: f64,
     /// What was taken off its times, whose rounding they keep.
     origin: f64,
+    /// Work that it has not had by this time is lost or late. Infinite where nobody asks.
+    pub(super) cutoff: f64,
+    /// Its own full power, if it has one.
+    pub(super) power: Option<f64>,
+    /// Its full power in an engine's unit, above 0 and at most 1.
+    pub(super) weight: f64,
 }
 
 impl Job {
@@ -35,12 +41,18 @@ impl Job {
         let service = require::scale_or_zero("the service time", service)?;
         let deadline = not_before("the deadline", deadline, arrival)?;
         let (slack, due) = ((deadline - arrival) - service, deadline.max(arrival + service));
-        Ok(Self { arrival, service, slack, due, leave: f64::INFINITY, origin: 0.0 })
+        Ok(Self { slack, due, cutoff: due, ..Self::sampled(arrival, service, 0.0) })
     }
 
     /// Sets when the job really leaves, done or not. No policy knows this time beforehand.
     pub fn with_leave(self, leave: f64) -> Result<Self> {
-        Ok(Self { leave: not_before("the leaving time", leave, self.arrival)?, ..self })
+        let leave = not_before("the leaving time", leave, self.arrival)?;
+        Ok(Self { leave, cutoff: leave, ..self })
+    }
+
+    /// Sets its own full power, in place of the site's. Its service time is at this power.
+    pub fn with_power(self, power: f64) -> Result<Self> {
+        Ok(Self { power: Some(require::scale("a job's power", power)?), ..self })
     }
 
     /// When it arrives.
@@ -60,14 +72,26 @@ impl Job {
 
     pub(crate) fn sampled(arrival: f64, service: f64, laxity: f64) -> Self {
         let due = arrival + service + laxity;
-        Self { arrival, service, slack: laxity, due, leave: f64::INFINITY, origin: 0.0 }
+        let (slack, leave, cutoff) = (laxity, f64::INFINITY, f64::INFINITY);
+        Self { arrival, service, slack, due, leave, origin: 0.0, cutoff, power: None, weight: 1.0 }
     }
 
     /// The same job on a clock that starts at `origin`.
     pub(super) fn since(self, origin: f64) -> Self {
         let arrival = self.arrival - origin;
         let due = if self.slack > 0.0 { self.due - origin } else { arrival + self.service };
-        Self { arrival, due, leave: self.leave - origin, origin, ..self }
+        let leave = self.leave - origin;
+        let cutoff = if leave.is_finite() { leave } else { due };
+        Self { arrival, due, leave, cutoff, origin, ..self }
+    }
+
+    /// The same job, had it given its real leaving time as its deadline.
+    pub(super) fn in_hindsight(self) -> Self {
+        if self.leave.is_infinite() {
+            return self;
+        }
+        let slack = (self.leave - self.arrival) - self.service;
+        Self { slack, due: self.leave.max(self.arrival + self.service), ..self }
     }
 
     /// When it is due, unless it leaves sooner and could be done by then.

@@ -9,7 +9,8 @@
 //! |---|---|
 //! | compare the [`Policy`]s in a steady state, for any laws | [`Demand`] |
 //! | get one number for exponential laws | [`closed_form`] |
-//! | run a policy, or a [`Scheduler`] of your own, on a log | [`Site`] |
+//! | compare the policies, or a [`Scheduler`] of your own, on a log | [`Site`] |
+//! | run a policy on a live site | [`Policy::scheduler`] |
 //! | price laxity | [`Incentive`], and [`Learner`] where the customers are unknown |
 //!
 //! ```
@@ -36,8 +37,12 @@ mod engine;
 mod incentive;
 mod job;
 mod learner;
+mod least_peak;
+mod live;
 mod mix;
+mod own_utility;
 mod policy;
+mod replay;
 mod scheduler;
 mod site;
 mod steadiness;
@@ -52,5 +57,6 @@ pub use job::Job;
 pub use learner::{Algorithm, Learner, Offer};
 pub(crate) use mix::Mix;
 pub use policy::Policy;
+pub use replay::Replay;
 pub use scheduler::{PresentJob, RandomSubset, Scheduler};
-pub use site::{Replay, Site};
+pub use site::Site;

@@ -25,6 +25,7 @@ pub enum Policy {
     },
     /// Least Laxity First: of n jobs, the n·`level` with the least laxity left get full power.
     /// Jobs tied at the frontier share what is left over, so that the total is exactly n·`level`.
+    /// Where full powers differ, the total is that share of the full power present.
     LeastLaxity {
         /// The share of the jobs present that is served.
         level: f64,
@@ -44,6 +45,17 @@ pub enum Policy {
 }
 
 impl Policy {
+    /// The five policies that need no cap, those that take a level at this one.
+    pub fn all_at(level: f64) -> Vec<Self> {
+        vec![
+            Self::Immediate,
+            Self::EqualService { level },
+            Self::LeastLaxity { level },
+            Self::ExpiringLaxity { level },
+            Self::ExactScheduling,
+        ]
+    }
+
     /// The policy's level, if it has one.
     pub fn level(&self) -> Option<f64> {
         match *self {

@@ -5,11 +5,14 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::policy::serving_level;
 use crate::error::Result;
+use crate::require;
 
-/// A policy of your own, for [`Site::replay_with`](super::Site::replay_with).
+/// A policy as a live site runs it: the jobs present in, their levels out.
 ///
-/// It is asked whenever a job comes or goes, so a replay costs the number of jobs times the
-/// number present. It may ask for about 100 further decisions a job.
+/// [`Policy::scheduler`](super::Policy::scheduler) gives one for each built-in policy. Implement it
+/// to try your own in [`Site::replay_with`](super::Site::replay_with). There it is asked
+/// whenever a job comes or goes, so a replay costs the number of jobs times the number present.
+/// It may ask for about 100 further decisions a job.
 ///
 /// ```
 /// use lindley::deferral::{Job, PresentJob, Scheduler, Site};
@@ -43,10 +46,29 @@ pub struct PresentJob {
     pub(super) index: usize,
     pub(super) work: f64,
     pub(super) laxity: f64,
+    pub(super) power: f64,
 }
 
 impl PresentJob {
-    /// Its place in the list that the site was given.
+    /// A job of a live site, with a full power of 1. `work` is its positive service time left, and
+    /// `laxity` the time to its deadline less that. The `index` is yours to choose.
+    pub fn new(index: usize, work: f64, laxity: f64) -> Result<Self> {
+        let work = require::scale("the work left", work)?;
+        let laxity = require::within("the laxity left", laxity, -1e100..=1e100)?;
+        Ok(Self { index, work, laxity, power: 1.0 })
+    }
+
+    /// Sets its full power.
+    pub fn with_power(self, power: f64) -> Result<Self> {
+        Ok(Self { power: require::scale("a job's power", power)?, ..self })
+    }
+
+    /// Its full power.
+    pub fn power(&self) -> f64 {
+        self.power
+    }
+
+    /// In a replay, its place in the list that the site was given.
     pub fn index(&self) -> usize {
         self.index
     }

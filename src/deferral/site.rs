@@ -2,13 +2,16 @@
 
 use super::engine::pluggable;
 use super::{
-    CapacityCurve, Demand, Departure, Engine, Job, Observer, Policy, Scheduler, Span, miss_target,
-    steadiness,
+    Demand, Departure, Engine, Job, Observer, Policy, Replay, Scheduler, Span, least_peak,
+    miss_target, steadiness,
 };
 use crate::error::{Error, Number, Result};
-use crate::method::Method;
 use crate::numeric::{careful_sum, roots};
 use crate::require;
+use crate::warning::{Warning, WarningKind};
+
+/// The engines sum powers to 1.5e-11 of the greatest, so the least must be well above that.
+const MOST_POWER_RATIO: f64 = 1e9;
 
 /// The jobs of a charging site or a cluster, from a log or a sampled path.
 ///
@@ -24,12 +27,13 @@ use crate::require;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Site {
     /// In order of arrival, each with its place in the caller's list. Times count from `origin`.
-    jobs: Vec<(usize, Job)>,
-    origin: f64,
+    pub(super) jobs: Vec<(usize, Job)>,
+    pub(super) origin: f64,
     /// The last time at which a job that has not left is due.
-    horizon: f64,
+    pub(super) horizon: f64,
     overfull_jobs: usize,
-    power: f64,
+    /// The full power of a job whose weight is 1.
+    pub(super) unit: f64,
 }
 
 impl Site {
@@ -44,20 +48,37 @@ impl Site {
         let mut jobs: Vec<_> = jobs.iter().map(|job| job.since(origin)).enumerate().collect();
         jobs.sort_by(|a, b| a.1.arrival.total_cmp(&b.1.arrival));
         let last_deadline = jobs.iter().fold(0.0_f64, |last, (_, job)| last.max(job.due));
-        let horizon = jobs.iter().fold(0.0_f64, |last, (_, job)| last.max(job.last_claim()));
-        let site = Self { jobs, origin, horizon, overfull_jobs, power: 1.0 };
+        let site = Self { horizon: horizon(&jobs), jobs, origin, overfull_jobs, unit: 1.0 };
         let mean_service = require::scale("the mean service time", site.mean(Job::service))?;
         let reading = (origin.abs() + last_deadline) / mean_service;
         if reading > 1e12 {
             let quantity = "the clock's reading in mean service times";
             return Err(Error::past_limit(quantity, Number(reading), "1e12"));
         }
-        Ok(site)
+        site.with_power(1.0)
     }
 
-    /// Sets the full power of one job. Without it, capacity counts jobs at full power.
-    pub fn with_power(self, power: f64) -> Result<Self> {
-        Ok(Self { power: require::scale("power", power)?, ..self })
+    /// Sets the full power of each job that has [none of its own](Job::with_power). Without it,
+    /// that is 1. The greatest power at a site is at most 1e9 times the least.
+    pub fn with_power(mut self, power: f64) -> Result<Self> {
+        let power = require::scale("power", power)?;
+        let powers = || self.jobs.iter().map(|(_, job)| job.power.unwrap_or(power));
+        let (least, most) = (powers().fold(f64::INFINITY, f64::min), powers().fold(0.0, f64::max));
+        if most / least > MOST_POWER_RATIO {
+            let quantity = "the greatest full power over the least";
+            return Err(Error::past_limit(quantity, Number(most / least), "1e9"));
+        }
+        // Dividing by a power of two is exact.
+        self.unit = if least == most { most } else { 2.0 * most.log2().floor().exp2() };
+        for (_, job) in &mut self.jobs {
+            job.weight = job.power.unwrap_or(power) / self.unit;
+        }
+        Ok(self)
+    }
+
+    /// The full power of a job, if all have the same.
+    pub fn power(&self) -> Option<f64> {
+        self.jobs.iter().all(|(_, job)| job.weight == 1.0).then_some(self.unit)
     }
 
     /// The number of jobs.
@@ -67,33 +88,117 @@ impl Site {
 
     /// The stationary model of these jobs: Poisson arrivals at their mean rate, from the first
     /// arrival to the last deadline of a job that has not left, with their pairs of service time and laxity.
+    /// Where full powers differ, all get the one that keeps the mean capacity.
     /// [`warnings`](Self::warnings) says if it does not fit.
     pub fn demand(&self) -> Result<Demand> {
         let pairs: Vec<_> = self.jobs.iter().map(|(_, job)| (job.service, job.laxity())).collect();
-        Demand::from_pairs(pairs.len() as f64 / self.horizon, &pairs)?.with_power(self.power)
+        let weight = self.mean(|job| job.weight * job.service) / self.mean(Job::service);
+        Demand::from_pairs(pairs.len() as f64 / self.horizon, &pairs)?
+            .with_power(weight * self.unit)
     }
 
     /// Jobs whose work does not fit their stay, and a log that [`demand`](Self::demand) does not
     /// describe. A long, steady Poisson stream draws the second warning once in 10,000 logs.
     pub fn warnings(&self) -> Vec<String> {
+        self.typed_warnings().iter().map(Warning::to_string).collect()
+    }
+
+    /// The same, each with its kind.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
         let overfull = (self.overfull_jobs > 0).then(|| {
-            format!(
+            let message = format!(
                 "the work of {} of {} jobs does not fit before the deadline: they have no laxity, \
                  and count as on time if served at full power until done",
                 self.overfull_jobs,
                 self.jobs.len()
-            )
+            );
+            Warning::new(WarningKind::Assumption, message)
         });
         let mean_stay = self.mean(|job| job.service + job.laxity());
         let doubt = steadiness::doubt(&self.jobs, self.horizon, self.mean(Job::service), mean_stay);
-        overfull.into_iter().chain(doubt).collect()
+        let unequal = self.power().is_none().then(|| {
+            "the jobs differ in full power, which the stationary formula does not allow for: \
+             trust the replay"
+                .to_owned()
+        });
+        let poor_fits = doubt.into_iter().chain(unequal);
+        let poor_fits = poor_fits.map(|message| Warning::new(WarningKind::PoorFit, message));
+        overfull.into_iter().chain(poor_fits).collect()
+    }
+
+    /// Replays each of [`Demand::policies`], and last Least Laxity First under a cap.
+    ///
+    /// A `level` replaces the policies' own. Without `max_power` the cap is the lowest peak that
+    /// another policy reaches, so that their losses can be compared at the same peak. Where jobs
+    /// have leaving times, each replay has its [`hindsight_peak`](Replay::hindsight_peak).
+    ///
+    /// ```
+    /// use lindley::deferral::{Job, Site};
+    ///
+    /// // The second job leaves two hours before it said.
+    /// let jobs = [Job::new(8.0, 2.0, 16.0)?, Job::new(9.5, 1.0, 13.5)?.with_leave(11.5)?];
+    /// let replays = Site::new(&jobs)?.compare(None, None)?;
+    /// let (exact, capped) = (&replays[4], &replays[5]);
+    /// assert_eq!((exact.capacity().peak(), exact.hindsight_peak()), (0.5, Some(0.75)));
+    /// assert_eq!((capped.capacity().peak(), capped.shortfall()), (0.5, 0.0));
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn compare(&self, level: Option<f64>, max_power: Option<f64>) -> Result<Vec<Replay>> {
+        let mut replays = self.replay_each(level, max_power)?;
+        if self.jobs.iter().any(|(_, job)| job.leave.is_finite()) {
+            let jobs: Vec<_> =
+                self.jobs.iter().map(|&(at, job)| (at, job.in_hindsight())).collect();
+            let hindsight = Self { horizon: horizon(&jobs), jobs, ..*self };
+            let undeferred = replays[0].capacity().peak();
+            for (replay, known) in replays.iter_mut().zip(hindsight.replay_each(level, max_power)?)
+            {
+                let (peak, known) = (replay.capacity().peak(), known.capacity().peak());
+                replay.hindsight_peak = Some(known);
+                replay.gain_kept = (known < (1.0 - 1e-6) * undeferred)
+                    .then(|| (undeferred - peak) / (undeferred - known));
+            }
+        }
+        Ok(replays)
+    }
+
+    fn replay_each(&self, level: Option<f64>, max_power: Option<f64>) -> Result<Vec<Replay>> {
+        let policies =
+            level.map_or_else(|| self.demand()?.policies(), |u| Ok(Policy::all_at(u)))?;
+        let mut replays =
+            policies.into_iter().map(|policy| self.replay(policy)).collect::<Result<Vec<_>>>()?;
+        // If every job leaves at once, no policy has a peak, and any cap will do.
+        let peaks =
+            replays.iter().map(|replay| replay.capacity().peak()).filter(|&peak| peak > 0.0);
+        let lowest = peaks.reduce(f64::min).unwrap_or(self.unit).clamp(1e-100, 1e100);
+        let max_power = max_power.unwrap_or(lowest);
+        replays.push(self.replay(Policy::CappedLeastLaxity { max_power })?);
+        Ok(replays)
+    }
+
+    /// The least peak of any schedule that knows every job beforehand, and gives each all the work
+    /// that fits before it leaves. A job without a leaving time must be done by its deadline. A
+    /// policy can have a lower peak only by delivering less.
+    ///
+    /// It is exact to a relative 1e-9, by maximum flows. The number of jobs times the arrivals and
+    /// departures within a mean stay may be at most 2e7.
+    ///
+    /// ```
+    /// use lindley::deferral::{Job, Site};
+    ///
+    /// // The long job can keep clear of the second one, but for half an hour of its work.
+    /// let site = Site::new(&[Job::new(0.0, 2.5, 4.0)?, Job::new(1.0, 2.0, 3.0)?])?;
+    /// assert_eq!(site.least_possible_peak()?, 1.25);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn least_possible_peak(&self) -> Result<f64> {
+        Ok(self.unit * least_peak::of(self.jobs.iter().map(|(_, job)| job))?)
     }
 
     /// Runs a policy on the jobs. The cost is the number of jobs times the logarithm of the
     /// number present.
     pub fn replay(&self, policy: Policy) -> Result<Replay> {
-        let mut engine = Engine::new(policy.checked()?, self.power);
-        let mut replay = Replay::empty(self);
+        let mut engine = Engine::new(policy.checked()?, self.unit);
+        let mut replay = Replay::empty(self, Some(policy));
         if let Policy::LeastLaxity { .. } | Policy::CappedLeastLaxity { .. } = policy {
             replay.frontiers = vec![None; self.jobs.len()];
         }
@@ -109,8 +214,8 @@ impl Site {
 
     /// Runs a scheduler of your own on the jobs.
     pub fn replay_with(&self, scheduler: &mut (impl Scheduler + ?Sized)) -> Result<Replay> {
-        let mut replay = Replay::empty(self);
-        pluggable::run(&self.jobs, self.origin, scheduler, &mut replay)?;
+        let mut replay = Replay::empty(self, None);
+        pluggable::run(&self.jobs, (self.origin, self.unit), scheduler, &mut replay)?;
         replay.closed(self)
     }
 
@@ -149,17 +254,21 @@ impl Site {
             Ok(if misses.0 as f64 / self.jobs.len() as f64 > max_miss { 1.0 } else { -1.0 })
         };
         const LEAST: f64 = 1e-15;
-        let most = uncapped.capacity.peak() / self.power + 1.0;
+        let most = uncapped.capacity().peak() / self.unit + 1.0;
         match roots::crossing_between(over, LEAST, most, 1e-6)? {
             LEAST => Err(Error::no_answer("the least cap", "every cap meets the target")),
             // The margin covers the rounding of the cap on its way back to jobs.
-            cap => Ok(cap * self.power * (1.0 + 4.0 * f64::EPSILON)),
+            cap => Ok(cap * self.unit * (1.0 + 4.0 * f64::EPSILON)),
         }
     }
 
-    fn mean(&self, f: impl Fn(&Job) -> f64) -> f64 {
+    pub(super) fn mean(&self, f: impl Fn(&Job) -> f64) -> f64 {
         careful_sum(self.jobs.iter().map(|(_, job)| f(job))) / self.jobs.len() as f64
     }
+}
+
+fn horizon(jobs: &[(usize, Job)]) -> f64 {
+    jobs.iter().fold(0.0, |last, (_, job)| last.max(job.last_claim()))
 }
 
 struct MissCount(u64);
@@ -169,130 +278,5 @@ impl Observer for MissCount {
 
     fn depart(&mut self, departure: Departure) {
         self.0 += u64::from(departure.is_miss);
-    }
-}
-
-/// What a policy made of a [`Site`]'s jobs, from the first arrival until every job has ended and
-/// has either left or reached its deadline. The figures are exact for those jobs.
-#[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Replay {
-    capacity: CapacityCurve,
-    end_times: Vec<f64>,
-    #[cfg_attr(feature = "serde", serde(skip))]
-    frontiers: Vec<Option<f64>>,
-    missed_jobs: u64,
-    unfinished_jobs: u64,
-    undelivered: f64,
-    mean_in_system: f64,
-    mean_frontier: Option<f64>,
-    #[cfg_attr(feature = "serde", serde(skip))]
-    totals: Totals,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-struct Totals {
-    origin: f64,
-    power: f64,
-    end: f64,
-    job_time: f64,
-    frontier_time: f64,
-}
-
-impl Replay {
-    fn empty(site: &Site) -> Self {
-        Self {
-            capacity: CapacityCurve::starting(site.origin),
-            end_times: vec![0.0; site.jobs.len()],
-            frontiers: Vec::new(),
-            missed_jobs: 0,
-            unfinished_jobs: 0,
-            undelivered: 0.0,
-            mean_in_system: 0.0,
-            mean_frontier: None,
-            totals: Totals { origin: site.origin, power: site.power, ..Totals::default() },
-        }
-    }
-
-    fn closed(mut self, site: &Site) -> Result<Self> {
-        let end = self.totals.end.max(site.horizon);
-        if end > 1e200 {
-            return Err(Error::past_limit("the time that the jobs take", Number(end), "1e200"));
-        }
-        self.capacity.extend(end, 0.0);
-        self.mean_in_system = self.totals.job_time / end;
-        Ok(self)
-    }
-
-    /// The capacity over time, with its peak, variance and quantiles.
-    pub fn capacity(&self) -> &CapacityCurve {
-        &self.capacity
-    }
-
-    /// The number of jobs that ended after their deadline, or left before they were done.
-    pub fn missed_jobs(&self) -> u64 {
-        self.missed_jobs
-    }
-
-    /// [`missed_jobs`](Self::missed_jobs) as a share of all jobs.
-    pub fn miss_probability(&self) -> f64 {
-        self.missed_jobs as f64 / self.end_times.len() as f64
-    }
-
-    /// The number of jobs that left before they were done.
-    pub fn unfinished_jobs(&self) -> u64 {
-        self.unfinished_jobs
-    }
-
-    /// The work that those jobs did not get, as power times time.
-    pub fn undelivered(&self) -> f64 {
-        self.undelivered
-    }
-
-    /// The mean number of jobs present and not yet done.
-    pub fn mean_in_system(&self) -> f64 {
-        self.mean_in_system
-    }
-
-    /// When each job was done or left, in the order in which the site was given them.
-    pub fn end_times(&self) -> &[f64] {
-        &self.end_times
-    }
-
-    /// The frontier of Least Laxity First (eq. 12), averaged over the time that jobs are present:
-    /// the greatest laxity among the jobs in service. Other policies have none.
-    pub fn mean_frontier(&self) -> Option<f64> {
-        self.mean_frontier
-    }
-
-    /// The frontier just after the job at this index arrived.
-    pub fn frontier_at_arrival(&self, index: usize) -> Option<f64> {
-        self.frontiers.get(index).copied().flatten()
-    }
-
-    /// How the figures were obtained.
-    pub fn method(&self) -> Method {
-        Method::exact("replay")
-    }
-}
-
-impl Observer for Replay {
-    fn span(&mut self, span: Span) {
-        let time = span.to - span.from;
-        self.capacity.extend(span.to, span.capacity * self.totals.power);
-        self.totals.end = span.to;
-        self.totals.job_time += time * span.jobs as f64;
-        if let Some(frontier) = span.frontier {
-            self.totals.frontier_time += time;
-            let mean = self.mean_frontier.get_or_insert(frontier);
-            *mean += (frontier - *mean) * (time / self.totals.frontier_time);
-        }
-    }
-
-    fn depart(&mut self, departure: Departure) {
-        self.end_times[departure.index] = self.totals.origin + departure.time;
-        self.missed_jobs += u64::from(departure.is_miss);
-        self.unfinished_jobs += u64::from(departure.undone > 0.0);
-        self.undelivered += departure.undone * self.totals.power;
     }
 }

@@ -67,6 +67,8 @@ pub(super) struct Instant {
     pub(super) nanoseconds: i128,
     /// The start of its own day where it has a date, or else 0.
     pub(super) midnight: i128,
+    /// That day on its own clock, counted from 1970.
+    pub(super) day: Option<i64>,
 }
 
 /// How the cells of one column are read.
@@ -183,6 +185,7 @@ impl Reading {
             form,
             nanoseconds: midnight + i128::from(stamp.clock.unwrap_or(0)),
             midnight,
+            day,
         })
     }
 }
@@ -243,9 +246,20 @@ fn counted(
     Ok(match day {
         Some(day) if kind == Kind::Elapsed => {
             let midnight = i128::from(day) * i128::from(DAY);
-            Instant { kind: Kind::Local, form, nanoseconds: midnight + nanoseconds, midnight }
+            Instant {
+                kind: Kind::Local,
+                form,
+                nanoseconds: midnight + nanoseconds,
+                midnight,
+                day: Some(day),
+            }
         }
-        _ if (value * unit).abs() < 1e8 => Instant { kind, form, nanoseconds, midnight: 0 },
-        _ => Instant { kind, form, nanoseconds, midnight: start_of_day },
+        _ if (value * unit).abs() < 1e8 => {
+            Instant { kind, form, nanoseconds, midnight: 0, day: None }
+        }
+        _ => {
+            let day = (kind != Kind::Elapsed).then_some((start_of_day / i128::from(DAY)) as i64);
+            Instant { kind, form, nanoseconds, midnight: start_of_day, day }
+        }
     })
 }

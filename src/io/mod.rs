@@ -39,6 +39,7 @@ mod number;
 mod options;
 mod record;
 mod row;
+mod site;
 mod source;
 mod table;
 mod time_cell;
@@ -53,6 +54,7 @@ pub use log::LogColumns;
 pub use network::{parse_network, read_network};
 pub use options::{DateOrder, DecimalMark, ReadOptions};
 pub use row::Row;
+pub use site::{SiteColumns, SiteLog};
 pub(crate) use source::read_text;
 pub use table::{ReadSummary, Table};
 

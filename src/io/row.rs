@@ -106,6 +106,11 @@ impl<'a> Row<'a> {
         self.placed(column).map(|(seconds, instant)| (seconds, instant.form))
     }
 
+    /// The date on which the instants' origin falls, in days since 1970, if they have dates.
+    pub(super) fn origin_day(&self) -> Option<i64> {
+        self.visit.first_instant.get()?.day
+    }
+
     /// The instant, after its seconds from the table's origin.
     fn placed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
         let InstantColumn { column, reading, dates } = column;

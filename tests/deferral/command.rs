@@ -145,3 +145,75 @@ fn plots_the_curves() {
         assert!(std::fs::read_to_string(&plot).unwrap().contains(words));
     }
 }
+
+const IN_OUT: &str = "--arrival-column in --deadline-column out";
+
+/// By hand: the first car can keep clear of 9:00 to 11:00, in which the others need 13 kWh.
+#[test]
+fn each_job_has_its_own_power_in_any_unit() {
+    let rows = |kilo: &str| {
+        format!("8:00,12:00,8{kilo},4\n9:00,11:00,10{kilo},10\n9:30,10:30,3{kilo},6\n")
+    };
+    for (header, kilo, flags) in [
+        ("kWh,kW", "", "--energy-column kWh --power-column kW"),
+        ("energyWh,max_kw", "000", "--energy-column energyWh --power-column max_kw"),
+        ("e,p", "000", "--energy-column e=Wh --power-column p=kW"),
+        ("kWhDelivered,p", "", "--energy-column kWhDelivered --power-column p"),
+    ] {
+        let (_folder, path) = saved(&format!("in,out,{header}\n{}", rows(kilo)));
+        let answer = json(&format!("defer {} {IN_OUT} {flags} --max-power 7000W", path.display()));
+        assert_eq!(answer["power_unit"], "kW");
+        for (key, wanted) in [
+            ("policies.immediate.peak", 20.0),
+            ("policies.exact_scheduling.peak", 10.0),
+            ("policies.capped_least_laxity.peak", 7.0),
+            ("policies.exact_scheduling.delivered_share", 1.0),
+            ("least_possible_peak", 6.5),
+        ] {
+            assert_close(number(&answer, key), wanted, 1e-12);
+        }
+        assert!(answer["policies"]["immediate"]["formula_variance"].is_null());
+    }
+}
+
+#[test]
+fn a_missing_or_doubtful_power_is_named() {
+    let (_folder, path) = saved("in,out,Wh,kW\n8:00,9:00,25000,\n8:30,9:30,25000,150\n");
+    let command = format!("defer {} {IN_OUT} --energy-column Wh", path.display());
+    for flags in ["--power 150kW", "--power 0.15MW --power-column kW"] {
+        assert_close(number(&json(&format!("{command} {flags}")), "mean_service"), 600.0, 1e-12);
+    }
+    assert!(text(&format!("{command} --power 150")).contains("power is read in W"));
+    assert_refused(&command, 2, "--power");
+    assert_refused(&format!("{command} --power-column kW"), 2, "line 2");
+    assert_refused(&format!("{command} --power 150kWh"), 2, "kW, MW");
+    assert_refused(&format!("{command} --power-column kW=hp"), 2, "kW, MW");
+    assert_refused(&format!("{STREAM} --max-power 600kW --check"), 2, "--power");
+}
+
+#[test]
+fn gives_monthly_peaks_and_the_load_profile_on_the_logs_own_clock() {
+    for offset in ["", "+13:00", "-10:00"] {
+        let log = "in,out,kWh\n2024-01-31 22:00@,2024-02-01 02:00@,4\n2024-02-01 01:00@,2024-02-01 02:00@,2\n";
+        let (folder, path) = saved(&log.replace('@', offset));
+        let command = format!("defer {} {IN_OUT} --energy-column kWh --power 4", path.display());
+        let profile = folder.path().join("load.csv");
+        let answer = json(&format!("{command} --window 1h --load-profile {}", profile.display()));
+        let months = serde_json::json!([
+            {"month": "2024-01", "value": 1.0}, {"month": "2024-02", "value": 3.0}
+        ]);
+        assert_eq!(answer["policies"]["exact_scheduling"]["monthly_peaks"], months);
+        let profile = std::fs::read_to_string(profile).unwrap();
+        let rows: Vec<Vec<&str>> = profile.lines().map(|row| row.split(',').collect()).collect();
+        let shown = |row: usize| [rows[row][0], rows[row][1], rows[row][5]];
+        assert_eq!(shown(0), ["start", "immediate_kW", "exact_scheduling_kW"]);
+        assert_eq!(shown(1), ["2024-01-31 22:00:00", "4", "1"]);
+        assert_eq!(shown(4), ["2024-02-01 01:00:00", "2", "3"]);
+        assert_refused(&format!("{command} --load-profile {}", path.display()), 2, "log itself");
+    }
+}
+
+#[test]
+fn a_stream_warns_of_a_daily_cycle() {
+    assert!(json(STREAM)["warnings"].to_string().contains("daily cycle"));
+}

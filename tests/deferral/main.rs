@@ -9,6 +9,7 @@ mod closed_forms;
 mod command;
 mod learners;
 mod least_laxity;
+mod own_power;
 mod quantiles;
 mod rewards;
 mod sampled_paths;

@@ -87,3 +87,22 @@ fn a_reward_that_cannot_pay_is_zero() -> Result<()> {
     }
     Ok(())
 }
+
+/// The named utilities have their offers in closed form; their slopes go through a root search.
+#[test]
+fn a_utility_of_ones_own_gives_the_named_ones() -> Result<()> {
+    let base = || incentive(1000.0, Log, "uniform:min=0,max=1");
+    let quadratic = base().with_marginal_loss(|x| 2.0 * x)?.solve()?;
+    assert_close(quadratic.reward(), 21.360266446731714, 1e-6);
+    assert_close(quadratic.cost(), 23291.6473689796, 1e-11);
+    assert_close(quadratic.saving(), 1.0 - 23291.6473689796 / 5e4, 1e-11);
+    let log = base().with_marginal_loss(|x| 1.0 / (1.0 - x).max(0.0))?.solve()?;
+    assert_close(log.reward(), 31.381669257249133, 1e-6);
+    assert_close(log.cost(), 36182.926178418595, 1e-11);
+
+    assert_eq!(base().with_marginal_loss(|x| 1e4 + x)?.solve()?.reward(), 0.0);
+    for bad in [|x: f64| -x, |x| 1.0 / (1.0 + x), |_| 1.0, |_| f64::NAN] {
+        assert!(base().with_marginal_loss(bad).unwrap_err().is_invalid_input());
+    }
+    Ok(())
+}

@@ -1,7 +1,8 @@
 use lindley::Result;
 use lindley::deferral::closed_form::*;
 use lindley::deferral::{
-    Algorithm, Demand, Figure, Incentive, Job, Learner, Policy, RandomSubset, Replay, Site, Utility,
+    Algorithm, Demand, Figure, Incentive, Job, Learner, Policy, PresentJob, RandomSubset, Replay,
+    Scheduler, Site, Utility,
 };
 use lindley::simulate::{Options, deferral};
 
@@ -99,6 +100,11 @@ fn sites() {
         let mut jobs = Vec::new();
         for arrival in h.floats(&[0.0, 1.0, 1.0, 2.5]) {
             let job = Job::new(arrival, h.float(1.5), arrival + h.float(3.0));
+            let job = if h.pick(&[true, false]) {
+                job
+            } else {
+                job.and_then(|job| job.with_power(h.float(11.0)))
+            };
             jobs.extend(if h.pick(&[true, false]) {
                 job
             } else {
@@ -120,19 +126,41 @@ fn sites() {
                 figures,
                 curve.quantile(p).ok(),
                 curve.averaged(window).ok(),
+                curve.between(window, p).map(|part| (part.mean(), part.peak_time())).ok(),
                 schedule.frontier_at_arrival(usize::MAX),
                 schedule,
             )
         };
         let random =
             RandomSubset::new(h.float(0.4), 1).and_then(|mut subset| site.replay_with(&mut subset));
-        let schedules = [site.replay(policy(h)), random].map(|schedule| schedule.map(read).ok());
+        let live = policy(h).scheduler().and_then(|mut live| site.replay_with(&mut live));
+        let schedules =
+            [site.replay(policy(h)), random, live].map(|schedule| schedule.map(read).ok());
+        let schedules = (schedules, site.compare(None, None).ok(), site.least_possible_peak().ok());
         Ok((schedules, site.warnings(), site.demand().ok(), site.max_power_for(h.float(0.3)).ok()))
     });
 }
 
 #[test]
+fn live_sites() {
+    sweep(3000, |h| {
+        let mut job = || PresentJob::new(0, h.float(2.0), h.float(1.0))?.with_power(h.float(11.0));
+        let (jobs, mut levels) = ([job()?, job()?, job()?], [0.0; 3]);
+        let hold = policy(h).scheduler()?.decide(h.float(8.0), &jobs, &mut levels);
+        assert!(
+            levels.iter().all(|level| (0.0..=1.0).contains(level))
+                && hold.is_none_or(|it| it > 0.0)
+        );
+        Ok(hold)
+    });
+}
+
+#[test]
 fn rewards() {
+    sweep(100, |h| {
+        let (first, power) = (h.float(0.5), h.float(2.0));
+        incentive(h)?.with_marginal_loss(move |x| first + x.powf(power))?.at(h.float(5.0))
+    });
     sweep(1000, |h| {
         let utility = h.pick(&[Utility::Quadratic, Utility::Log]);
         Ok((

@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     for (key, value) in figures {
         answer.figure(key, Unit::Plain, value, method);
     }
-    answer.figure("saving", Unit::Share, 1.0 - pricing.cost() / unrewarded.cost(), method);
+    answer.figure("saving", Unit::Share, pricing.saving(), method);
     if args.reward.is_none() && pricing.reward() == 0.0 {
         answer.warn("no reward saves more than it pays out");
     }

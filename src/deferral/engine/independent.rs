@@ -42,17 +42,20 @@ impl Independent {
             Rule::Exact => (job.service / (job.service + job.laxity()), f64::INFINITY, job.due),
         };
         let end = finish.min(job.leave).max(job.arrival);
-        let slow_until = full_from.min(end);
-        let done = level * (slow_until - job.arrival) + (end - slow_until);
-        let undone = if end < finish { job.service - done } else { 0.0 };
-        observer.depart(Departure::new(index, job, end, undone));
+        let left_at = |time: f64| {
+            let slow_until = full_from.min(time);
+            let done = level * (slow_until - job.arrival) + (time - slow_until);
+            if time < finish { job.service - done } else { 0.0 }
+        };
+        observer.depart(Departure::new(index, job, end, left_at(end), left_at(job.cutoff)));
 
-        // Under Equal Service a grain is the level itself, however small that is.
-        let mut grains = if let Rule::Equal(_) = self.rule { 1 } else { (level / GRAIN) as i128 };
+        // Under Equal Service the level is kept out of the sum, since it may be far below a grain.
+        let share = if let Rule::Equal(_) = self.rule { 1.0 } else { level };
+        let mut grains = (job.weight * share / GRAIN) as i128;
         self.grains += grains;
         self.jobs += 1;
         if full_from < end {
-            let full = (1.0 / GRAIN) as i128;
+            let full = (job.weight / GRAIN) as i128;
             self.changes.push(Reverse((Key(full_from), full - grains, 0)));
             grains = full;
         }
@@ -75,8 +78,8 @@ impl Independent {
 
     fn pass(&mut self, to: f64, observer: &mut impl Observer) {
         if to > self.now {
-            let grain = if let Rule::Equal(level) = self.rule { level } else { GRAIN };
-            let capacity = self.grains as f64 * grain;
+            let level = if let Rule::Equal(level) = self.rule { level } else { 1.0 };
+            let capacity = self.grains as f64 * GRAIN * level;
             observer.span(Span { from: self.now, to, capacity, jobs: self.jobs, frontier: None });
             self.now = to;
         }

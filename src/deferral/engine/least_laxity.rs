@@ -2,7 +2,7 @@
 //!
 //! A job in service keeps its laxity and a waiting one loses it, so the two meet at the frontier.
 //! Switching between them would take endless events; instead, jobs that tie form a *group*, which
-//! shares its power evenly and never parts. A group has one laxity, so each member's work left is
+//! runs at one level and never parts. A group has one laxity, so each member's work left is
 //! its deadline less the time less that laxity, and members finish in order of deadline.
 //!
 //! At most one group, the marginal one, is served in part. Each event ends a job or joins two
@@ -13,7 +13,10 @@ use std::collections::BTreeSet;
 use super::{Departure, Key, Observer, Span};
 use crate::deferral::Job;
 
-/// How many jobs get full power.
+/// Full powers are summed as whole multiples of this, so that the totals never drift.
+const GRAIN: f64 = 1.0 / (1_u64 << 36) as f64;
+
+/// How much power the jobs get together.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Supply {
     Share(f64),
@@ -38,6 +41,8 @@ enum State {
 #[derive(Debug, Clone)]
 struct Group {
     by_deadline: Order,
+    /// The members' full power, in grains.
+    grains: i64,
     state: State,
 }
 
@@ -46,12 +51,14 @@ struct Member {
     index: usize,
     job: Job,
     group: usize,
+    /// The work that it had left at its deadline, if it stayed past that.
+    late: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
 enum Event {
     Finish { group: usize },
-    Leave { member: usize },
+    Cutoff { member: usize },
     Tie { group: usize },
 }
 
@@ -65,11 +72,12 @@ pub(super) struct LeastLaxity {
     free_groups: Vec<usize>,
     served_by_laxity: Order,
     served_by_finish: Order,
-    served_jobs: usize,
+    served_grains: i64,
+    present_grains: i64,
     /// The marginal group and its laxity. Without one, nothing waits.
     marginal: Option<(usize, f64)>,
     waiting: Order,
-    leaving: Order,
+    cutoffs: Order,
 }
 
 impl LeastLaxity {
@@ -83,27 +91,34 @@ impl LeastLaxity {
             free_groups: Vec::new(),
             served_by_laxity: Order::new(),
             served_by_finish: Order::new(),
-            served_jobs: 0,
+            served_grains: 0,
+            present_grains: 0,
             marginal: None,
             waiting: Order::new(),
-            leaving: Order::new(),
+            cutoffs: Order::new(),
         }
     }
 
     pub(super) fn admit(&mut self, index: usize, job: &Job) {
         let group = self.free_groups.pop().unwrap_or_else(|| {
-            self.groups.push(Group { by_deadline: Order::new(), state: State::Marginal });
+            self.groups.push(Group {
+                by_deadline: Order::new(),
+                grains: 0,
+                state: State::Marginal,
+            });
             self.groups.len() - 1
         });
-        let new = Member { index, job: *job, group };
+        let new = Member { index, job: *job, group, late: 0.0 };
         let member = self.free_members.pop().unwrap_or_else(|| {
             self.members.push(new);
             self.members.len() - 1
         });
         self.members[member] = new;
         self.groups[group].by_deadline.insert((Key(job.due), member));
-        if job.leave.is_finite() {
-            self.leaving.insert((Key(job.leave), member));
+        self.groups[group].grains = grains_of(job);
+        self.present_grains += grains_of(job);
+        if job.cutoff.is_finite() {
+            self.cutoffs.insert((Key(job.cutoff), member));
         }
         match self.marginal {
             Some((_, frontier)) if job.laxity() >= frontier => self.hold(group, job.laxity()),
@@ -117,19 +132,22 @@ impl LeastLaxity {
             self.pass(next, observer);
             match event {
                 Event::Finish { group } => {
-                    if let Some(&(_, member)) = self.groups[group].by_deadline.first() {
-                        let Member { index, job, .. } = self.members[member];
-                        // The laxity says how late the job is, without the clock's rounding.
-                        let laxity = self.remove(member);
-                        let departure = Departure::new(index, &job, self.now, 0.0);
-                        observer
-                            .depart(Departure { is_miss: laxity < -job.rounding(), ..departure });
+                    self.finish_first(group, observer);
+                    // Jobs that end together all go now: displaced, they would still be counted.
+                    while let Some(group) = self.group_with_a_job_done() {
+                        self.finish_first(group, observer);
                     }
                 }
-                Event::Leave { member } => {
-                    let Member { index, job, .. } = self.members[member];
-                    let undone = job.due - self.now - self.remove(member);
-                    observer.depart(Departure::new(index, &job, self.now, undone));
+                Event::Cutoff { member } => {
+                    let Member { index, job, group, .. } = self.members[member];
+                    let left = job.due - self.now - self.laxity(group);
+                    if job.leave.is_finite() {
+                        self.remove(member);
+                        observer.depart(Departure::new(index, &job, self.now, left, 0.0));
+                    } else {
+                        self.cutoffs.remove(&(Key(job.cutoff), member));
+                        self.members[member].late = left;
+                    }
                 }
                 Event::Tie { group } => self.join_marginal(group),
             }
@@ -138,6 +156,25 @@ impl LeastLaxity {
         if time.is_finite() {
             self.pass(time, observer);
         }
+    }
+
+    fn finish_first(&mut self, group: usize, observer: &mut impl Observer) {
+        if let Some(&(_, member)) = self.groups[group].by_deadline.first() {
+            let Member { index, job, late, .. } = self.members[member];
+            // The laxity says how late the job is, without the clock's rounding.
+            let is_miss = self.remove(member) < -job.rounding();
+            observer
+                .depart(Departure { is_miss, ..Departure::new(index, &job, self.now, 0.0, late) });
+        }
+    }
+
+    fn group_with_a_job_done(&self) -> Option<usize> {
+        let served = self.served_by_finish.first().map(|&(Key(finish), group)| (group, finish));
+        let marginal =
+            self.marginal.map(|(group, laxity)| (group, self.first_deadline(group) - laxity));
+        let is_done =
+            |&(group, finish): &(usize, f64)| finish <= self.now + self.first_rounding(group);
+        served.into_iter().chain(marginal).find(is_done).map(|(group, _)| group)
     }
 
     pub(super) fn frontier(&self) -> Option<f64> {
@@ -153,8 +190,8 @@ impl LeastLaxity {
 
     fn capacity(&self) -> f64 {
         match self.supply {
-            Supply::Share(level) => level * self.jobs() as f64,
-            Supply::Cap(cap) => cap.min(self.jobs() as f64),
+            Supply::Share(level) => level * power(self.present_grains),
+            Supply::Cap(cap) => cap.min(power(self.present_grains)),
         }
     }
 
@@ -167,8 +204,8 @@ impl LeastLaxity {
     }
 
     fn marginal_level(&self) -> f64 {
-        let spare = self.capacity() - self.served_jobs as f64;
-        self.marginal.map_or(0.0, |(group, _)| spare / self.size(group) as f64)
+        let spare = self.capacity() - power(self.served_grains);
+        self.marginal.map_or(0.0, |(group, _)| spare / power(self.groups[group].grains))
     }
 
     /// The first event up to `until`.
@@ -199,8 +236,8 @@ impl LeastLaxity {
                 consider(&mut other, time, Event::Tie { group });
             }
         }
-        if let Some(&(Key(time), member)) = self.leaving.first() {
-            consider(&mut other, time, Event::Leave { member });
+        if let Some(&(Key(time), member)) = self.cutoffs.first() {
+            consider(&mut other, time, Event::Cutoff { member });
         }
         let other = other.filter(|event| event.0 <= until);
         let limit = other.map_or(until, |event| event.0);
@@ -237,7 +274,7 @@ impl LeastLaxity {
     /// Moves groups across the margin until it lies where the capacity runs out.
     fn rebalance(&mut self) {
         let capacity = self.capacity();
-        while capacity < self.served_jobs as f64
+        while capacity < power(self.served_grains)
             && let Some(&(_, top)) = self.served_by_laxity.last()
         {
             if let Some((group, laxity)) = self.marginal {
@@ -248,7 +285,7 @@ impl LeastLaxity {
         loop {
             match (self.marginal, self.waiting.first()) {
                 (Some((group, laxity)), _) => {
-                    if capacity < (self.served_jobs + self.size(group)) as f64 {
+                    if capacity < power(self.served_grains + self.groups[group].grains) {
                         return;
                     }
                     self.marginal = None;
@@ -264,7 +301,7 @@ impl LeastLaxity {
         self.groups[group].state = State::Served { laxity };
         self.served_by_laxity.insert((Key(laxity), group));
         self.served_by_finish.insert((Key(self.first_deadline(group) - laxity), group));
-        self.served_jobs += self.size(group);
+        self.served_grains += self.groups[group].grains;
     }
 
     fn hold(&mut self, group: usize, laxity: f64) {
@@ -277,21 +314,27 @@ impl LeastLaxity {
         self.marginal = Some((group, self.detach(group)));
     }
 
+    fn laxity(&self, group: usize) -> f64 {
+        match self.groups[group].state {
+            State::Served { laxity } => laxity,
+            State::Waiting { expiry } => expiry - self.now,
+            State::Marginal => self.marginal.map_or(0.0, |(_, laxity)| laxity),
+        }
+    }
+
     /// Takes a group out of the served or the waiting ones, and returns its laxity.
     fn detach(&mut self, group: usize) -> f64 {
+        let laxity = self.laxity(group);
         match std::mem::replace(&mut self.groups[group].state, State::Marginal) {
-            State::Served { laxity } => {
+            State::Served { .. } => {
                 self.served_by_laxity.remove(&(Key(laxity), group));
                 self.served_by_finish.remove(&(Key(self.first_deadline(group) - laxity), group));
-                self.served_jobs -= self.size(group);
-                laxity
+                self.served_grains -= self.groups[group].grains;
             }
-            State::Waiting { expiry } => {
-                self.waiting.remove(&(Key(expiry), group));
-                expiry - self.now
-            }
-            State::Marginal => self.marginal.take().map_or(0.0, |(_, laxity)| laxity),
+            State::Waiting { expiry } => drop(self.waiting.remove(&(Key(expiry), group))),
+            State::Marginal => self.marginal = None,
         }
+        laxity
     }
 
     fn join_marginal(&mut self, other: usize) {
@@ -306,6 +349,7 @@ impl LeastLaxity {
             self.members[entry.1].group = large;
             self.groups[large].by_deadline.insert(entry);
         }
+        self.groups[large].grains += self.groups[small].grains;
         self.free_groups.push(small);
         self.marginal = Some((large, laxity));
     }
@@ -316,7 +360,9 @@ impl LeastLaxity {
         let state = self.groups[group].state;
         let laxity = self.detach(group);
         self.groups[group].by_deadline.remove(&(Key(job.due), member));
-        self.leaving.remove(&(Key(job.leave), member));
+        self.groups[group].grains -= grains_of(&job);
+        self.present_grains -= grains_of(&job);
+        self.cutoffs.remove(&(Key(job.cutoff), member));
         self.free_members.push(member);
         match state {
             _ if self.size(group) == 0 => self.free_groups.push(group),
@@ -326,4 +372,12 @@ impl LeastLaxity {
         }
         laxity
     }
+}
+
+fn grains_of(job: &Job) -> i64 {
+    (job.weight / GRAIN + 0.5) as i64
+}
+
+fn power(grains: i64) -> f64 {
+    grains as f64 * GRAIN
 }

@@ -1,7 +1,7 @@
 //! The policies as event-driven schedulers, for logs and sampled paths alike.
 //!
 //! An engine takes jobs in order of arrival and tells an observer what follows. Capacity is in
-//! units of full power.
+//! units of full power: that of the strongest job, where they differ.
 
 mod independent;
 mod least_laxity;
@@ -32,13 +32,20 @@ pub(crate) struct Departure {
     pub(crate) time: f64,
     /// The service time left, which is 0 unless the job left first.
     pub(crate) undone: f64,
+    /// The service time left at its leaving time or, if it has none, at its deadline.
+    pub(crate) short: f64,
+    /// Its full power.
+    pub(crate) weight: f64,
     pub(crate) is_miss: bool,
 }
 
 impl Departure {
-    fn new(index: usize, job: &Job, time: f64, undone: f64) -> Self {
-        let undone = if undone > job.rounding() { undone.min(job.service) } else { 0.0 };
-        Self { index, time, undone, is_miss: undone > 0.0 || time > job.due + job.rounding() }
+    /// `late` is the service time that a job which stayed had left at its deadline.
+    fn new(index: usize, job: &Job, time: f64, undone: f64, late: f64) -> Self {
+        let rounded = |work: f64| if work > job.rounding() { work.min(job.service) } else { 0.0 };
+        let (undone, short) = (rounded(undone), rounded(undone.max(late)));
+        let is_miss = undone > 0.0 || time > job.due + job.rounding();
+        Self { index, time, undone, short, weight: job.weight, is_miss }
     }
 }
 
@@ -76,7 +83,7 @@ impl Engine {
         self.advance(job.arrival, observer);
         match &mut self.0 {
             _ if job.service == 0.0 => {
-                observer.depart(Departure::new(index, job, job.arrival, 0.0))
+                observer.depart(Departure::new(index, job, job.arrival, 0.0, 0.0))
             }
             Kind::Independent(engine) => engine.admit(index, job, observer),
             Kind::LeastLaxity(engine) => engine.admit(index, job),

@@ -8,25 +8,27 @@ use crate::require;
 /// A scheduler may ask to decide again this often for each job, and a million times besides.
 const DECISIONS_A_JOB: usize = 100;
 
-/// Runs `jobs`, which are in order of arrival and count time from `origin`.
+/// Runs `jobs`, which are in order of arrival and count time from `origin` and power in `unit`.
 pub(in crate::deferral) fn run(
     jobs: &[(usize, Job)],
-    origin: f64,
+    (origin, unit): (f64, f64),
     scheduler: &mut (impl Scheduler + ?Sized),
     observer: &mut impl Observer,
 ) -> Result<()> {
     let most = DECISIONS_A_JOB * jobs.len() + 1_000_000;
     let mut arrivals = jobs.iter().peekable();
-    let (mut present, mut originals) = (Vec::<PresentJob>::new(), Vec::<&Job>::new());
+    // Beside each job present: the job as it came, and the work that it had left at its deadline.
+    let (mut present, mut originals) = (Vec::<PresentJob>::new(), Vec::<(&Job, f64)>::new());
     let mut levels = Vec::new();
     let mut now = 0.0;
     for _ in 0..most {
         while let Some((index, job)) = arrivals.next_if(|(_, job)| job.arrival <= now) {
             if job.service == 0.0 || job.leave <= now {
-                observer.depart(Departure::new(*index, job, now, job.service));
+                observer.depart(Departure::new(*index, job, now, job.service, 0.0));
             } else {
-                present.push(PresentJob { index: *index, work: job.service, laxity: job.laxity() });
-                originals.push(job);
+                let (work, laxity, power) = (job.service, job.laxity(), job.weight * unit);
+                present.push(PresentJob { index: *index, work, laxity, power });
+                originals.push((job, 0.0));
             }
         }
         let mut next = arrivals.peek().map_or(f64::INFINITY, |(_, job)| job.arrival);
@@ -43,8 +45,8 @@ pub(in crate::deferral) fn run(
         }
 
         let (mut capacity, mut shortest) = (0.0, f64::INFINITY);
-        for ((job, original), &level) in present.iter().zip(&originals).zip(&levels) {
-            capacity += require::share("a scheduler's level", level)?;
+        for ((job, (original, _)), &level) in present.iter().zip(&originals).zip(&levels) {
+            capacity += original.weight * require::share("a scheduler's level", level)?;
             if job.work < level * shortest {
                 shortest = job.work / level;
             }
@@ -63,14 +65,17 @@ pub(in crate::deferral) fn run(
         if to > now {
             observer.span(Span { from: now, to, capacity, jobs: present.len(), frontier: None });
         }
-        now = to;
+        let from = std::mem::replace(&mut now, to);
 
         for place in (0..present.len()).rev() {
-            let (job, original) = (&mut present[place], originals[place]);
+            let (job, (original, late)) = (&mut present[place], &mut originals[place]);
+            if from <= original.cutoff {
+                *late = job.work - levels[place] * step.min(original.cutoff - from);
+            }
             job.work -= levels[place] * step;
             job.laxity -= (1.0 - levels[place]) * step;
             if job.work <= 1e-13 * original.service || original.leave <= now {
-                observer.depart(Departure::new(job.index, original, now, job.work));
+                observer.depart(Departure::new(job.index, original, now, job.work, *late));
                 present.swap_remove(place);
                 originals.swap_remove(place);
             }

@@ -68,7 +68,7 @@ impl<'a> Source<'a> {
         Self {
             arrival_rate: incentive.arrival_rate,
             mean_service,
-            mean_laxity: mean_service * incentive.mean_response(reward),
+            mean_laxity: mean_service * incentive.mean_response(reward).unwrap_or(f64::INFINITY),
             power: 1.0,
             laws: vec![&incentive.service, &incentive.tolerance],
             draw: Draw::Responses(Customers::new(incentive), reward),

@@ -2,20 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use lindley::deferral::{CapacityCurve, Demand, Figure, Job, Policy, RandomSubset, Replay, Site};
-use lindley::io::Table;
+use lindley::deferral::{Demand, Figure, Policy, RandomSubset, Replay};
+use lindley::io::{SiteColumns, SiteLog};
 
-use super::{Args, add_check, describe, part};
+use super::{Args, add_check, describe, part, profile};
 use crate::answer::Answer;
 use crate::failure::{Failure, Outcome};
 use crate::file_flags::FileFlags;
-use crate::plot::{self, Chart, Mark};
-use crate::table::Unit;
+use crate::table::{self, Unit};
 use crate::values;
 
 const HOUR: f64 = 3600.0;
-/// About one for each pixel of a plot's width.
-const PLOT_STEPS: usize = 720;
+/// A table with more months than this would bury the other figures. JSON has them all.
+const MOST_MONTHS: usize = 36;
 
 #[derive(Debug, clap::Args)]
 #[group(id = "log")]
@@ -32,15 +31,21 @@ pub struct Flags {
     /// Its time at full power; repeats are added
     #[arg(long, value_name = "COLUMN")]
     service_column: Vec<String>,
-    /// In place of --service-column: the energy that it needs
-    #[arg(long, value_name = "COLUMN", conflicts_with = "service_column", requires = "power")]
+    /// In place of --service-column: the energy that it needs, in the unit of its name or NAME=Wh
+    #[arg(long, value_name = "COLUMN", conflicts_with = "service_column")]
     energy_column: Option<String>,
+    /// Its own full power, in the unit of its name or NAME=kW; an empty cell takes --power
+    #[arg(long, value_name = "COLUMN")]
+    pub power_column: Option<String>,
     /// When it really leaves, done or not
     #[arg(long, value_name = "COLUMN")]
     leave_column: Option<String>,
     /// Also show the peak and quantiles of the mean capacity in billing windows of this length
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     window: Option<f64>,
+    /// Write each policy's mean capacity in each --window, or quarter of an hour, to this file
+    #[arg(long, value_name = "FILE.csv")]
+    load_profile: Option<PathBuf>,
     /// Also serve a random subset of the jobs, drawn from --seed
     #[arg(long)]
     random_subset: bool,
@@ -54,182 +59,159 @@ impl Flags {
             [&self.arrival_column, &self.deadline_column, &self.energy_column, &self.leave_column];
         columns.iter().any(|column| column.is_some())
             || !self.service_column.is_empty()
+            || self.power_column.is_some()
+            || self.load_profile.is_some()
             || self.window.is_some()
             || self.random_subset
     }
 }
 
-/// The log's jobs, and the same jobs had they declared when they really left.
-struct Sites {
-    declared: Site,
-    hindsight: Option<Site>,
-}
-
 pub fn run(args: &Args, path: &Path) -> Outcome<Answer> {
+    let flags = &args.log;
+    let place = |path: &Path| path.canonicalize().ok();
+    if flags.load_profile.as_deref().and_then(place).is_some_and(|it| Some(it) == place(path)) {
+        return Err(Failure::usage("--load-profile names the log itself, which it would replace"));
+    }
+    let (log, summary) = columns(args)?.read(path, &flags.reading.read_options()?)?;
+    let (site, demand) = (log.site(), log.site().demand()?);
     let mut answer = Answer::new("Service deferral, replayed on a log");
-    let Sites { declared: site, hindsight } = read(args, path, &mut answer)?;
-    let demand = site.demand()?;
-    answer.count("jobs", site.job_count()).warn_all(&site.warnings());
+    answer.warn_all(&summary.typed_warnings()).warn_all(&site.typed_warnings());
+    answer.count("jobs", site.job_count());
     describe(&mut answer, &demand);
-
-    let mut policies = args.policies(&demand)?;
-    let steady_policies = policies.clone();
-    let in_hindsight = match &hindsight {
-        Some(site) => {
-            args.policies(&site.demand()?)?.into_iter().map(|policy| site.replay(policy)).collect()
-        }
-        None => Ok(Vec::new()),
-    }?;
+    if let Some(unit) = log.power_unit() {
+        answer.text("power_unit", unit);
+    }
+    let mut cap = args.max_power(log.power_unit());
     if let Some(max_miss) = args.shared.max_miss {
-        let max_power = site.max_power_for(max_miss)?;
-        answer.number("max_miss", Unit::Share, max_miss).number(
-            "least_max_power",
-            Unit::Plain,
-            max_power,
-        );
-        policies.extend(
-            args.shared.max_power.is_none().then_some(Policy::CappedLeastLaxity { max_power }),
-        );
+        let least = site.max_power_for(max_miss)?;
+        answer.number("max_miss", Unit::Share, max_miss);
+        answer.number("least_max_power", Unit::Plain, least);
+        cap = cap.or(Some(least));
     }
 
-    let (mut parts, mut curves) = (Vec::new(), Vec::new());
-    let mut undeferred_peak = 0.0;
-    for (place, &policy) in policies.iter().enumerate() {
-        let (schedule, mut part) = (site.replay(policy)?, part(policy));
-        replayed(args, &schedule, &mut part)?;
-        let (peak, method) = (schedule.capacity().peak(), schedule.method());
-        if policy == Policy::Immediate {
-            undeferred_peak = peak;
-        }
-        if let Some(known) = in_hindsight.get(place).map(|schedule| schedule.capacity().peak()) {
-            part.figure("hindsight_peak", Unit::Plain, known, method);
-            if policy != Policy::Immediate && known < (1.0 - 1e-6) * undeferred_peak {
-                part.figure(
-                    "gain_kept",
-                    Unit::Share,
-                    (undeferred_peak - peak) / (undeferred_peak - known),
-                    method,
-                );
-            } else {
-                part.row("gain_kept", "");
-            }
-        }
-        stationary(args, &demand, policy, &mut part);
-        parts.push(part);
-        curves.extend(
-            args.plot.plot.is_some().then(|| (policy.to_string(), outline(schedule.capacity()))),
-        );
-    }
-    if args.log.random_subset {
+    let mut replays = site.compare(args.shared.level, cap)?;
+    let bound = site.least_possible_peak();
+    let labelled = bound.clone().map(|peak| (peak, replays[0].method()));
+    answer.try_figure("least_possible_peak", Unit::Plain, labelled)?;
+    let policies: Vec<Policy> = replays.iter().filter_map(Replay::policy).collect();
+    let mut parts: Vec<Answer> = policies.iter().copied().map(part).collect();
+    if flags.random_subset {
         let level = args.shared.level.unwrap_or(demand.min_level());
-        let schedule =
-            site.replay_with(&mut RandomSubset::new(level, args.check.seed.unwrap_or(1))?)?;
-        let mut part = Answer::new("random_subset");
-        replayed(args, &schedule, part.number("level", Unit::Share, level))?;
-        parts.push(part);
-        curves.push(("Random subset".into(), outline(schedule.capacity())));
+        replays
+            .push(site.replay_with(&mut RandomSubset::new(level, args.check.seed.unwrap_or(1))?)?);
+        parts.push(Answer::new("random_subset").number("level", Unit::Share, level).clone());
+    }
+    let mut months = Vec::new();
+    for (replay, part) in replays.iter().zip(&mut parts) {
+        months.push(replayed(args, &log, replay, part)?);
+        if let (Some(policy), Some(_)) = (replay.policy(), site.power()) {
+            stationary(args, &demand, policy, part);
+        }
     }
     answer.named(Some("policies"), &parts);
+    show_months(&mut answer, &replays, &months);
 
-    let report = args.cross_check(&demand, &steady_policies)?;
+    // A cap that was found here, and not given, may be below what a steady stream needs.
+    let steady = policies.len() - usize::from(args.shared.max_power.is_none());
+    let report = args.cross_check(&demand, &policies[..steady])?;
     if report.is_some() {
         answer.warn("--check tests the stationary formulas on Poisson arrivals of the log's jobs, not the replay");
     }
     add_check(&mut answer, report.as_ref());
+    if let Some(path) = &flags.load_profile {
+        profile::write(path, &log, &replays, flags.window.unwrap_or(HOUR / 4.0))?;
+    }
     if let Some(path) = &args.plot.plot {
-        draw(path, &curves)?;
+        profile::draw(path, &log, &replays, bound.ok())?;
     }
     Ok(answer)
 }
 
-fn read(args: &Args, path: &Path, answer: &mut Answer) -> Outcome<Sites> {
+fn columns(args: &Args) -> Outcome<SiteColumns> {
     let flags = &args.log;
-    let has_work = flags.energy_column.is_some() || !flags.service_column.is_empty();
-    let (Some(arrival), Some(deadline), true) =
-        (&flags.arrival_column, &flags.deadline_column, has_work)
-    else {
-        return Err(Failure::usage(
-            "a log needs --arrival-column, --deadline-column, and --service-column or --energy-column",
-        ));
+    let services: Vec<&str> = flags.service_column.iter().map(String::as_str).collect();
+    let mut columns = match (&flags.arrival_column, &flags.deadline_column, &flags.energy_column) {
+        (_, _, Some(_)) if args.shared.power.is_none() && flags.power_column.is_none() => {
+            return Err(Failure::usage("--energy-column needs --power or --power-column"));
+        }
+        (Some(arrival), Some(due), Some(energy)) => SiteColumns::energy(arrival, due, energy),
+        (Some(arrival), Some(due), None) if !services.is_empty() => {
+            SiteColumns::service(arrival, due, &services)?
+        }
+        _ => {
+            return Err(Failure::usage(
+                "a log needs --arrival-column, --deadline-column, and --service-column or --energy-column",
+            ));
+        }
     };
-    // The power is judged before it divides any row's energy.
-    let power = args.shared.power.unwrap_or(1.0);
-    lindley::deferral::closed_form::mean_capacity(1.0, power)?;
-
-    let named =
-        [arrival, deadline].into_iter().chain(&flags.service_column).chain(&flags.energy_column);
-    let names: Vec<&str> = named.chain(&flags.leave_column).map(String::as_str).collect();
-    let table = Table::open(path, &names, &flags.reading.read_options()?)?;
-    let (arrival, deadline) = (table.instant_column(arrival)?, table.instant_column(deadline)?);
-    let services = flags.service_column.iter().map(|name| table.duration_column(name));
-    let services = services.collect::<lindley::Result<Vec<_>>>()?;
-    let energy = flags.energy_column.as_ref().map(|name| table.column(name)).transpose()?;
-    let leave = flags.leave_column.as_ref().map(|name| table.instant_column(name)).transpose()?;
-
-    let (mut declared, mut hindsight) = (Vec::new(), Vec::new());
-    let summary = table.for_each_row(|row| {
-        let start = row.instant(&arrival)?;
-        let after_arrival = |column| match row.instant(column)? {
-            time if time >= start => Ok(time),
-            _ => {
-                let (time, start) = (row.instant_text(column), row.instant_text(&arrival));
-                Err(row.cell_error(column, format!("{time:?} is before the arrival, {start:?}")))
-            }
-        };
-        let mut service =
-            services.iter().map(|column| row.duration(column)).sum::<lindley::Result<f64>>()?;
-        if let Some(column) = &energy {
-            service = row.number(column)? / power * HOUR;
-            if service < 0.0 {
-                return Err(row
-                    .cell_error(column, format!("the energy {:?} is negative", row.text(column))));
-            }
-        }
-        let due_at = |time| Job::new(start, service, time).map_err(|error| row.error(error));
-        let mut job = due_at(after_arrival(&deadline)?)?;
-        if let Some(column) = &leave {
-            let left = after_arrival(column)?;
-            let leaving = |job: Job| job.with_leave(left).map_err(|error| row.error(error));
-            job = leaving(job)?;
-            hindsight.push(leaving(due_at(left)?)?);
-        }
-        declared.push(job);
-        Ok(())
-    })?;
-    answer.warn_all(summary.warnings());
-    let site = |jobs: &[Job]| Site::new(jobs)?.with_power(power);
-    Ok(Sites {
-        declared: site(&declared)?,
-        hindsight: leave.map(|_| site(&hindsight)).transpose()?,
-    })
+    columns = flags.leave_column.iter().fold(columns, |all, name| all.with_leave_column(name));
+    columns = flags.power_column.iter().fold(columns, |all, name| all.with_power_column(name));
+    Ok(args.shared.power.into_iter().fold(columns, SiteColumns::with_power))
 }
 
-fn replayed(args: &Args, schedule: &Replay, part: &mut Answer) -> Outcome<()> {
-    let (curve, method) = (schedule.capacity(), schedule.method());
+/// Adds a replay's figures to its part, and returns its monthly peaks.
+fn replayed(
+    args: &Args,
+    log: &SiteLog,
+    replay: &Replay,
+    part: &mut Answer,
+) -> Outcome<Vec<(String, f64)>> {
+    let (curve, method) = (replay.capacity(), replay.method());
+    if let Some(Policy::CappedLeastLaxity { max_power }) = replay.policy() {
+        part.number("max_power", Unit::Plain, max_power);
+    }
+    part.figure("peak", Unit::Plain, curve.peak(), method);
+    part.figure("delivered_share", Unit::Share, replay.delivered_share(), method);
+    let loss = if args.log.leave_column.is_some() { "undelivered" } else { "late" };
+    let (what, unit, size) = match (&args.log.energy_column, log.site().power()) {
+        (None, Some(power)) => ("service", Unit::Time, power),
+        _ => ("energy", Unit::Plain, HOUR),
+    };
+    part.figure(&format!("{loss}_{what}"), unit, replay.shortfall() / size, method);
+    if args.log.leave_column.is_some() {
+        part.count("unfinished_jobs", replay.unfinished_jobs());
+    }
+    part.figure("miss_probability", Unit::Share, replay.miss_probability(), method);
     let metered = args.log.window.map(|window| curve.averaged(window)).transpose()?;
-    let readings = [("peak", "capacity", Some(curve)), ("window_peak", "window", metered.as_ref())];
-    for (peak, name, curve) in readings {
-        let Some(curve) = curve else { continue };
-        part.figure(peak, Unit::Plain, curve.peak(), method);
+    if let Some(metered) = &metered {
+        part.figure("window_peak", Unit::Plain, metered.peak(), method);
+    }
+    for (name, curve) in metered.iter().map(|it| ("window", it)).chain([("capacity", curve)]) {
         for p in args.quantiles() {
             add_quantile(part, name, p, curve.quantile(p)?, method);
         }
     }
-    part.figure("variance", Unit::Plain, curve.variance(), method);
-    part.figure("cv2", Unit::Plain, curve.cv2(), method);
-    part.figure("miss_probability", Unit::Share, schedule.miss_probability(), method);
-    if args.log.leave_column.is_some() {
-        part.count("unfinished_jobs", schedule.unfinished_jobs());
-        let (key, unit, size) = match args.log.energy_column {
-            Some(_) => ("undelivered_energy", Unit::Plain, HOUR),
-            None => ("undelivered_service", Unit::Time, args.shared.power.unwrap_or(1.0)),
-        };
-        part.figure(key, unit, schedule.undelivered() / size, method);
+    let figures = [
+        ("variance", Unit::Plain, Some(curve.variance())),
+        ("cv2", Unit::Plain, Some(curve.cv2())),
+        ("hindsight_peak", Unit::Plain, replay.hindsight_peak()),
+        ("gain_kept", Unit::Share, replay.gain_kept()),
+        ("frontier", Unit::Time, replay.mean_frontier()),
+    ];
+    for (key, unit, value) in figures {
+        value.map(|value| part.figure(key, unit, value, method));
     }
-    if let Some(frontier) = schedule.mean_frontier() {
-        part.figure("frontier", Unit::Time, frontier, method);
+    // A replay that runs past the year 9999 has its other figures all the same.
+    let months = log.monthly_peaks(metered.as_ref().unwrap_or(curve)).unwrap_or_default();
+    let entries =
+        months.iter().map(|(month, peak)| serde_json::json!({"month": month, "value": peak}));
+    part.set("monthly_peaks", entries.collect::<Vec<_>>());
+    Ok(months)
+}
+
+/// A row for each month in which the site works without deferral, if there are several.
+fn show_months(answer: &mut Answer, replays: &[Replay], months: &[Vec<(String, f64)>]) {
+    if (2..=MOST_MONTHS).contains(&months[0].len()) {
+        let names = replays.iter().map(|replay| profile::key(replay).replace('_', " "));
+        let mut rows = vec![["monthly peak".to_owned()].into_iter().chain(names).collect()];
+        for (month, _) in &months[0] {
+            let cell = |peaks: &Vec<(String, f64)>| {
+                Unit::Plain.show(peaks.iter().find(|it| it.0 == *month).map_or(0.0, |it| it.1))
+            };
+            rows.push([month.clone()].into_iter().chain(months.iter().map(cell)).collect());
+        }
+        answer.block(table::aligned(&rows));
     }
-    Ok(())
 }
 
 /// What the stationary formulas say of the same jobs, where they say anything.
@@ -261,37 +243,4 @@ fn add_quantile(part: &mut Answer, name: &str, p: f64, value: f64, method: lindl
     let key = Figure::CapacityQuantile(p).to_string().replacen("capacity", name, 1);
     part.figure(&key, Unit::Plain, value, method);
     part.move_to_list(&key, &format!("{name}_quantiles"), "p", p.into());
-}
-
-/// The corners of a curve, from its start. A long one keeps its extremes within each pixel.
-fn outline(curve: &CapacityCurve) -> Vec<(f64, f64)> {
-    let start = curve.steps().next().map_or(0.0, |step| step.0);
-    let corners =
-        curve.steps().flat_map(|(from, to, power)| [(from - start, power), (to - start, power)]);
-    let corners: Vec<(f64, f64)> = corners.collect();
-    if corners.len() <= 2 * PLOT_STEPS {
-        return corners;
-    }
-    let pixel = corners[corners.len() - 1].0 / PLOT_STEPS as f64;
-    let in_pixel = corners.chunk_by(|a, b| (a.0 / pixel).floor() == (b.0 / pixel).floor());
-    in_pixel
-        .flat_map(|corners| {
-            let by_power = |a: &&(f64, f64), b: &&(f64, f64)| a.1.total_cmp(&b.1);
-            let extremes = [corners.iter().min_by(by_power), corners.iter().max_by(by_power)];
-            let mut kept: Vec<_> = extremes.into_iter().flatten().copied().collect();
-            kept.sort_by(|a, b| a.0.total_cmp(&b.0));
-            corners.first().copied().into_iter().chain(kept).chain(corners.last().copied())
-        })
-        .collect()
-}
-
-/// A chart for each policy, drawn over the first: no deferral.
-fn draw(path: &Path, curves: &[(String, Vec<(f64, f64)>)]) -> Outcome<()> {
-    let Some(((_, undeferred), others)) = curves.split_first() else { return Ok(()) };
-    let chart = |(name, curve): &(String, Vec<(f64, f64)>)| {
-        Chart::new(name, ("time since the first arrival", Unit::Time), ("capacity", Unit::Plain))
-            .with(Mark::Line, Policy::Immediate, undeferred.iter().copied())
-            .with(Mark::Line, name, curve.iter().copied())
-    };
-    plot::save(path, &others.iter().map(chart).collect::<Vec<_>>())
 }

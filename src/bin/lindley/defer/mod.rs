@@ -1,10 +1,12 @@
 //! The command `defer`: the deferral policies side by side, for a steady stream or for a log.
 
 mod log;
+mod profile;
 mod steady;
 
 use lindley::deferral::{Demand, Figure, Policy};
 use lindley::simulate::{self, Report};
+use lindley::units::Power;
 
 use crate::answer::Answer;
 use crate::check::CheckFlags;
@@ -36,26 +38,31 @@ struct SharedFlags {
     /// for Expiring Laxity its best]
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     level: Option<f64>,
-    /// The full power of one job; with --energy-column, in energy an hour [default: 1]
+    /// The full power of one job, as 6.6 or 150kW [default: 1]
     #[arg(long, value_name = "P")]
-    power: Option<f64>,
+    power: Option<Power>,
     /// Show the capacity that is enough for this share of the time; repeats [default: 99.9%]
     #[arg(long, value_name = "P", value_parser = values::probability)]
     quantile: Vec<f64>,
-    /// Also run Least Laxity First under this cap on all jobs together
+    /// Run Least Laxity First under this cap on all jobs together [default for a log: the lowest
+    /// peak of another policy]
     #[arg(long, value_name = "P")]
-    max_power: Option<f64>,
+    max_power: Option<Power>,
     /// Find the lowest levels, or for a log the least cap, that miss at most this share of deadlines
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     max_miss: Option<f64>,
 }
 
 pub fn run(args: &Args) -> Outcome<Answer> {
+    let has_power = args.shared.power.is_some() || args.log.power_column.is_some();
+    if args.shared.max_power.is_some_and(|cap| cap.unit().is_some()) && !has_power {
+        return Err(Failure::usage("--max-power has a unit, so give a job's --power too"));
+    }
     match &args.log.file {
         Some(path) => log::run(args, path),
-        None if args.log.is_any_given() => {
-            Err(Failure::usage("the columns, --window and --random-subset need the FILE of a log"))
-        }
+        None if args.log.is_any_given() => Err(Failure::usage(
+            "the columns, --window, --load-profile and --random-subset need the FILE of a log",
+        )),
         None => steady::run(args),
     }
 }
@@ -63,19 +70,15 @@ pub fn run(args: &Args) -> Outcome<Answer> {
 impl Args {
     /// The policies at the level asked for, and the cap if one is given.
     fn policies(&self, demand: &Demand) -> Outcome<Vec<Policy>> {
-        let mut policies = match self.shared.level {
-            None => demand.policies()?,
-            Some(level) => vec![
-                Policy::Immediate,
-                Policy::EqualService { level },
-                Policy::LeastLaxity { level },
-                Policy::ExpiringLaxity { level },
-                Policy::ExactScheduling,
-            ],
-        };
-        policies
-            .extend(self.shared.max_power.map(|max_power| Policy::CappedLeastLaxity { max_power }));
+        let mut policies =
+            self.shared.level.map_or_else(|| demand.policies(), |it| Ok(Policy::all_at(it)))?;
+        let cap = self.max_power(self.shared.power.and_then(|power| power.unit()));
+        policies.extend(cap.map(|max_power| Policy::CappedLeastLaxity { max_power }));
         Ok(policies)
+    }
+
+    fn max_power(&self, unit: Option<&str>) -> Option<f64> {
+        self.shared.max_power.map(|cap| cap.value_in(unit))
     }
 
     fn quantiles(&self) -> Vec<f64> {

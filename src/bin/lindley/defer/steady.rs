@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let demand = args
         .stream
         .demand(|laxity| Ok(laxity.clone()))?
-        .with_power(args.shared.power.unwrap_or(1.0))?;
+        .with_power(args.shared.power.map_or(1.0, |power| power.value_in(None)))?;
     if args.shared.max_power.is_some() && !args.check.check {
         return Err(Failure::usage(
             "no formula covers --max-power: add --check to simulate it, or give a log",
@@ -63,6 +63,10 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     }
     let mut answer = Answer::new("Service deferral in a steady state");
     describe(&mut answer, &demand);
+    answer.warn(
+        "the capacity quantiles hold only if jobs come as often at every hour; under a daily \
+         cycle the power to contract for can be several times as much, so replay a log",
+    );
     let mut policies = args.policies(&demand)?;
     if let Some(max_miss) = args.shared.max_miss {
         lower_levels(args, &demand, max_miss, &mut policies, &mut answer)?;
