@@ -89,8 +89,9 @@ pub enum Error {
         reason: String,
     },
 
-    /// The model is valid, but no formula gives this figure. The simulator can estimate it.
-    #[error("no formula gives {figure} for {model}; `evaluate` estimates it by simulation")]
+    /// The model is valid, but no formula gives this figure. [`evaluate`](crate::evaluate())
+    /// estimates it by simulation.
+    #[error("no formula gives {figure} for {model}")]
     #[non_exhaustive]
     NoFormula {
         /// The figure asked for.

@@ -139,6 +139,8 @@ mod guides {
     mod pools {}
     #[doc = include_str!("../docs/general-service.md")]
     mod general_service {}
+    #[doc = include_str!("../docs/evaluation.md")]
+    mod evaluation {}
     #[doc = include_str!("../docs/simulation.md")]
     mod simulation {}
     #[doc = include_str!("../docs/logs.md")]

@@ -273,7 +273,7 @@ impl Forecast {
     }
 
     /// Whether each interval needs servers, by the load that endless servers would carry into it.
-    pub(super) fn needs_servers(&self) -> Vec<bool> {
+    pub(crate) fn needs_servers(&self) -> Vec<bool> {
         let mut carried = 0.0;
         let needs = self.intervals.iter().enumerate().map(|(index, interval)| {
             if index > 0 && self.intervals[index - 1].gap_to(interval) > 0.0 {

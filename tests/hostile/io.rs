@@ -89,7 +89,8 @@ fn forecasts() {
         }
         let load = Workload::poisson(0.0, Dist::exponential(1.0)?)?;
         let file = columns.read(&path, load, &ReadOptions::new())?;
-        Ok((file.forecast().offered_loads(), file.servers_present(it.float(0.3))?))
+        let forecast = file.forecast().clone().with_shrinkage(it.float(0.3))?;
+        lindley::varying::Roster::from_staff(forecast, file.scheduled_staff().unwrap_or_default())
     });
 }
 

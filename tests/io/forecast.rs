@@ -24,7 +24,9 @@ fn one_call_gives_the_forecast_with_its_labels_roster_and_warnings() {
     assert_eq!(file.forecast().offered_loads(), [10.0, 2.0]);
     assert_eq!(file.labels(), ["23:30", "0:00"]);
     assert_eq!(file.scheduled_staff(), Some(&[20.0, 5.0][..]));
-    assert_eq!(file.servers_present(0.3), Ok(Some(vec![14, 3])));
+    let forecast = file.forecast().clone().with_shrinkage(0.3).unwrap();
+    let roster = lindley::varying::Roster::from_staff(forecast, file.scheduled_staff().unwrap());
+    assert_eq!(roster.unwrap().servers(), [14, 3]);
     assert!(file.summary().warnings()[0].to_string().ends_with("on the next day"));
 }
 

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::file_flags::in_terms_of_flags;
-use crate::{Cli, output};
+use crate::{Asked, Cli, output};
 
 const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
 const MOST_ROWS: usize = 100_000;
@@ -91,7 +91,8 @@ impl Batch {
         let (mut status, mut unanswered, mut results) = (Status::Answered, 0, Vec::new());
         for Question { line, cells, words } in questions {
             let mut result = Map::new();
-            let answer = words.and_then(|words| Cli::read(definition, &words)?.answer());
+            let answer =
+                words.and_then(|words| Cli::read(definition, &words)?.answer(Asked::InBatch));
             match answer {
                 Ok(answer) => {
                     status = status.max(answer.status());

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use lindley::simulate::{self, Report};
+use lindley::evaluate::Part;
 use lindley::varying::{Schedule, Snapshot, Stage, Transient};
-use lindley::{Dist, Error, Figure};
+use lindley::{Dist, Figure, evaluate};
 use serde_json::{Value, json};
 
 use crate::answer::{Answer, number};
-use crate::check::{CheckFlags, or_simulated};
+use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
-use crate::figures::unit_of;
+use crate::figures::shown;
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::{self, Unit};
 use crate::values;
@@ -23,7 +23,7 @@ pub struct Args {
     /// of servers; repeats, one after another
     #[arg(long, required = true, value_name = "RATE@TIME[@K]", value_parser = stage)]
     stage: Vec<Stage>,
-    /// The mean service time. A law other than the exponential needs --check
+    /// The law of service time, or its mean if it is exponential
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     service: Dist,
     /// The servers at the start, and in each stage without a number of its own
@@ -32,7 +32,7 @@ pub struct Args {
     /// The jobs present at the start, those in service included
     #[arg(long, value_name = "N", value_parser = values::count, default_value = "0")]
     backlog: u64,
-    /// The mean time that a job waits before it gives up
+    /// The law of the time that a job waits before it gives up
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     patience: Option<Dist>,
     /// Servers ordered at the start, on top of those of every stage
@@ -72,50 +72,37 @@ fn stage(text: &str) -> Result<Stage, Box<dyn std::error::Error + Send + Sync>> 
 
 pub fn run(args: &Args) -> Outcome<Answer> {
     let schedule = args.schedule()?;
-    let solved = match schedule.solve() {
-        Err(error @ Error::NoFormula { .. }) if args.check.check => Err(error),
-        solved => Ok(solved?),
-    };
-    let figures = args.figures(if solved.is_ok() { &[0.5, 0.99] } else { &[] });
-    let report = args.check.run(&figures, |options| simulate::cross_check(&schedule, options))?;
+    let usual = if args.quantile.is_empty() { &[0.5, 0.99][..] } else { &[] };
+    let waits =
+        |shares: &[f64]| shares.iter().copied().map(Figure::WaitQuantile).collect::<Vec<_>>();
+    let evaluation = args.check.ask(|question| {
+        let question = question.with_figures(args.within.map(Figure::ServiceLevel).as_slice())?;
+        evaluate(
+            &schedule,
+            &question.with_optional_figures(&waits(usual))?.with_figures(&waits(&args.quantile))?,
+        )
+    })?;
     let mut answer =
         Answer::new("The state at the end of each stage, and the wait of a job that arrives then");
-    if let Some(within) = args.within {
-        answer.set("within", within);
+    answer
+        .figures(&evaluation, &["within"])
+        .parts("stages", &[], |stage| plain_name(Part::Stage(stage)));
+    for (peak, figure, name) in [
+        ("peak", "mean_in_system", "peak in system"),
+        ("peak_queue", "mean_queue_length", "peak queue length"),
+    ] {
+        let at = |now: &Value| {
+            format!("{} at {}", shown(figure, &now[figure]), shown("time", &now["time"]))
+        };
+        answer.json.get(peak).map(at).map(|text| answer.row(name, text));
     }
-    let (mut stages, mut time) = (Vec::new(), 0.0);
-    for (index, stage) in schedule.stages().iter().enumerate() {
-        time += stage.duration();
-        let mut part = Answer::new(format_args!("stage {}", index + 1));
-        part.number("time", Unit::Time, time).number(
-            "arrival_rate",
-            Unit::Rate,
-            stage.arrival_rate(),
-        );
-        let end = solved.as_ref().map(|solved| (&solved.stage_ends()[index], solved.method()));
-        if let Ok((end, _)) = end {
-            part.count("servers", end.servers());
-        }
-        part.figures(&figures, |figure| {
-            let found = match end {
-                Ok((end, method)) => end.figure(figure).map(|value| (value, method)),
-                Err(error) => Err(error.clone()),
-            };
-            or_simulated(found, report.as_ref(), format_args!("stages.{index}.{figure}"))
-        })?;
-        stages.push(part);
+    if args.points.is_some() || args.plot.plot.is_some() {
+        let solved = schedule
+            .solve()
+            .map_err(|error| Failure::Advised(error, "only --points and --plot need that"))?;
+        add_curve(args, &solved, &mut answer)?;
     }
-    answer.list("stages", &stages);
-    match &solved {
-        Ok(solved) => describe(args, solved, &mut answer)?,
-        Err(_) => describe_simulated(args, report.as_ref(), &mut answer)?,
-    }
-    if let Some(report) = &report {
-        answer.check_with(report, |row| match row.figure() {
-            Some(figure) => (row.name().into(), unit_of(figure)),
-            None => (row.name().into(), Unit::Time),
-        });
-    }
+    answer.check(&evaluation, plain_name);
     Ok(answer)
 }
 
@@ -137,67 +124,22 @@ impl Args {
             .with_startup_delay(self.startup_delay.unwrap_or(0.0))?;
         Ok(self.patience.iter().cloned().fold(schedule, Schedule::with_patience))
     }
-
-    fn figures(&self, usual: &[f64]) -> Vec<Figure> {
-        use Figure::*;
-        let mut figures =
-            vec![MeanInSystem, MeanQueueLength, Utilization, WaitProbability, MeanWait];
-        figures.extend(self.patience.as_ref().map(|_| AbandonProbability));
-        figures.extend(self.within.map(ServiceLevel));
-        let quantiles = if self.quantile.is_empty() { usual } else { &self.quantile };
-        figures.extend(quantiles.iter().copied().map(WaitQuantile));
-        figures
-    }
 }
 
-fn describe(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()> {
-    let at = |snapshot: &Snapshot| format!("at {}", Unit::Time.show(snapshot.time()));
-    let (peak, queue, method) = (solved.peak(), solved.peak_queue(), solved.method());
-    let show = |value| Unit::Plain.show(value);
-    answer
-        .set("peak", point(peak, args.within)?)
-        .row("peak in system", format!("{} {}", show(peak.mean_in_system()?), at(peak)))
-        .set("peak_queue", point(queue, args.within)?)
-        .row("peak queue length", format!("{} {}", show(queue.mean_queue_length()?), at(queue)))
-        .number("drain_start", Unit::Time, solved.drain_start())
-        .figure("mean_drain_time", Unit::Time, solved.mean_drain_time(), method)
-        .set("error_bound", solved.error_bound())
-        .warn_all(solved.warnings());
+fn add_curve(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()> {
     if let Some(points) = args.points {
         let curve = solved.curve(points.try_into().unwrap_or(usize::MAX))?;
+        let curve = curve.iter().map(|now| point(now, args.within)).collect::<Outcome<Vec<_>>>()?;
+        let keys = ["time", "servers", "mean_in_system", "mean_queue_length", "mean_wait"];
         let mut rows = vec![
             ["time", "servers", "in system", "queue length", "mean wait"]
                 .map(String::from)
                 .to_vec(),
         ];
-        for now in &curve {
-            rows.push(vec![
-                Unit::Time.show(now.time()),
-                now.servers().to_string(),
-                show(now.mean_in_system()?),
-                show(now.mean_queue_length()?),
-                Unit::Time.show(now.mean_wait()?),
-            ]);
-        }
-        let curve = curve.iter().map(|now| point(now, args.within));
-        answer.set("curve", curve.collect::<Outcome<Vec<_>>>()?).block(table::aligned(&rows));
+        rows.extend(curve.iter().map(|now| keys.map(|key| shown(key, &now[key])).to_vec()));
+        answer.set("curve", curve).block(table::aligned(&rows));
     }
     args.plot.plot.as_ref().map_or(Ok(()), |path| draw(path, solved))
-}
-
-fn describe_simulated(args: &Args, report: Option<&Report>, answer: &mut Answer) -> Outcome<()> {
-    if args.points.is_some() || args.plot.plot.is_some() {
-        return Err(Failure::usage("--points and --plot need exponential service and patience"));
-    }
-    if let Some(drain) = report.and_then(|report| report.get("mean_drain_time").ok()) {
-        answer.figure(
-            drain.name(),
-            Unit::Time,
-            drain.estimate().value(),
-            drain.estimate().method(),
-        );
-    }
-    Ok(())
 }
 
 fn point(now: &Snapshot, within: Option<f64>) -> Outcome<Value> {

@@ -1,14 +1,14 @@
-//! `--check`: its flags, its progress bar, and its report in an answer.
+//! The flags on simulation, its progress bar, and the table of `--check`.
 
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lindley::simulate::{Comparison, Options, Report, Verdict};
-use lindley::{Error, Figure, Method};
-use serde_json::{Value, json};
+use lindley::evaluate::Part;
+use lindley::simulate::{Comparison, Options, Verdict};
+use lindley::{Error, Evaluation, Question};
 
-use crate::answer::{Answer, number};
-use crate::failure::{Outcome, Status};
+use crate::answer::Answer;
+use crate::failure::{Failure, Outcome, Status};
 use crate::figures::unit_of;
 use crate::table::{self, Unit};
 use crate::values;
@@ -17,6 +17,8 @@ use crate::values;
 const QUIET: Duration = Duration::from_millis(400);
 /// A longer report shows only its first rows, and those that disagree.
 const MOST_ROWS: usize = 40;
+/// Enough for a point of a plot, at a twenty-fifth of the usual jobs.
+const PLOT_PRECISION: f64 = 0.1;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Simulation")]
@@ -24,132 +26,132 @@ pub struct CheckFlags {
     /// Simulate too, and set each figure beside its estimate
     #[arg(long)]
     pub check: bool,
+    /// An error for --check to allow, on top of a formula's own, of which it allows up to 10%
+    #[arg(long, value_name = "SHARE", value_parser = values::share, requires = "check")]
+    check_tolerance: Option<f64>,
+    /// Never simulate in place of a formula
+    #[arg(long, conflicts_with = "max_error")]
+    formulas_only: bool,
+    /// Simulate where a formula's stated error on the means is larger [default: 5%, but any for
+    /// --method, priorities, networks, deferral and rosters]
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    max_error: Option<f64>,
     /// The seed; the same one gives the same result [default: 1]
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub seed: Option<u64>,
     /// The jobs to simulate in all [default: until the run can tell]
     #[arg(long, value_name = "N", value_parser = values::count)]
-    pub jobs: Option<u64>,
+    jobs: Option<u64>,
     /// The threads to use, which changes no result [default: all cores]
     #[arg(long, value_name = "N", value_parser = values::count)]
-    pub threads: Option<u64>,
+    threads: Option<u64>,
 }
 
 impl CheckFlags {
-    /// Runs a simulation that also estimates `figures`, if `--check` is given.
-    pub fn run<T>(
-        &self,
-        figures: &[Figure],
-        run: impl FnOnce(&Options) -> lindley::Result<T>,
-    ) -> Outcome<Option<T>> {
-        self.check.then(|| self.simulate(figures, run)).transpose()
-    }
-
-    /// Runs it in any case, with a progress bar if standard error is a terminal.
-    pub fn simulate<T>(
-        &self,
-        figures: &[Figure],
-        run: impl FnOnce(&Options) -> lindley::Result<T>,
-    ) -> Outcome<T> {
-        let mut options = Options::seeded(self.seed.unwrap_or(1)).with_figures(figures)?;
-        if let Some(jobs) = self.jobs {
-            options = options.with_jobs(jobs)?;
-        }
-        if let Some(threads) = self.threads {
-            options = options.with_threads(threads.try_into().unwrap_or(usize::MAX))?;
-        }
+    /// Puts the question that these flags begin, with a progress bar if standard error is a terminal.
+    pub fn ask<T>(&self, put: impl FnOnce(Question) -> lindley::Result<T>) -> Outcome<T> {
         let style =
             ProgressStyle::with_template("simulating {wide_bar} {human_pos} jobs, {eta} left");
         let bar = ProgressBar::no_length()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         let (shown, start) = (bar.clone(), Instant::now());
-        let result = run(&options.with_progress(move |done, most| {
+        let question = self.question(self.options()?.with_progress(move |done, most| {
             if start.elapsed() > QUIET {
                 shown.set_length(most);
                 shown.set_position(done);
             }
-        }));
+        }))?;
+        let result = put(if self.check { question.with_check() } else { question });
         bar.finish_and_clear();
-        Ok(result?)
+        result.map_err(|error| match error {
+            Error::NoFormula { .. } if self.formulas_only => {
+                Failure::Advised(error, "leave out --formulas-only to simulate it")
+            }
+            error => error.into(),
+        })
     }
-}
 
-/// A formula's figure or, where there is none, the report's estimate of that name.
-pub fn or_simulated(
-    found: lindley::Result<(f64, Method)>,
-    report: Option<&Report>,
-    name: impl std::fmt::Display,
-) -> lindley::Result<(f64, Method)> {
-    match (&found, report.and_then(|report| report.get(name).ok())) {
-        (Err(Error::NoFormula { .. }), Some(row)) => {
-            Ok((row.estimate().value(), row.estimate().method()))
-        }
-        _ => found,
+    /// The question for one point of a plot.
+    pub fn for_plot(&self) -> Outcome<Question> {
+        Ok(self.question(self.options()?.with_precision(PLOT_PRECISION)?)?)
+    }
+
+    fn options(&self) -> lindley::Result<Options> {
+        let options = Options::seeded(self.seed.unwrap_or(1))
+            .with_tolerance(self.check_tolerance.unwrap_or(0.0))?;
+        let options = self.jobs.into_iter().try_fold(options, Options::with_jobs)?;
+        let mut threads =
+            self.threads.into_iter().map(|count| count.try_into().unwrap_or(usize::MAX));
+        threads.try_fold(options, Options::with_threads)
+    }
+
+    fn question(&self, options: Options) -> lindley::Result<Question> {
+        let question = self
+            .max_error
+            .into_iter()
+            .try_fold(Question::new(options), Question::with_max_error)?;
+        Ok(if self.formulas_only { question.formulas_only() } else { question })
     }
 }
 
 impl Answer {
-    /// Adds a report as the key `check` and as a table, and sets the exit status by its verdict.
-    pub fn check(&mut self, report: &Report) -> &mut Self {
-        self.check_with(report, |row| {
-            (row.name().into(), row.figure().map_or(Unit::Plain, unit_of))
-        })
-    }
-
-    /// The same, with a label and a unit for each row of the table.
-    pub fn check_with(
-        &mut self,
-        report: &Report,
-        describe: impl Fn(&Comparison) -> (String, Unit),
-    ) -> &mut Self {
-        let (verdict, jobs) = (report.verdict(), report.jobs());
-        let figures: Vec<Value> = report.comparisons().iter().map(to_json).collect();
-        let warm_up = report.warm_up_jobs();
-        self.set("check", json!({ "verdict": verdict, "jobs": jobs, "warm_up_jobs": warm_up, "figures": figures }));
-        let mut rows =
-            vec![["", "formula", "simulated", "95% interval", ""].map(String::from).to_vec()];
-        let mut left_out = 0;
-        for row in report.comparisons() {
-            let ((label, unit), (low, high)) = (describe(row), row.estimate().interval());
-            if row.formula() == Some(0.0) && row.estimate().value() == 0.0 {
-                continue;
-            } else if rows.len() > MOST_ROWS && row.verdict() != Verdict::Disagrees {
+    /// Adds the table of an evaluation's check, if it has one, and sets the exit status by its
+    /// verdict. `name` says what people call a part.
+    pub fn check(&mut self, evaluation: &Evaluation, name: impl Fn(Part) -> String) -> &mut Self {
+        let Some(report) = evaluation.check() else { return self };
+        let is_empty =
+            |row: &&Comparison| row.formula() == Some(0.0) && row.estimate().value() == 0.0;
+        let figures = || report.comparisons().iter().filter(|row| !is_empty(row));
+        let heading = ["", "formula", "simulated", "95% interval", "error", "allowed", ""];
+        let (mut rows, mut left_out) = (vec![heading.map(String::from).to_vec()], 0);
+        for row in figures() {
+            if rows.len() > MOST_ROWS && row.verdict() != Verdict::Disagrees {
                 left_out += 1;
                 continue;
             }
+            let (measure, (low, high)) = (row.key().measure(), row.estimate().interval());
+            let (unit, label) = (unit_of(measure), measure.to_string().replace('_', " "));
+            let percent = |share: Option<f64>| {
+                share.map_or("-".into(), |it| Unit::Share.show((it * 1e4).round() / 1e4))
+            };
             rows.push(vec![
-                label.replace('_', " "),
+                if row.key().part() == Part::Whole {
+                    label
+                } else {
+                    format!("{}: {label}", name(row.key().part()))
+                },
                 row.formula().map_or("-".into(), |value| unit.show(value)),
                 unit.show(row.estimate().value()),
                 format!("{} to {}", unit.show(low), unit.show(high)),
-                if row.verdict() == Verdict::Disagrees {
-                    "DISAGREES".into()
-                } else {
-                    String::new()
+                percent(row.error()),
+                percent(row.tolerance()),
+                match row.verdict() {
+                    Verdict::Agrees => String::new(),
+                    Verdict::Disagrees => "DISAGREES".into(),
+                    _ => "not judged".into(),
                 },
             ]);
         }
         let more =
             if left_out > 0 { format!("  and {left_out} more with --json") } else { String::new() };
-        let jobs = indicatif::HumanCount(jobs);
-        self.block(format!(
-            "Check: {verdict}, after {jobs} simulated jobs\n{}{more}",
-            table::aligned(&rows)
-        ));
+        let [agree, disagree, open] = [Verdict::Agrees, Verdict::Disagrees, Verdict::Inconclusive]
+            .map(|verdict| figures().filter(|row| row.verdict() == verdict).count());
+        let (verdict, jobs) = (report.verdict(), indicatif::HumanCount(report.jobs()));
         if verdict == Verdict::Disagrees {
             self.set_status(Status::Disagrees);
         }
-        self.warn_all(report.warnings())
+        self.block(format_args!(
+            "Check: {verdict}, after {jobs} simulated jobs (figures: {agree} agree, {disagree} disagree, {open} not judged)\n{}{more}",
+            table::aligned(&rows)
+        ))
     }
 }
 
-fn to_json(row: &Comparison) -> Value {
-    let (low, high) = row.estimate().interval();
-    json!({
-        "name": row.name(),
-        "formula": row.formula().map(number),
-        "estimate": number(row.estimate().value()),
-        "interval": [number(low), number(high)],
-        "verdict": row.verdict(),
-    })
+/// What people call a part that has no name of its own.
+pub fn plain_name(part: Part) -> String {
+    match part {
+        Part::Class(class) => format!("class {class}"),
+        Part::Stage(stage) => format!("stage {}", stage + 1),
+        _ => part.to_string().replace('_', " "),
+    }
 }

@@ -20,6 +20,8 @@ pub enum Status {
 #[derive(Debug)]
 pub enum Failure {
     Library(lindley::Error),
+    /// The same, with the flag that would give an answer.
+    Advised(lindley::Error, &'static str),
     /// The command line does not parse, or asks for help.
     Arguments(clap::Error),
     /// Flags that do not go together, or a file that cannot be written.
@@ -34,7 +36,7 @@ impl Failure {
     /// The library's error, also where it was met while a flag's value was read.
     pub fn cause(&self) -> Option<&lindley::Error> {
         match self {
-            Self::Library(error) => Some(error),
+            Self::Library(error) | Self::Advised(error, _) => Some(error),
             Self::Arguments(error) => error.source()?.downcast_ref(),
             Self::Usage(_) => None,
         }
@@ -61,10 +63,8 @@ impl Failure {
 impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Library(error @ lindley::Error::NoFormula { .. }) => {
-                f.write_str(&error.to_string().replace("`simulate`", "--check, at a given size"))
-            }
             Self::Library(error) => f.write_str(&in_terms_of_flags(error)),
+            Self::Advised(error, advice) => write!(f, "{}; {advice}", in_terms_of_flags(error)),
             Self::Usage(message) => f.write_str(message),
             Self::Arguments(error) => {
                 let text = error.to_string();

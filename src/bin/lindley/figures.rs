@@ -1,19 +1,22 @@
-//! A queue's figures under their fixed keys, whatever their source: a formula, a replay, a class
-//! or a station.
+//! An evaluation in an answer: the flags that ask for figures, and how each is shown.
 
-use lindley::{Figure, Method, SteadyState, Target};
+use lindley::{Evaluation, Figure, Question, Target};
+use serde_json::{Map, Value, json};
 
 use crate::answer::Answer;
-use crate::failure::Outcome;
 use crate::table::Unit;
 use crate::values;
 
 const USUAL_QUANTILES: [f64; 3] = [0.5, 0.95, 0.99];
+/// What titles and sentences say, and so no row does.
+const UNLISTED: [&str; 7] =
+    ["model", "name", "stable", "preemptive", "meets_targets", "error_bound", "advice"];
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Figures")]
 pub struct FigureFlags {
-    /// A percentile of wait and response to show, as 0.99 or p99; repeats [default: p50, p95, p99]
+    /// A percentile of wait and response, as 0.99 or p99, simulated where no formula gives it;
+    /// repeats [default: p50, p95, p99, where they come at no cost]
     #[arg(long, value_name = "P", value_parser = values::probability)]
     pub quantile: Vec<f64>,
     /// Show the service level: the share of arrivals that start service within this time
@@ -24,79 +27,138 @@ pub struct FigureFlags {
 impl FigureFlags {
     /// The quantiles asked for, or the usual ones, and then those of the targets.
     pub fn quantiles(&self, targets: &[Target]) -> Vec<f64> {
-        let mut quantiles =
-            if self.quantile.is_empty() { USUAL_QUANTILES.to_vec() } else { self.quantile.clone() };
-        for figure in targets.iter().map(|target| target.figure().over_all_jobs()) {
-            if let Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) = figure
-                && !quantiles.contains(&p)
-            {
-                quantiles.push(p);
-            }
-        }
-        quantiles
+        let given = if self.quantile.is_empty() { &USUAL_QUANTILES[..] } else { &self.quantile };
+        let bounded = targets.iter().filter_map(|target| match target.figure().over_all_jobs() {
+            Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => Some(p),
+            _ => None,
+        });
+        given.iter().copied().chain(bounded).collect()
     }
 
-    /// The basic figures, those asked for, and those of the targets.
-    pub fn figures(&self, targets: &[Target]) -> Vec<Figure> {
-        let quantiles = self.quantiles(targets);
-        let mut figures = Figure::BASIC.to_vec();
-        figures.extend(self.within.map(Figure::ServiceLevel));
-        figures.extend(quantiles.iter().copied().map(Figure::WaitQuantile));
-        figures.extend(quantiles.iter().copied().map(Figure::ResponseQuantile));
-        figures
+    /// Asks by name for what the flags give, and for the other percentiles where they are free.
+    pub fn add_to(&self, question: Question, targets: &[Target]) -> lindley::Result<Question> {
+        question
+            .with_figures(self.within.map(Figure::ServiceLevel).as_slice())?
+            .with_optional_figures(&both_quantiles(&self.quantiles(targets)))?
+            .with_figures(&both_quantiles(&self.quantile))
     }
+}
+
+pub fn both_quantiles(shares: &[f64]) -> Vec<Figure> {
+    let waits = shares.iter().map(|&p| Figure::WaitQuantile(p));
+    waits.chain(shares.iter().map(|&p| Figure::ResponseQuantile(p))).collect()
 }
 
 impl Answer {
-    /// Adds `figures`, with the value and method that `source` gives for each. The table leaves
-    /// out a loss that is 0.
-    pub fn figures(
+    /// Takes over an evaluation's JSON and warnings. The table gets a row for each of its values
+    /// but the `hidden` ones.
+    pub fn figures(&mut self, evaluation: &Evaluation, hidden: &[&str]) -> &mut Self {
+        let Value::Object(mut object) = json!(evaluation) else { return self };
+        self.show(&object, hidden);
+        object.retain(|key, _| !is_summary(key));
+        self.json.extend(object);
+        self.weakest = evaluation.method();
+        self.warn_all(evaluation.warnings())
+    }
+
+    /// Shows the parts in the JSON list `list` side by side, under their names or else `title`.
+    pub fn parts(
         &mut self,
-        figures: &[Figure],
-        source: impl Fn(Figure) -> lindley::Result<(f64, Method)>,
-    ) -> Outcome<&mut Self> {
-        for &figure in figures {
-            let (key, found) = (key_of(figure), source(figure));
-            let is_loss =
-                matches!(figure, Figure::BlockingProbability | Figure::AbandonProbability);
-            let is_idle = is_loss && matches!(found, Ok((0.0, _)));
-            self.try_figure(&key, unit_of(figure), found)?;
-            if is_idle {
-                self.keep_rows(|row| row != key);
+        list: &str,
+        hidden: &[&str],
+        title: impl Fn(usize) -> String,
+    ) -> &mut Self {
+        let parts = self.json.get(list).and_then(Value::as_array).into_iter().flatten().enumerate();
+        let column = |(index, part): (usize, &Value)| {
+            Self::column(
+                part["name"].as_str().map_or_else(|| title(index), str::to_owned),
+                part,
+                hidden,
+            )
+        };
+        self.side_by_side(&parts.map(column).collect::<Vec<_>>())
+    }
+
+    /// One part of an evaluation's JSON, for [`Self::side_by_side`].
+    pub fn column(title: impl std::fmt::Display, part: &Value, hidden: &[&str]) -> Self {
+        let mut column = Self::new(title);
+        part.as_object().inspect(|object| column.show(object, hidden));
+        column
+    }
+
+    fn show(&mut self, object: &Map<String, Value>, hidden: &[&str]) {
+        for (name, value) in scalars(object) {
+            let is_idle_loss =
+                matches!(name.as_str(), "blocking_probability" | "abandon_probability")
+                    && *value == 0.0;
+            let is_hidden = UNLISTED.iter().chain(hidden).any(|&key| key == name);
+            if !(is_idle_loss || is_hidden || value.is_object()) {
+                self.row(&name, shown(&name, value));
             }
-            let (list, label, argument) = match figure {
-                Figure::WaitQuantile(p) => ("wait_quantiles", "p", p.into()),
-                Figure::ResponseQuantile(p) => ("response_quantiles", "p", p.into()),
-                Figure::ServedWaitQuantile(p) => ("served_wait_quantiles", "p", p.into()),
-                Figure::ServedResponseQuantile(p) => ("served_response_quantiles", "p", p.into()),
-                Figure::StateProbability(jobs) => ("state_probabilities", "jobs", jobs.into()),
-                _ => continue,
-            };
-            self.move_to_list(&key, list, label, argument);
         }
-        Ok(self)
-    }
-
-    /// Adds `figures` of a solved queue, and its warnings.
-    pub fn steady_state(&mut self, figures: &[Figure], steady: &SteadyState) -> Outcome<&mut Self> {
-        self.warn_all(steady.warnings())
-            .figures(figures, |figure| Ok((steady.figure(figure)?, steady.method_of(figure))))
+        self.methods
+            .extend(object.get("methods").and_then(Value::as_object).cloned().unwrap_or_default());
     }
 }
 
-pub fn key_of(figure: Figure) -> String {
+fn is_summary(key: &str) -> bool {
+    matches!(key, "method" | "methods" | "warnings" | "warning_kinds")
+}
+
+/// An object's values, with each entry of a list of percentiles or states under a name of its own.
+pub fn scalars(object: &Map<String, Value>) -> Vec<(String, &Value)> {
+    let mut found = Vec::new();
+    for (key, value) in object.iter().filter(|(key, _)| !is_summary(key)) {
+        let Value::Array(entries) = value else {
+            found.push((key.clone(), value));
+            continue;
+        };
+        found.extend(entries.iter().filter_map(|entry| {
+            let name = match (key.strip_suffix("_quantiles"), entry["p"].as_f64()) {
+                (Some(stem), Some(p)) => {
+                    Figure::WaitQuantile(p).to_string().replacen("wait", stem, 1)
+                }
+                _ => Figure::StateProbability(entry.get("jobs")?.as_u64()?).to_string(),
+            };
+            Some((name, entry.get("value")?))
+        }));
+    }
+    found
+}
+
+/// A value of the JSON as a table shows it.
+pub fn shown(name: &str, value: &Value) -> String {
+    match value {
+        Value::Number(count) if count.is_u64() => count.to_string(),
+        Value::Number(number) => unit_of(name).show(number.as_f64().unwrap_or_default()),
+        Value::String(text) if text == "inf" => "infinite".into(),
+        Value::String(text) => text.clone(),
+        Value::Bool(is_so) => if *is_so { "yes" } else { "NO" }.into(),
+        _ => "-".into(),
+    }
+}
+
+/// The unit of a figure, by the words in its name.
+pub fn unit_of(name: impl ToString) -> Unit {
+    let name = name.to_string();
+    let has = |words: &str| words.split(' ').any(|word| name.contains(word));
+    if has("probability level utilization headroom admission reneging outage saving max_miss") {
+        Unit::Share
+    } else if has("throughput rate") {
+        Unit::Rate
+    } else if has("wait response time latency frontier mean_service within deadline drain")
+        || name == "interval"
+    {
+        Unit::Time
+    } else {
+        Unit::Plain
+    }
+}
+
+/// A figure's name for people, without the time of a service level.
+pub fn label(figure: Figure) -> String {
     match figure {
-        Figure::ServiceLevel(_) => "service_level".into(),
-        figure => figure.to_string(),
-    }
-}
-
-pub fn unit_of(figure: Figure) -> Unit {
-    match figure.over_all_jobs() {
-        Figure::MeanWait | Figure::MeanResponse => Unit::Time,
-        Figure::WaitQuantile(_) | Figure::ResponseQuantile(_) => Unit::Time,
-        Figure::Throughput => Unit::Rate,
-        Figure::MeanQueueLength | Figure::MeanInSystem => Unit::Plain,
-        _ => Unit::Share,
+        Figure::ServiceLevel(_) => "service level".into(),
+        figure => figure.to_string().replace('_', " "),
     }
 }

@@ -86,6 +86,13 @@ enum Command {
     Network(Box<network::Args>),
 }
 
+/// Whether a question stands alone, or is one row of many.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Asked {
+    Alone,
+    InBatch,
+}
+
 impl Cli {
     fn definition() -> clap::Command {
         // Otherwise `--service -5ms` is refused as an unknown flag, not as a negative time.
@@ -102,10 +109,10 @@ impl Cli {
         Ok(Self::from_arg_matches(&definition.try_get_matches_from_mut(words)?)?)
     }
 
-    fn answer(&self) -> Outcome<Answer> {
+    fn answer(&self, asked: Asked) -> Outcome<Answer> {
         match &self.command {
             Command::Queue(args) => queue::run(args),
-            Command::Size(args) => size::run(args),
+            Command::Size(args) => size::run(args, asked),
             Command::Trace(args) => trace::run(args),
             Command::Defer(args) => defer::run(args),
             Command::Reward(args) => reward::run(args),
@@ -125,7 +132,7 @@ fn run(words: &[OsString]) -> Outcome<Status> {
         return batch.run(&mut definition);
     }
     let cli = Cli::read(&mut definition, words)?;
-    let answer = cli.answer()?;
+    let answer = cli.answer(Asked::Alone)?;
     output::print(&if cli.json { format!("{:#}\n", answer.to_json()) } else { answer.to_text() })?;
     Ok(answer.status())
 }

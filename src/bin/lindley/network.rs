@@ -2,21 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use lindley::evaluate::Part;
 use lindley::network::{Network, NetworkState};
-use lindley::simulate::{self, Comparison, Report};
-use lindley::{Error, Figure, Method, Target, io};
-use serde_json::{Value, json};
+use lindley::{Figure, evaluate, io};
 
-use crate::answer::{Answer, number};
-use crate::check::{CheckFlags, or_simulated};
-use crate::failure::{Failure, Outcome};
-use crate::figures::unit_of;
+use crate::answer::Answer;
+use crate::check::CheckFlags;
+use crate::failure::Outcome;
+use crate::figures::{both_quantiles, shown, unit_of};
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::Unit;
 use crate::target_flags::{self, Bound};
 use crate::values;
-
-const END_TO_END: [Figure; 3] = [Figure::Throughput, Figure::MeanResponse, Figure::MeanInSystem];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,9 +25,9 @@ pub struct Args {
     /// The population of a closed network, in place of the file's
     #[arg(long, value_name = "N", value_parser = values::count)]
     population: Option<u64>,
-    /// Find the cheapest servers for this mean response, end to end
-    #[arg(long, value_name = "mean=TIME", value_parser = target_flags::bound)]
-    max_response: Option<Bound>,
+    /// Find the cheapest servers for this response from end to end, as mean=2s or p99=5s; repeats
+    #[arg(long, value_name = "FIGURE=TIME", value_parser = target_flags::bound)]
+    max_response: Vec<Bound>,
     /// A percentile to show, as 0.99 or p99, by simulation where no formula gives it; repeats
     #[arg(long, value_name = "P", value_parser = values::probability)]
     quantile: Vec<f64>,
@@ -43,221 +40,53 @@ pub struct Args {
     plot: PlotFlag,
 }
 
-type Found = lindley::Result<(f64, Method)>;
-
-/// Where a figure comes from: the formulas if they give it, and otherwise the simulation.
-struct Sources<'a> {
-    solution: &'a lindley::Result<NetworkState>,
-    report: Option<&'a Report>,
-}
-
 pub fn run(args: &Args) -> Outcome<Answer> {
-    let (network, mut answer) = describe(args)?;
-    let solution = match network.solve() {
-        Err(error) if !(args.check.check && matches!(error, Error::NoFormula { .. })) => {
-            return Err(error.into());
+    let given = args
+        .arrival_rate
+        .into_iter()
+        .try_fold(io::read_network(&args.file)?, Network::with_arrival_rate)?;
+    let given = args.population.into_iter().try_fold(given, Network::with_population)?;
+    let targets =
+        args.max_response.iter().map(Bound::on_response).collect::<Result<Vec<_>, _>>()?;
+    let (network, evaluation) = args.check.ask(|question| {
+        let question = question.with_figures(args.within.map(Figure::ServiceLevel).as_slice())?;
+        let question = question.with_figures(&both_quantiles(&args.quantile))?;
+        match targets[..] {
+            [] => Ok((given.clone(), evaluate(&given, &question)?)),
+            _ => given.size_servers(&targets, &question),
         }
-        solution => solution,
-    };
-    let quantiles = |figure: fn(f64) -> Figure| args.quantile.iter().copied().map(figure);
-    let responses: Vec<Figure> = quantiles(Figure::ResponseQuantile).collect();
-    let mut asked: Vec<Figure> = args.within.map(Figure::ServiceLevel).into_iter().collect();
-    asked.extend(quantiles(Figure::WaitQuantile).chain(quantiles(Figure::ResponseQuantile)));
-    let report = (args.check.check || !responses.is_empty())
-        .then(|| args.check.simulate(&asked, |options| simulate::cross_check(&network, options)))
-        .transpose()?;
-    let sources = Sources { solution: &solution, report: report.as_ref() };
-    answer.figures(&[&END_TO_END[..], &responses].concat(), |figure| {
-        sources.end_to_end(None, figure)
     })?;
-    let rows = responses.iter().enumerate();
-    for (place, row) in
-        rows.filter_map(|(at, figure)| Some((at, sources.report?.get(figure).ok()?)))
-    {
-        let (low, high) = row.estimate().interval();
-        answer.add_to_entry(
-            "response_quantiles",
-            place,
-            "interval",
-            json!([number(low), number(high)]),
-        );
-        if !args.check.check {
-            answer.row(
-                &format!("{}, 95% interval", row.name()),
-                format!("{} to {}", Unit::Time.show(low), Unit::Time.show(high)),
-            );
-        }
-    }
-    if let Ok(solution) = &solution {
-        add_limits(&mut answer, &network, solution);
-    }
-    if network.classes().len() > 1 {
-        let classes =
-            (0..network.classes().len()).map(|class| sources.class(&network, class, &responses));
-        answer.list("classes", &classes.collect::<Outcome<Vec<_>>>()?);
-    }
-    let stations = (0..network.stations().len()).map(|at| sources.station(&network, at, &asked));
-    answer.list("stations", &stations.collect::<Outcome<Vec<_>>>()?);
-    if let Some(report) = &report {
-        if args.check.check {
-            answer.check_with(report, |row| label(&network, row));
-        }
-        answer.warn_all(report.warnings());
-    }
+    let mut answer = Answer::new(match targets[..] {
+        [] => network.to_string(),
+        _ => format!("The cheapest servers for {}: {network}", target_flags::describe(&targets)),
+    });
+    add_bounds(answer.figures(&evaluation, &["population"]));
+    // With a row for each station, all the figures would not fit on a line.
+    let crowding = ["wait_probability", "mean_queue_length", "mean_in_system"];
+    let hidden = if network.stations().len() > 5 { &crowding[..] } else { &[] };
+    answer.parts("classes", &[], |_| String::new()).parts("stations", hidden, |_| String::new());
+    answer.check(&evaluation, |part| match part {
+        Part::Station(at) => network.stations()[at].name().into(),
+        Part::Class(class) => network.classes()[class].name().into(),
+        _ => part.to_string(),
+    });
     if let Some(path) = &args.plot.plot {
-        draw(path, &network, &solution?)?;
+        draw(path, &network, &network.solve()?)?;
     }
     Ok(answer)
 }
 
-/// The network that the file and the flags give, and the head of the answer.
-fn describe(args: &Args) -> Outcome<(Network, Answer)> {
-    let mut network = io::read_network(&args.file)?;
-    if let Some(rate) = args.arrival_rate {
-        network = network.with_arrival_rate(rate)?;
-    }
-    if let Some(population) = args.population {
-        network = network.with_population(population)?;
-    }
-    let mut answer = Answer::new(&network);
-    if let Some(bound) = args.max_response {
-        if bound.quantile.is_some() {
-            return Err(Failure::usage(
-                "--max-response must be a mean for a network, as mean=2s; --quantile shows a percentile",
-            ));
-        }
-        let targets = [Target::mean_response(bound.limit)?];
-        let sizing = network.servers_for(&targets)?;
-        answer = Answer::new(format!(
-            "The cheapest servers for {}: {network}",
-            target_flags::describe(&targets)
-        ));
-        answer.number("cost", Unit::Plain, sizing.cost()).warn_all(sizing.warnings());
-        network = sizing.network().clone();
-    }
-    answer.set("model", network.to_string()).set("population", network.population());
-    if network.stations().iter().any(|station| station.service().given_percentiles().is_some()) {
-        answer.warn(crate::workload_flags::PERCENTILES_WARNING);
-    }
-    Ok((network, answer))
-}
-
-fn add_limits(answer: &mut Answer, network: &Network, solution: &NetworkState) {
-    match solution.bottleneck() {
-        Some(at) => answer.text("bottleneck", network.stations()[at].name()),
-        None => answer.set("bottleneck", Value::Null),
+fn add_bounds(answer: &mut Answer) {
+    let Some(bounds) = answer.json.get("bounds").cloned() else { return };
+    let end = |figure: &str, end: &str| shown(figure, &bounds[figure][end]);
+    let range = |figure: &str| format!("{} to {}", end(figure, "min"), end(figure, "max"));
+    match &bounds["saturation_population"] {
+        serde_json::Value::Null => answer.row("least mean response", end("mean_response", "min")),
+        users => answer
+            .row("saturation population", shown("users", users))
+            .row("bounds on throughput", range("throughput"))
+            .row("bounds on mean response", range("mean_response")),
     };
-    answer
-        .number("max_throughput", Unit::Rate, solution.max_throughput())
-        .warn_all(solution.warnings());
-    let bounds = solution.bounds();
-    let (throughput, response) = (bounds.throughput(), bounds.mean_response());
-    let pair = |(min, max): (f64, f64)| json!({ "min": number(min), "max": number(max) });
-    let saturation = bounds.saturation_population();
-    answer.set("bounds", json!({ "throughput": pair(throughput), "mean_response": pair(response), "saturation_population": saturation.map(number) }));
-    let range =
-        |unit: Unit, (min, max): (f64, f64)| format!("{} to {}", unit.show(min), unit.show(max));
-    match saturation {
-        Some(users) => answer
-            .row("saturation population", Unit::Plain.show(users))
-            .row("bounds on throughput", range(Unit::Rate, throughput))
-            .row("bounds on mean response", range(Unit::Time, response)),
-        None => answer.row("least mean response", Unit::Time.show(response.0)),
-    };
-}
-
-impl Sources<'_> {
-    fn solved(&self) -> lindley::Result<&NetworkState> {
-        self.solution.as_ref().map_err(Error::clone)
-    }
-
-    fn end_to_end(&self, class: Option<usize>, figure: Figure) -> Found {
-        let found = self.solved().and_then(|solution| {
-            let value = class.map_or(solution.figure(figure), |class| {
-                solution.classes()[class].figure(figure)
-            })?;
-            Ok((
-                value,
-                if figure == Figure::Throughput {
-                    solution.method_of(Figure::Throughput)
-                } else {
-                    solution.method()
-                },
-            ))
-        });
-        let prefix = class.map(|class| format!("classes.{class}.")).unwrap_or_default();
-        or_simulated(found, self.report, format_args!("{prefix}{figure}"))
-    }
-
-    fn class(&self, network: &Network, index: usize, responses: &[Figure]) -> Outcome<Answer> {
-        let class = &network.classes()[index];
-        let mut answer = Answer::new(class.name());
-        answer.set("name", class.name()).count("population", class.population());
-        answer.figures(&[&END_TO_END[..2], responses].concat(), |figure| {
-            self.end_to_end(Some(index), figure)
-        })?;
-        if let Ok(solution) = self.solution {
-            let parts = solution.classes()[index].stations().iter().zip(network.stations()).map(
-                |(steady, station)| {
-                    let shown = [
-                        Figure::Throughput,
-                        Figure::Utilization,
-                        Figure::MeanWait,
-                        Figure::MeanResponse,
-                        Figure::MeanInSystem,
-                    ];
-                    let figures = shown.into_iter().map(|figure| {
-                        (figure.to_string(), steady.figure(figure).ok().map(number).into())
-                    });
-                    std::iter::once(("name".to_owned(), Value::from(station.name())))
-                        .chain(figures)
-                        .collect::<Value>()
-                },
-            );
-            answer.set("stations", parts.collect::<Value>());
-        }
-        Ok(answer)
-    }
-
-    fn station(&self, network: &Network, at: usize, asked: &[Figure]) -> Outcome<Answer> {
-        let station = &network.stations()[at];
-        let mut answer = Answer::new(station.name());
-        answer.set("name", station.name());
-        match station.servers() {
-            Some(servers) => answer.count("servers", servers),
-            None => answer.number("servers", Unit::Plain, f64::INFINITY),
-        };
-        if let Ok(solution) = self.solution {
-            answer.number("visits", Unit::Plain, solution.visits()[at]);
-        }
-        answer.figures(&[Figure::BASIC, asked].concat(), |figure| {
-            let found = self.solved().and_then(|solution| {
-                let steady = &solution.stations()[at];
-                Ok((steady.figure(figure)?, steady.method_of(figure)))
-            });
-            or_simulated(found, self.report, format_args!("stations.{at}.{figure}"))
-        })?;
-        // With a row for each station, all the figures would not fit on a line.
-        let is_long = network.stations().len() > 5;
-        answer.keep_rows(|key| {
-            !(is_long && matches!(key, "wait_probability" | "mean_queue_length" | "mean_in_system"))
-        });
-        Ok(answer)
-    }
-}
-
-/// A row of the check, by the name of its station or class.
-fn label(network: &Network, row: &Comparison) -> (String, Unit) {
-    let owner = |list: &str| {
-        let (index, figure) = row.name().strip_prefix(list)?.split_once('.')?;
-        Some((index.parse::<usize>().ok()?, figure))
-    };
-    let label = match (owner("stations."), owner("classes.")) {
-        (Some((at, figure)), _) => format!("{}: {figure}", network.stations()[at].name()),
-        (_, Some((class, figure))) => format!("{}: {figure}", network.classes()[class].name()),
-        _ => row.name().to_owned(),
-    };
-    (label, row.figure().map_or(Unit::Plain, unit_of))
 }
 
 /// Throughput and response against population or load, with their bounds.

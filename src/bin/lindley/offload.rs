@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use lindley::offload::{
-    EdgeServer, Learning, Population, PopulationState, RiskRule, Utility, WaitModel,
-};
-use lindley::simulate::{self, Comparison};
-use lindley::{Dist, MethodKind};
+use lindley::offload::{EdgeServer, Learning, Population, RiskRule, Utility, WaitModel};
+use lindley::{Dist, MethodKind, evaluate};
 
 use crate::answer::Answer;
-use crate::check::{CheckFlags, or_simulated};
+use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::Unit;
@@ -133,7 +130,9 @@ fn decide(args: &Args, server: &EdgeServer, position: u64, local: &Dist) -> Outc
     let mut answer =
         Answer::new(format_args!("Position {position}, at a risk of {}", Unit::Share.show(risk)));
     answer.set("position", position).set("risk", risk).text("decision", decision.choice());
-    answer.figure("edge_latency", Unit::Time, decision.edge_latency(), method);
+    let evaluation =
+        args.check.ask(|question| evaluate(&(server.clone(), position, risk), &question))?;
+    answer.figures(&evaluation, &[]);
     answer.number("local_latency", Unit::Time, decision.local_latency());
     match rule.max_position(server) {
         Ok(deepest) => answer.count("max_position", deepest).method("max_position", method),
@@ -150,11 +149,7 @@ fn decide(args: &Args, server: &EdgeServer, position: u64, local: &Dist) -> Outc
         let shown = Unit::Time.show(latency);
         answer.block(format_args!("The expected-rate approximation gives {shown} at the edge."));
     }
-    let check =
-        |options: &_| simulate::offload::cross_check_latency(server, position, risk, options);
-    if let Some(report) = args.check.run(&[], check)? {
-        answer.check_with(&report, describe);
-    }
+    answer.check(&evaluation, plain_name);
     if let Some(path) = &args.plot.plot {
         draw_latencies(path, &rule, server, position)?;
     }
@@ -181,22 +176,9 @@ fn share_server(args: &Args, users: Population) -> Outcome<Answer> {
         }
     };
     let mut answer = Answer::new(format_args!("All devices under {title}"));
-    let solved = match users.solve() {
-        Err(error) if !matches!(error, lindley::Error::NoFormula { .. }) || !args.check.check => {
-            return Err(error.into());
-        }
-        solved => solved,
-    };
-    let report = args.check.run(&[], |options| simulate::cross_check(&users, options))?;
-    for (key, unit, read) in [
-        ("admission", Unit::Share, PopulationState::admission as fn(&PopulationState) -> f64),
-        ("mean_utility", Unit::Plain, PopulationState::mean_utility),
-        ("mean_latency", Unit::Time, PopulationState::mean_latency),
-    ] {
-        let found = solved.clone().map(|steady| (read(&steady), steady.method()));
-        answer.try_figure(key, unit, or_simulated(found, report.as_ref(), key))?;
-    }
-    if let Ok(method) = solved.map(|steady| steady.method()) {
+    let evaluation = args.check.ask(|question| evaluate(&users, &question))?;
+    answer.figures(&evaluation, &[]);
+    if let Ok(method) = users.solve().map(|steady| steady.method()) {
         let utility = |users: Population| Ok((users.solve()?.mean_utility(), method));
         let risk = users.best_risk();
         answer.try_figure("best_risk", Unit::Share, risk.clone().map(|risk| (risk, method)))?;
@@ -210,22 +192,11 @@ fn share_server(args: &Args, users: Population) -> Outcome<Answer> {
         let at_limit = limit.and_then(|limit| utility(users.clone().with_queue_limit(limit)));
         answer.try_figure("utility_at_best_limit", Unit::Plain, at_limit)?;
     }
-    if let Some(report) = &report {
-        answer.check_with(report, describe);
-    }
+    answer.check(&evaluation, plain_name);
     if let Some(path) = &args.plot.plot {
         draw_utilities(path, &users)?;
     }
     Ok(answer)
-}
-
-fn describe(row: &Comparison) -> (String, Unit) {
-    let unit = match row.name() {
-        "admission" | "reneging" | "outage" => Unit::Share,
-        "edge_latency" | "mean_latency" => Unit::Time,
-        _ => Unit::Plain,
-    };
-    (row.name().into(), unit)
 }
 
 fn draw_latencies(path: &Path, rule: &RiskRule, server: &EdgeServer, position: u64) -> Outcome<()> {

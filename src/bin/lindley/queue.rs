@@ -2,17 +2,16 @@
 
 use std::path::Path;
 
-use lindley::simulate::{self, Report};
-use lindley::{Error, Figure, Queue, SteadyState, Target};
+use lindley::{Figure, Question, Queue, SteadyState, Target, evaluate};
 
 use crate::answer::Answer;
-use crate::check::{CheckFlags, or_simulated};
+use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
 use crate::figures::FigureFlags;
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::Unit;
 use crate::values;
-use crate::workload_flags::{ArrivalFlags, PERCENTILES_WARNING, ServerFlags, WorkloadFlags};
+use crate::workload_flags::{ArrivalFlags, ServerFlags, WorkloadFlags};
 
 /// The quantiles of the wait that a plot shows as simulated points.
 const PLOTTED: [f64; 8] = [0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999];
@@ -33,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Figures")]
     state: Vec<u64>,
     #[command(flatten)]
-    check: CheckFlags,
+    pub check: CheckFlags,
     #[command(flatten)]
     pub plot: PlotFlag,
 }
@@ -45,93 +44,46 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         )
     })?;
     let queue = args.servers.queue(args.workload.apply(load)?)?;
+    let evaluation = args.check.ask(|question| evaluate(&queue, &args.add_to(question, &[])?))?;
     let mut answer = Answer::new(&queue);
-    answer.set("model", queue.to_string());
-    answer.set("servers", queue.servers().map_or("inf".into(), serde_json::Value::from));
-    answer.number("arrival_rate", Unit::Rate, queue.workload().arrival_rate());
-    let unlisted = if args.plot.plot.is_some() { &PLOTTED[..] } else { &[] };
-    let unlisted: Vec<_> = unlisted.iter().copied().map(Figure::WaitQuantile).collect();
-    let (steady, report) = args.describe(&queue, &[], &unlisted, &mut answer)?;
+    answer.figures(&evaluation, &["servers"]).check(&evaluation, plain_name);
     if let Some(path) = &args.plot.plot {
-        draw_tail(path, &queue, steady.as_ref(), report.as_ref())?;
+        draw_tail(path, &queue, &args.check)?;
     }
     Ok(answer)
 }
 
 impl Args {
-    /// Adds the figures of a queue to an answer. A check also estimates the `unlisted` ones.
-    pub fn describe(
-        &self,
-        queue: &Queue,
-        targets: &[Target],
-        unlisted: &[Figure],
-        answer: &mut Answer,
-    ) -> Outcome<(Option<SteadyState>, Option<Report>)> {
-        let load = queue.workload();
-        answer.number("mean_service", Unit::Time, load.service().mean());
-        answer.number("offered_load", Unit::Plain, load.offered_load());
-        if let Some(within) = self.figures.within {
-            answer.number("within", Unit::Time, within);
-        }
-        if load.service().given_percentiles().is_some() {
-            answer.warn(PERCENTILES_WARNING);
-        }
-        let mut figures = self.figures.figures(targets);
-        if load.patience().is_some() {
-            let quantiles = self.figures.quantiles(targets);
-            figures.extend([Figure::ServedMeanWait, Figure::ServedMeanResponse]);
-            figures.extend(quantiles.iter().copied().map(Figure::ServedWaitQuantile));
-            figures.extend(quantiles.iter().copied().map(Figure::ServedResponseQuantile));
-        }
-        figures.extend(self.state.iter().copied().map(Figure::StateProbability));
-        let steady = match queue.solve() {
-            Err(error) if !(self.check.check && matches!(error, Error::NoFormula { .. })) => {
-                return Err(error.into());
-            }
-            steady => steady,
-        };
-        let report = self
-            .check
-            .run(&[&figures, unlisted].concat(), |options| simulate::cross_check(queue, options))?;
-        if let Ok(steady) = &steady {
-            answer.warn_all(steady.warnings());
-        }
-        answer.figures(&figures, |figure| {
-            let by_formula =
-                |steady: SteadyState| Ok((steady.figure(figure)?, steady.method_of(figure)));
-            or_simulated(steady.clone().and_then(by_formula), report.as_ref(), figure)
-        })?;
-        if let Some(report) = &report {
-            answer.check(report);
-        }
-        Ok((steady.ok(), report))
+    pub fn add_to(&self, question: Question, targets: &[Target]) -> lindley::Result<Question> {
+        let states: Vec<Figure> =
+            self.state.iter().copied().map(Figure::StateProbability).collect();
+        self.figures.add_to(question, targets)?.with_figures(&states)
     }
 }
 
-fn draw_tail(
-    path: &Path,
-    queue: &Queue,
-    steady: Option<&SteadyState>,
-    report: Option<&Report>,
-) -> Outcome<()> {
+/// The formula's curve, if there is one, and the points of any run.
+fn draw_tail(path: &Path, queue: &Queue, check: &CheckFlags) -> Outcome<()> {
+    let quantiles = PLOTTED.map(Figure::WaitQuantile);
+    let evaluation = check.ask(|question| evaluate(queue, &question.with_figures(&quantiles)?))?;
+    let simulated = |figure: Figure| match evaluation.check() {
+        Some(report) => Some(report.get(figure).ok()?.estimate().value()),
+        None => {
+            evaluation.get(figure).ok().filter(|it| it.interval().is_some()).map(|it| it.value())
+        }
+    };
+    let waits =
+        PLOTTED.into_iter().filter_map(|p| Some((simulated(Figure::WaitQuantile(p))?, 1.0 - p)));
+    let start = simulated(Figure::WaitProbability).map(|share| (0.0, share));
+    let points: Vec<_> = start.into_iter().chain(waits.filter(|point| point.0 > 0.0)).collect();
     let mut chart = Chart::new(queue, ("wait", Unit::Time), ("jobs that wait longer", Unit::Share));
-    if let Some(steady) = steady {
-        match tail_curve(steady) {
-            Ok(curve) => {
-                chart = chart.with(Mark::Line, steady.method_of(Figure::WaitQuantile(0.5)), curve)
-            }
-            Err(Error::NoFormula { .. }) if report.is_some() => {}
-            Err(error) => return Err(error.into()),
-        }
+    match queue
+        .solve()
+        .and_then(|steady| Ok((steady.method_of(quantiles[0]), tail_curve(&steady)?)))
+    {
+        Ok((method, curve)) => chart = chart.with(Mark::Line, method, curve),
+        Err(error) if points.is_empty() => return Err(error.into()),
+        Err(_) => {}
     }
-    let points = report.iter().flat_map(|report| report.comparisons()).filter_map(|row| {
-        let value = row.estimate().value();
-        match row.figure()? {
-            Figure::WaitProbability => Some((0.0, value)),
-            Figure::WaitQuantile(p) if value > 0.0 => Some((value, 1.0 - p)),
-            _ => None,
-        }
-    });
     plot::save(path, &[chart.with_log_y().with(Mark::Points, "simulated", points)])
 }
 

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use lindley::Dist;
 use lindley::deferral::{Algorithm, Incentive, Learner, Pricing, Utility};
-use lindley::simulate::deferral::{cross_check_reward, learn};
+use lindley::simulate::deferral::learn;
+use lindley::{Dist, evaluate};
 
 use crate::answer::Answer;
-use crate::check::CheckFlags;
+use crate::check::{CheckFlags, plain_name};
 use crate::failure::Outcome;
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::Unit;
@@ -69,25 +69,10 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         Incentive::new(args.arrival_rate, service, args.variance_weight, utility, tolerance)?
             .with_valuation(args.valuation)?;
     let pricing = args.reward.map_or_else(|| incentive.solve(), |reward| incentive.at(reward))?;
-    let (unrewarded, method) = (incentive.at(0.0)?, pricing.method());
-
+    let evaluation =
+        args.check.ask(|question| evaluate(&(incentive.clone(), pricing.reward()), &question))?;
     let mut answer = Answer::new("A reward for each second of laxity, under Exact Scheduling");
-    let figures = [
-        ("reward", pricing.reward()),
-        ("cost", pricing.cost()),
-        ("payout", pricing.payout()),
-        ("variance", pricing.variance()),
-        ("mean_in_system", pricing.mean_in_system()),
-        ("mean_relative_laxity", pricing.mean_relative_laxity()),
-        ("cost_without_reward", unrewarded.cost()),
-    ];
-    for (key, value) in figures {
-        answer.figure(key, Unit::Plain, value, method);
-    }
-    answer.figure("saving", Unit::Share, pricing.saving(), method);
-    if args.reward.is_none() && pricing.reward() == 0.0 {
-        answer.warn("no reward saves more than it pays out");
-    }
+    answer.figures(&evaluation, &[]);
     if let Some(customers) = args.learn {
         let seed = args.check.seed.unwrap_or(1);
         let mut parts = Vec::new();
@@ -101,11 +86,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         }
         answer.named(Some("learners"), &parts);
     }
-    if let Some(report) =
-        args.check.run(&[], |options| cross_check_reward(&incentive, pricing.reward(), options))?
-    {
-        answer.check(&report);
-    }
+    answer.check(&evaluation, plain_name);
     if let Some(path) = &args.plot.plot {
         draw(path, &incentive, &pricing)?;
     }

@@ -1,17 +1,15 @@
 //! The command `size`: the least servers, or the greatest arrival rate, that meet targets.
 
-use lindley::dist::TailGuess;
-use lindley::queue::staff_for;
-use lindley::{Dist, Figure, Queue, Target, Workload};
-use serde_json::{Value, json};
+use lindley::{Evaluation, Figure, Queue, Target, Workload, evaluate};
 
 use crate::answer::Answer;
+use crate::check::plain_name;
 use crate::failure::{Failure, Outcome};
-use crate::figures::{key_of, unit_of};
+use crate::figures::{label, shown, unit_of};
 use crate::plot::{self, Chart, Mark};
 use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
-use crate::{queue, values};
+use crate::{Asked, queue, values};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -20,6 +18,9 @@ pub struct Args {
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
     shrinkage: Option<f64>,
+    /// In a batch: give each size's headroom too, as a single answer always does
+    #[arg(long, help_heading = "Figures")]
+    headroom: bool,
     #[command(flatten)]
     pool: queue::Args,
 }
@@ -31,27 +32,24 @@ enum Sought {
     ArrivalRate,
 }
 
-pub fn run(args: &Args) -> Outcome<Answer> {
+pub fn run(args: &Args, asked: Asked) -> Outcome<Answer> {
     let pool = &args.pool;
     let targets = args.targets.required(pool.figures.within)?;
-    let service = pool.servers.service(&pool.workload)?;
     let sought = if pool.servers.is_given() { Sought::ArrivalRate } else { Sought::Servers };
-    let queue = sized(pool, service.clone(), &targets)?;
-    let (servers, rate) = (queue.servers().unwrap_or(0), queue.workload().arrival_rate());
+    let (queue, evaluation) = sized(args, &targets, asked)?;
     let goal = target_flags::describe(&targets);
-    let mut answer = Answer::new(match sought {
-        Sought::Servers => format!("The least servers for {goal}: {queue}"),
-        Sought::ArrivalRate => format!("The greatest arrival rate for {goal}: {queue}"),
-    });
-    answer.set("model", queue.to_string()).count("servers", servers);
-    let staff = staff_for(servers as f64, args.shrinkage.unwrap_or(0.0));
-    match args.shrinkage {
-        Some(_) => answer.count("staff", staff?),
-        None => answer.set("staff", servers),
+    let (title, key, name) = match sought {
+        Sought::Servers => ("The least servers", "servers", "servers"),
+        Sought::ArrivalRate => ("The greatest arrival rate", "arrival_rate", "rate"),
     };
-    answer.number("arrival_rate", Unit::Rate, rate);
-    add_tail_guesses(&mut answer, pool, &service, &targets, sought)?;
-    pool.describe(&queue, &targets, &[], &mut answer)?;
+    let mut answer = Answer::new(format_args!("{title} for {goal}: {queue}"));
+    answer.figures(&evaluation, &[]).staff(queue.servers().unwrap_or(0), args.shrinkage)?;
+    for tail in ["heavy_tail", "light_tail"] {
+        if let Some(size) = answer.json.get(tail).map(|sized| shown(key, &sized[key])) {
+            answer.row(&format!("{name} with a {tail}"), size).after(key);
+        }
+    }
+    answer.check(&evaluation, plain_name);
     if let Some(path) = &pool.plot.plot {
         let charts = targets.iter().map(|target| chart(pool, &queue, target, sought));
         plot::save(path, &charts.collect::<Vec<_>>())?;
@@ -59,54 +57,32 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     Ok(answer)
 }
 
-fn sized(pool: &queue::Args, service: Dist, targets: &[Target]) -> Outcome<Queue> {
+fn sized(args: &Args, targets: &[Target], asked: Asked) -> Outcome<(Queue, Evaluation)> {
+    let pool = &args.pool;
+    let service = pool.servers.service(&pool.workload)?;
     let given = pool.arrivals.workload(service.clone())?;
     if !pool.servers.is_given() {
         let advice =
             "give --arrival-rate to find the least servers, or --servers to find the greatest rate";
         let load = pool.workload.apply(given.ok_or_else(|| Failure::usage(advice))?)?;
-        let servers = load.servers_for(targets)?;
-        return Ok(Queue::new(load, servers)?);
+        return pool.check.ask(|question| {
+            let question = if asked == Asked::Alone || args.headroom {
+                question
+            } else {
+                question.without_headroom()
+            };
+            load.size_servers(targets, &pool.add_to(question, targets)?)
+        });
     }
     // --interarrival, --arrivals and --group-size still give the shape of the arrivals.
     if pool.arrivals.fix_the_rate() {
         let advice = "leave out the servers or the arrivals: `size` finds the one that is missing";
         return Err(Failure::usage(advice));
     }
-    let load = pool.workload.apply(Workload::new(pool.arrivals.process()?, service)?)?;
-    let rate = pool.servers.queue(load.clone())?.arrival_rate_for(targets)?;
-    pool.servers.queue(load.with_arrival_rate(rate)?)
-}
-
-/// Past the last percentile the law is a guess, so shows what hangs on it.
-fn add_tail_guesses(
-    answer: &mut Answer,
-    pool: &queue::Args,
-    service: &Dist,
-    targets: &[Target],
-    sought: Sought,
-) -> Outcome<()> {
-    let Some(given) = service.given_percentiles() else { return Ok(()) };
-    for (key, guess) in [("light_tail", TailGuess::Light), ("heavy_tail", TailGuess::Heavy)] {
-        let law = Dist::percentiles(&given.clone().with_tail(guess)).map_err(Failure::from);
-        match law.and_then(|law| sized(pool, law, targets)) {
-            Ok(queue) => {
-                let (servers, rate) =
-                    (queue.servers().unwrap_or(0), queue.workload().arrival_rate());
-                answer.set(key, json!({ "servers": servers, "arrival_rate": rate }));
-                match sought {
-                    Sought::Servers => answer.row(&format!("servers with a {key}"), servers),
-                    Sought::ArrivalRate => {
-                        answer.row(&format!("rate with a {key}"), Unit::Rate.show(rate))
-                    }
-                }
-            }
-            Err(failure) => answer
-                .set(key, Value::Null)
-                .warn(format!("with a {}, {failure}", key.replace('_', " "))),
-        };
-    }
-    Ok(())
+    let queue = pool
+        .servers
+        .queue(pool.workload.apply(Workload::new(pool.arrivals.process()?, service)?)?)?;
+    pool.check.ask(|question| queue.size_arrival_rate(targets, &pool.add_to(question, targets)?))
 }
 
 /// A target's figure on both sides of the answer. Sizes that have no figure are left out.
@@ -129,7 +105,7 @@ fn chart(pool: &queue::Args, queue: &Queue, target: &Target, sought: Sought) -> 
             Sought::Servers => Queue::new(load.clone(), x as u64)?,
             Sought::ArrivalRate => pool.servers.queue(load.clone().with_arrival_rate(x)?)?,
         };
-        Ok(other.solve()?.figure(figure)?)
+        Ok(evaluate(&other, &pool.check.for_plot()?.with_figures(&[figure])?)?.get(figure)?.value())
     };
     let place = |step: u32| {
         let x = from + (to - from) * f64::from(step) / f64::from(STEPS);
@@ -140,7 +116,7 @@ fn chart(pool: &queue::Args, queue: &Queue, target: &Target, sought: Sought) -> 
     places.dedup();
     let curve: Vec<_> = places.into_iter().filter_map(|x| Some((x, value_at(x).ok()?))).collect();
     let shown = if load.patience().is_some() { figure } else { figure.over_all_jobs() };
-    let name = key_of(shown).replace('_', " ");
+    let name = label(shown);
     let chart = Chart::new(target_flags::describe(&[*target]), axis, (&name, unit_of(figure)));
     let spans_decades = !matches!(figure, Figure::ServiceLevel(_) | Figure::Utilization)
         && curve.iter().all(|point| point.1 > 0.0)

@@ -5,22 +5,19 @@ mod sheet;
 
 use std::path::PathBuf;
 
+use lindley::evaluate::Part;
 use lindley::varying::{Forecast, Roster, Staffing};
-use lindley::{Dist, Error, Figure, Target, Workload, simulate};
+use lindley::{Dist, Figure, Workload, evaluate};
 
 use crate::answer::Answer;
 use crate::check::CheckFlags;
 use crate::failure::{Failure, Outcome};
 use crate::plot::{self, PlotFlag};
-use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
 use crate::workload_flags::WorkloadFlags;
 use crate::{output, values};
 use file::CountsFile;
 use sheet::Sheet;
-
-const CARRY_OVER_ADVICE: &str = "allowing for carry-over needs exponential service and patience, \
-    an unlimited queue and no target on response time";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -86,8 +83,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     } else {
         args.targets.required(args.within)?
     };
-    let shrinkage = args.shrinkage.unwrap_or(0.0);
-    lindley::queue::staff_for(0.0, shrinkage)?;
+    args.shrinkage.map(|share| lindley::queue::staff_for(0.0, share)).transpose()?;
     args.refuse_overwriting()?;
     let service = match (&args.workload.service, &args.file.service_column[..]) {
         (None, [_, ..]) => Dist::exponential(1.0)?,
@@ -96,28 +92,28 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let load = args.workload.apply(Workload::poisson(0.0, service)?)?;
     let counts = args.file.read(load, args.workload.service.as_ref().map(Dist::mean))?;
     let forecast = args.forecast(counts.forecast().clone())?;
-    let given = match args.servers {
-        Some(servers) => Some(vec![servers; counts.labels().len()]),
-        None => counts.servers_present(shrinkage)?,
+    let given = match (args.servers, counts.scheduled_staff()) {
+        (Some(servers), _) => {
+            Some(Roster::new(forecast.clone(), &vec![servers; counts.labels().len()])?)
+        }
+        (None, staff) => {
+            staff.map(|staff| Roster::from_staff(forecast.clone(), staff)).transpose()?
+        }
     };
-    let (roster, needed) =
-        args.roster(forecast, given, &targets).map_err(|error| args.explain(error))?;
-    let score = match roster.solve() {
-        Err(Error::NoFormula { .. }) if args.check.check => None,
-        solved => Some(solved.map_err(|error| args.explain(error))?),
-    };
-    let report = args.check.run(&[], |options| simulate::cross_check(&roster, options))?;
-
+    let needed = given.as_ref().and_then(|_| forecast.roster_for(&targets).ok());
+    let (roster, evaluation) = args.check.ask(|question| {
+        let question = question.with_figures(args.within.map(Figure::ServiceLevel).as_slice())?;
+        match given.map(|roster| roster.with_targets(&targets)) {
+            Some(roster) => evaluate(&roster, &question).map(|evaluation| (roster, evaluation)),
+            None => forecast.size_servers(&targets, &question),
+        }
+    })?;
     let sheet = Sheet {
         counts: &counts,
         roster: &roster,
         needed: needed.as_ref(),
-        score: score.as_ref(),
-        report: report.as_ref(),
+        evaluation: &evaluation,
         targets: &targets,
-        figures: args.figures(&targets),
-        within: args.within,
-        shrinkage: args.shrinkage,
     };
     let goal = target_flags::describe(&targets);
     let mut answer = Answer::new(match (is_given, targets.is_empty()) {
@@ -125,22 +121,19 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         (true, false) => format!("The roster against {goal}"),
         (true, true) => "The roster".to_owned(),
     });
-    if let Some(within) = args.within {
-        answer.set("within", within);
-    }
-    answer
-        .number("interval", Unit::Time, counts.forecast().intervals()[0].duration())
-        .warn_all(counts.summary().warnings());
-    sheet.summarize(&mut answer)?;
-    let lines = sheet.lines()?;
+    let hidden =
+        if args.shrinkage.is_some() { &["within"][..] } else { &["within", "staff_hours"] };
+    answer.warn_all(&counts.summary().typed_warnings()).figures(&evaluation, hidden);
+    answer.row("intervals", counts.labels().len()).after("interval");
+    let lines = sheet.lines(answer.json["intervals"].take());
     if args.output.is_none() {
         answer.block(sheet.table(&lines));
     }
     let csv = (args.csv || args.output.is_some()).then(|| sheet::csv(&lines)).transpose()?;
-    answer.set("intervals", lines);
-    if let Some(report) = &report {
-        answer.check_with(report, |row| sheet.label(row));
-    }
+    answer.set("intervals", lines).check(&evaluation, |part| match part {
+        Part::Interval(index) => counts.labels()[index].clone(),
+        _ => part.to_string(),
+    });
     if let Some(path) = &args.plot.plot {
         plot::save(path, &sheet.charts())?;
     }
@@ -149,60 +142,16 @@ pub fn run(args: &Args) -> Outcome<Answer> {
 
 impl Args {
     fn forecast(&self, forecast: Forecast) -> Outcome<Forecast> {
-        let forecast = forecast.with_staffing(match self.staffing {
-            StaffingName::CarryOver => Staffing::CarryOver,
-            StaffingName::Stationary => Staffing::Stationary,
-        });
+        let forecast = forecast.with_shrinkage(self.shrinkage.unwrap_or(0.0))?.with_staffing(
+            match self.staffing {
+                StaffingName::CarryOver => Staffing::CarryOver,
+                StaffingName::Stationary => Staffing::Stationary,
+            },
+        );
         Ok(match self.dispersion {
             Some(ratio) => forecast.with_dispersion(ratio)?,
             None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
         })
-    }
-
-    fn figures(&self, targets: &[Target]) -> Vec<Figure> {
-        let mut figures = Vec::from_iter(self.within.map(Figure::ServiceLevel));
-        for target in targets {
-            let figure = match target.figure().over_all_jobs() {
-                // An interval has no percentiles: it is sized by the share that starts in time.
-                Figure::WaitQuantile(_) => Figure::ServiceLevel(target.limit()),
-                Figure::MeanResponse => Figure::MeanResponse,
-                _ => continue,
-            };
-            if !figures.contains(&figure) {
-                figures.push(figure);
-            }
-        }
-        figures.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
-        let load = &self.workload;
-        figures.extend(load.patience.as_ref().map(|_| Figure::AbandonProbability));
-        let can_block = load.capacity.or(load.waiting_room).is_some() || !load.balking.is_empty();
-        figures.extend(can_block.then_some(Figure::BlockingProbability));
-        figures
-    }
-
-    /// The roster to show and, beside a given one, the roster that the targets call for.
-    fn roster(
-        &self,
-        forecast: Forecast,
-        given: Option<Vec<u64>>,
-        targets: &[Target],
-    ) -> lindley::Result<(Roster, Option<Roster>)> {
-        let (roster, needed) = match given {
-            None => (forecast.roster_for(targets)?, None),
-            Some(servers) => {
-                let needed = (!targets.is_empty()).then(|| forecast.roster_for(targets).ok());
-                (Roster::new(forecast, &servers)?.with_targets(targets), needed.flatten())
-            }
-        };
-        Ok((self.within.into_iter().try_fold(roster, Roster::with_service_level)?, needed))
-    }
-
-    /// Names the flag that gives an answer, where carry-over has none.
-    fn explain(&self, error: Error) -> Failure {
-        if matches!(error, Error::NoFormula { .. }) && self.staffing == StaffingName::CarryOver {
-            output::remark(&format!("note: {CARRY_OVER_ADVICE}; --staffing stationary does not"));
-        }
-        error.into()
     }
 
     fn refuse_overwriting(&self) -> Outcome<()> {

@@ -2,8 +2,9 @@
 
 use lindley::Target;
 
+use crate::answer::Answer;
 use crate::failure::{Failure, Outcome};
-use crate::figures::{key_of, unit_of};
+use crate::figures::{label, unit_of};
 use crate::table::Unit;
 use crate::values;
 
@@ -36,8 +37,8 @@ pub struct TargetFlags {
 /// A ceiling on a time: on its quantile, or else on its mean.
 #[derive(Debug, Clone, Copy)]
 pub struct Bound {
-    pub quantile: Option<f64>,
-    pub limit: f64,
+    quantile: Option<f64>,
+    limit: f64,
 }
 
 pub fn bound(text: &str) -> Result<Bound, String> {
@@ -51,17 +52,25 @@ pub fn bound(text: &str) -> Result<Bound, String> {
     Ok(Bound { quantile, limit: values::time(limit).map_err(|error| error.to_string())? })
 }
 
+impl Bound {
+    pub fn on_wait(&self) -> lindley::Result<Target> {
+        self.quantile
+            .map_or_else(|| Target::mean_wait(self.limit), |p| Target::wait_quantile(p, self.limit))
+    }
+
+    pub fn on_response(&self) -> lindley::Result<Target> {
+        self.quantile.map_or_else(
+            || Target::mean_response(self.limit),
+            |p| Target::response_quantile(p, self.limit),
+        )
+    }
+}
+
 impl TargetFlags {
     /// The targets given, which may be none. `within` is the value of `--within`.
     pub fn targets(&self, within: Option<f64>) -> Outcome<Vec<Target>> {
-        let waits = self.max_wait.iter().map(|bound| match bound.quantile {
-            Some(p) => Target::wait_quantile(p, bound.limit),
-            None => Target::mean_wait(bound.limit),
-        });
-        let responses = self.max_response.iter().map(|bound| match bound.quantile {
-            Some(p) => Target::response_quantile(p, bound.limit),
-            None => Target::mean_response(bound.limit),
-        });
+        let waits = self.max_wait.iter().map(Bound::on_wait);
+        let responses = self.max_response.iter().map(Bound::on_response);
         if self.service_level.is_some() && within.is_none() {
             return Err(Failure::usage("--service-level needs --within, as in 80% within 20s"));
         }
@@ -94,8 +103,33 @@ pub fn describe(targets: &[Target]) -> String {
             lindley::Figure::ServiceLevel(time) => {
                 format!("service level ≥ {limit} within {}", Unit::Time.show(time))
             }
-            figure => format!("{} ≤ {limit}", key_of(figure).replace('_', " ")),
+            figure => format!("{} ≤ {limit}", label(figure)),
         }
     };
     targets.iter().map(one).collect::<Vec<_>>().join(" and ")
+}
+
+impl Answer {
+    /// Says whether a system that was given, called `subject`, meets the targets.
+    pub fn score(&mut self, subject: &str, meets: Option<bool>, targets: &[Target]) -> &mut Self {
+        match meets {
+            Some(meets) => self.block(format_args!(
+                "The {subject} {} {}.",
+                if meets { "meets" } else { "misses" },
+                describe(targets)
+            )),
+            None if targets.is_empty() => self,
+            None => self.set("meets_targets", meets),
+        }
+    }
+
+    /// Adds the people to schedule for these servers. Without shrinkage only JSON has them.
+    pub fn staff(&mut self, servers: u64, shrinkage: Option<f64>) -> Outcome<&mut Self> {
+        Ok(match shrinkage {
+            Some(share) => self
+                .count("staff", lindley::queue::staff_for(servers as f64, share)?)
+                .after("servers"),
+            None => self.set("staff", servers),
+        })
+    }
 }

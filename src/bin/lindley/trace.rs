@@ -5,16 +5,17 @@ mod charts;
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use lindley::evaluate::Part;
 use lindley::io::LogColumns;
 use lindley::queue::staff_for;
-use lindley::trace::{BurstyWorkload, Finding, Log, Replay, Scaling, Trust};
-use lindley::{Figure, Queue, SteadyState, Target, Workload, simulate};
+use lindley::trace::{Finding, Log, Scaling};
+use lindley::{Evaluation, Target, WarningKind};
 use serde_json::{Value, json};
 
 use crate::answer::Answer;
-use crate::check::CheckFlags;
+use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
-use crate::figures::{FigureFlags, key_of, unit_of};
+use crate::figures::FigureFlags;
 use crate::file_flags::FileFlags;
 use crate::plot::{self, PlotFlag};
 use crate::table::Unit;
@@ -67,42 +68,6 @@ pub struct Args {
     plot: PlotFlag,
 }
 
-/// The two formulas for a log. Either may have no answer where the replay has one.
-enum Formula {
-    Bursty(lindley::Result<BurstyWorkload>),
-    Poisson(lindley::Result<Workload>),
-}
-
-impl Formula {
-    fn key(&self) -> &'static str {
-        match self {
-            Self::Bursty(_) => "bursty_formula",
-            Self::Poisson(_) => "formula",
-        }
-    }
-
-    fn name(&self) -> &'static str {
-        match self {
-            Self::Bursty(_) => "bursty formula",
-            Self::Poisson(_) => "Poisson formula",
-        }
-    }
-
-    fn solve(&self, servers: u64) -> lindley::Result<SteadyState> {
-        match self {
-            Self::Bursty(load) => load.clone()?.solve(servers),
-            Self::Poisson(load) => Queue::new(load.clone()?, servers)?.solve(),
-        }
-    }
-
-    fn servers_for(&self, targets: &[Target]) -> lindley::Result<u64> {
-        match self {
-            Self::Bursty(load) => load.clone()?.servers_for(targets),
-            Self::Poisson(load) => load.clone()?.servers_for(targets),
-        }
-    }
-}
-
 pub fn run(args: &Args) -> Outcome<Answer> {
     let targets = args.targets.targets(args.figures.within)?;
     args.shrinkage.map(|share| staff_for(1.0, share)).transpose()?;
@@ -116,21 +81,23 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
     let log = args.read(&bar, &mut answer)?;
     describe(&log, &mut answer);
-    let trust = diagnose(&log, &mut answer);
+    diagnose(&log, &mut answer);
     let mut charts = Vec::from_iter(args.plot.plot.as_ref().map(|_| charts::load_chart(&log)));
 
     if args.servers.is_some() || !targets.is_empty() {
         bar.set_message("replaying");
-        let replay = log.replay(args.servers.map_or_else(|| log.servers_for(&targets), Ok)?)?;
-        bar.set_message("fitting bursts");
-        let formulas = [Formula::Bursty(log.bursty_workload()), Formula::Poisson(log.workload())];
-        let comparison = Comparison { args, log: &log, targets: &targets, replay, formulas };
+        let evaluation = args.check.ask(|question| {
+            log.evaluate(
+                args.servers,
+                &args.figures.add_to(question, &targets)?.with_targets(&targets)?,
+            )
+        })?;
+        args.report(&evaluation, &targets, &mut answer)?;
         if let Some(load) = charts.pop() {
             bar.set_message("plotting");
-            charts = comparison.charts(load);
+            let servers = answer.json["replay"]["servers"].as_u64().unwrap_or(1);
+            charts = charts::Sizes { args, log: &log, targets: &targets, servers }.charts(load);
         }
-        bar.finish_and_clear();
-        comparison.report(trust, &mut answer)?;
     } else if args.check.check {
         return Err(Failure::usage("--check needs --servers or a target"));
     }
@@ -155,7 +122,7 @@ impl Args {
             log = log.scaled(factor, self.scale_by)?;
             answer.number("scale", Unit::Plain, factor);
         }
-        answer.count("jobs", log.jobs().len() as u64).warn_all(summary.warnings());
+        answer.count("jobs", log.jobs().len() as u64).warn_all(&summary.typed_warnings());
         for (key, rows) in
             [("filtered_rows", summary.filtered_rows()), ("skipped_rows", summary.skipped_rows())]
         {
@@ -166,6 +133,42 @@ impl Args {
             };
         }
         Ok(log)
+    }
+
+    fn report(
+        &self,
+        evaluation: &Evaluation,
+        targets: &[Target],
+        answer: &mut Answer,
+    ) -> Outcome<()> {
+        answer.figures(evaluation, &["within"]);
+        let mut columns = Vec::new();
+        for (part, arrivals) in [
+            (Part::Replay, "as logged"),
+            (Part::BurstyFormula, "fitted bursts"),
+            (Part::PoissonFormula, "Poisson"),
+        ] {
+            let json = &mut answer.json[&part.to_string()];
+            let mut column =
+                Answer::column(plain_name(part), json, &["throughput", "mean_in_system"]);
+            if let Some(servers) = json["servers"].as_u64().filter(|_| self.shrinkage.is_some()) {
+                json["staff"] = column.staff(servers, self.shrinkage)?.json["staff"].take();
+            }
+            column.row("arrivals", arrivals).rows.rotate_right(1);
+            columns.push(column);
+        }
+        answer.side_by_side(&columns);
+        if self.servers.is_some() {
+            answer.score("replay", evaluation.meets_targets(), targets);
+        }
+        let advice = answer.json.get("advice").and_then(Value::as_str).map(crate::table::wrapped);
+        answer.block(advice.unwrap_or_default());
+        if self.check.check {
+            answer
+                .block("The check simulates the Poisson formula's queue, not the log's arrivals.");
+        }
+        answer.check(evaluation, plain_name);
+        Ok(())
     }
 }
 
@@ -190,12 +193,7 @@ fn describe(log: &Log, answer: &mut Answer) {
         .number("service_scv", Unit::Plain, log.service_scv())
         .number("offered_load", Unit::Plain, log.offered_load())
         .count("peak_concurrency", log.peak_concurrency());
-    let shortest = 10_f64.powf(log.mean_service().max(1.0 / log.arrival_rate()).log10().round());
-    let windows = (0..4).map(|step| shortest * 10_f64.powi(step));
-    let windows = windows.take_while(|window| 10.0 * window <= log.duration());
-    let curve: Vec<_> = windows
-        .filter_map(|window| Some((window, log.index_of_dispersion(window).ok()?)))
-        .collect();
+    let curve = log.dispersion_curve();
     answer.set(
         "dispersion",
         Value::from_iter(
@@ -213,167 +211,21 @@ fn describe(log: &Log, answer: &mut Answer) {
     }
 }
 
-fn diagnose(log: &Log, answer: &mut Answer) -> Trust {
+fn diagnose(log: &Log, answer: &mut Answer) {
     let diagnosis = log.diagnosis();
     for finding in diagnosis.findings() {
         match *finding {
             Finding::CoarseClock { tick, .. } => {
                 let tick = Unit::Time.show(tick).replace(' ', "");
-                answer.warn(format_args!("{finding}; --spread {tick} spreads them over its tick"))
+                answer.warn(
+                    WarningKind::PoorFit,
+                    format_args!("{finding}; --spread {tick} spreads them over its tick"),
+                )
             }
-            _ => answer.warn(finding),
+            _ => answer.warn(WarningKind::PoorFit, finding),
         };
     }
     answer.set("findings", json!(diagnosis.findings())).set("trust", json!(diagnosis.trust()));
-    diagnosis.trust()
-}
-
-struct Comparison<'a> {
-    args: &'a Args,
-    log: &'a Log,
-    targets: &'a [Target],
-    replay: Replay,
-    formulas: [Formula; 2],
-}
-
-impl Comparison<'_> {
-    fn report(&self, trust: Trust, answer: &mut Answer) -> Outcome<()> {
-        let Self { args, log, targets, replay, .. } = self;
-        let figures = args.figures.figures(targets);
-        let mut first = self.column("replay", Some(replay.servers()))?;
-        first.figures(&figures, |figure| Ok((replay.figure(figure)?, replay.method())))?;
-        let (mut columns, mut sizes) = (vec![first], Vec::new());
-        for formula in &self.formulas {
-            let servers = args.servers.map_or_else(|| formula.servers_for(targets), Ok);
-            let mut column = self.column(formula.key(), servers.as_ref().ok().copied())?;
-            sizes.push(servers.as_ref().ok().copied());
-            match servers.and_then(|servers| formula.solve(servers)) {
-                Ok(steady) => drop(column.steady_state(&figures, &steady)?),
-                Err(error) => {
-                    answer.warn(format_args!(
-                        "the {} has no answer: {}",
-                        formula.name(),
-                        Failure::from(error)
-                    ));
-                    for &figure in &figures {
-                        leave_empty(&mut column, figure);
-                    }
-                }
-            }
-            columns.push(column);
-        }
-        for column in &mut columns {
-            column.keep_rows(|key| !["throughput", "mean_in_system"].contains(&key));
-        }
-        answer.named(None, &columns);
-
-        if args.servers.is_some() && !targets.is_empty() {
-            let met =
-                targets.iter().map(|target| replay.meets(target)).collect::<Result<Vec<_>, _>>()?;
-            let meets = met.into_iter().all(|is_met| is_met);
-            let (verb, goal) =
-                (if meets { "meets" } else { "misses" }, target_flags::describe(targets));
-            answer.set("meets_targets", meets).block(format_args!("The replay {verb} {goal}."));
-        }
-        if log.offered_load() >= replay.servers() as f64 && log.duration() > 0.0 {
-            answer.warn("the servers are overloaded: the replay's waits are finite only because the log ends");
-        }
-        let highest = args.figures.quantiles(targets).into_iter().fold(0.0, f64::max);
-        if (1.0 - highest) * (log.jobs().len() as f64) < 9.99 && log.jobs().len() >= 100 {
-            let share = Unit::Share.show(1.0 - highest);
-            answer.warn(format_args!(
-                "the replay's slowest {share} is fewer than 10 jobs, so that percentile is rough"
-            ));
-        }
-        self.advise(trust, sizes[1], answer)?;
-        self.check(sizes[1], &figures, answer)
-    }
-
-    /// The replay needs no check. This one tells the formula's own error from that of its premise.
-    fn check(&self, servers: Option<u64>, figures: &[Figure], answer: &mut Answer) -> Outcome<()> {
-        let report = self.args.check.run(figures, |options| {
-            let load = self.log.workload()?;
-            let servers = servers.map_or_else(|| load.servers_for(self.targets), Ok)?;
-            simulate::cross_check(&Queue::new(load, servers)?, options)
-        })?;
-        if let Some(report) = report {
-            answer
-                .block("The check simulates the Poisson formula's queue, not the log's arrivals.")
-                .check(&report);
-        }
-        Ok(())
-    }
-
-    fn column(&self, key: &str, servers: Option<u64>) -> Outcome<Answer> {
-        let mut column = Answer::new(key);
-        column.row(
-            "arrivals",
-            match key {
-                "replay" => "as logged",
-                "formula" => "Poisson",
-                _ => "fitted bursts",
-            },
-        );
-        match servers {
-            Some(servers) => column.count("servers", servers),
-            None => column.set("servers", Value::Null).row("servers", "-"),
-        };
-        if let Some((servers, shrinkage)) = servers.zip(self.args.shrinkage) {
-            column.count("staff", staff_for(servers as f64, shrinkage)?);
-        }
-        Ok(column)
-    }
-
-    /// Says which number to go by, and what the Poisson size would do to this log.
-    fn advise(
-        &self,
-        trust: Trust,
-        poisson_servers: Option<u64>,
-        answer: &mut Answer,
-    ) -> Outcome<()> {
-        let servers = self.replay.servers();
-        let mut outcome = String::new();
-        if let Some(fewer) = poisson_servers.filter(|&size| size < servers) {
-            let short = self.log.replay(fewer)?;
-            let mut misses = Vec::new();
-            for target in self.targets.iter().filter(|target| short.meets(target) == Ok(false)) {
-                let figure = target.figure().over_all_jobs();
-                let value = unit_of(figure).show(short.figure(figure)?);
-                misses.push(format!("a {} of {value}", key_of(figure).replace('_', " ")));
-            }
-            outcome = format!(
-                "; on the Poisson formula's {} this log has {}",
-                counted(fewer),
-                misses.join(" and ")
-            );
-        }
-        let size = if self.args.servers.is_some() {
-            String::new()
-        } else {
-            format!("'s {}", counted(servers))
-        };
-        match trust {
-            Trust::Replay => answer.warn(format_args!("trust the replay{size}, not the Poisson formula{outcome}")),
-            Trust::Either => answer.block(crate::table::wrapped(&format!(
-                "The log passes as steady and Poisson: the formula gives the long run, and the replay is one sample of it{outcome}."
-            ))),
-            _ => answer.warn("trust neither the replay nor the formulas beyond this log as it is written"),
-        };
-        Ok(())
-    }
-}
-
-/// Keeps a figure's key in JSON where the formula has no answer at all.
-fn leave_empty(column: &mut Answer, figure: Figure) {
-    let key = key_of(figure);
-    column.set(&key, Value::Null);
-    match figure {
-        Figure::WaitQuantile(p) => column.move_to_list(&key, "wait_quantiles", "p", p.into()),
-        Figure::ResponseQuantile(p) => {
-            column.move_to_list(&key, "response_quantiles", "p", p.into())
-        }
-        _ => {}
-    }
 }
 
 fn counted(servers: u64) -> String {

@@ -6,9 +6,6 @@ use lindley::{Arrivals, Dist, GroupSize, Queue, Workload};
 use crate::failure::{Failure, Outcome};
 use crate::values;
 
-pub const PERCENTILES_WARNING: &str = "the percentiles must be of service time alone, not of \
-    latency with the wait in it; past the last one given, the law is a guess";
-
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Arrivals")]
 pub struct ArrivalFlags {

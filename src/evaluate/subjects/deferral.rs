@@ -112,6 +112,16 @@ impl Solution for Solved<(Demand, Vec<Policy>), Capacities> {
         evaluation.put(Part::Whole, "deferrability", demand.deferrability());
         evaluation.put(Part::Whole, "min_level", demand.min_level());
         evaluation.put(Part::Whole, "mean_capacity", demand.mean_capacity());
+        if evaluation
+            .iter()
+            .any(|it| matches!(it.0.measure, Measure::Capacity(Figure::CapacityQuantile(_))))
+        {
+            evaluation.warn(
+                WarningKind::Assumption,
+                "the capacity quantiles hold only if jobs come as often at every hour; under a daily \
+                 cycle the power to contract for can be several times as much, so replay a log",
+            );
+        }
         for (&policy, capacity) in policies.iter().zip(&self.state()?.each) {
             let part = Part::Policy(policy);
             evaluation.put(part, "level", policy.level());
@@ -248,7 +258,7 @@ impl Solution for Solved<(Incentive, f64), Pricing> {
             Measure::Capacity(Figure::MeanInSystem) => pricing.mean_in_system(),
             Measure::MeanRelativeLaxity => pricing.mean_relative_laxity(),
             Measure::CostWithoutReward => self.system.0.at(0.0)?.cost(),
-            Measure::Saving => 1.0 - pricing.cost() / self.system.0.at(0.0)?.cost(),
+            Measure::Saving => pricing.saving(),
             _ => return no_formula(key),
         };
         Ok((value, pricing.method()))

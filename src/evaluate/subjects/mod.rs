@@ -6,5 +6,6 @@ mod network;
 mod offload;
 mod pool;
 mod priority;
+mod staffing;
 mod trace;
 mod varying;

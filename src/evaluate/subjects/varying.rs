@@ -175,12 +175,17 @@ impl Solution for Solved<Roster, Score> {
         let (roster, load) = (&self.system, &self.system.forecast().workload);
         let mut basic: Vec<Figure> =
             roster.withins().into_iter().map(Figure::ServiceLevel).collect();
-        let bounds_response =
-            roster.targets.iter().any(|it| it.figure() == Figure::ServedMeanResponse);
-        basic.extend(bounds_response.then_some(Figure::MeanResponse));
+        let is_on_response = |target: &Target| target.figure() == Figure::ServedMeanResponse;
+        basic.extend(roster.targets.iter().any(is_on_response).then_some(Figure::MeanResponse));
         basic.extend([Figure::MeanWait, Figure::WaitProbability, Figure::Utilization]);
         basic.extend(load.patience().map(|_| Figure::AbandonProbability));
         basic.extend(load.can_block().then_some(Figure::BlockingProbability));
+        if self.state.is_err() {
+            basic = figures_among(
+                &basic,
+                &roster.bounded_figures().into_iter().map(Measure::from).collect::<Vec<_>>(),
+            );
+        }
         let mut figures = figures_among(&basic, measures);
         figures.retain(|figure| basic.contains(figure) || Figure::BASIC.contains(figure));
         let intervals =
@@ -260,25 +265,7 @@ impl Solved<Roster, Score> {
         if let Some(score) = self.state.as_ref().ok().filter(|_| !is_simulated) {
             return score.intervals().iter().map(|row| row.meets_targets()).collect();
         }
-        let mut meets = vec![true; self.system.servers().len()];
-        let targets: Vec<Target> = self.system.targets.iter().map(as_share).collect();
-        for (key, reading) in evaluation.iter() {
-            let mut bounding =
-                targets.iter().filter(|it| key.measure == it.figure().over_all_jobs().into());
-            if let Part::Interval(index) = key.part {
-                meets[index] &= bounding.all(|target| target.miss_of(reading.value) <= 0.0);
-            }
-        }
-        meets
-    }
-}
-
-/// An interval has no percentiles, so one of the wait is held by the share that starts in time.
-fn as_share(target: &Target) -> Target {
-    match target.figure() {
-        Figure::ServedWaitQuantile(p) => {
-            Target::service_level(p, target.limit()).unwrap_or(*target)
-        }
-        _ => *target,
+        let figures = evaluation.iter().map(|(key, reading)| (key, reading.value));
+        self.system.misses(figures).into_iter().map(|misses| !misses).collect()
     }
 }

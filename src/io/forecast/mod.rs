@@ -10,7 +10,7 @@ use super::{
     DurationColumn, ReadOptions, ReadSummary, Row, Table, TimeForm, ambiguous, file_error, shown,
 };
 use crate::error::{Error, Result};
-use crate::queue::{Workload, staff_for};
+use crate::queue::Workload;
 use crate::require;
 use crate::varying::{Forecast, Interval};
 use sequence::Sequence;
@@ -65,20 +65,9 @@ impl ForecastFile {
         &self.labels
     }
 
-    /// The roster's column, if one was named.
+    /// The roster's column, if one was named, for [`Roster::from_staff`](crate::varying::Roster::from_staff).
     pub fn scheduled_staff(&self) -> Option<&[f64]> {
         self.scheduled_staff.as_deref()
-    }
-
-    /// The whole servers that the file's roster leaves at work, once the share `shrinkage` of paid
-    /// time is lost.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] unless `shrinkage` is at least 0 and less than 1.
-    pub fn servers_present(&self, shrinkage: f64) -> Result<Option<Vec<u64>>> {
-        staff_for(0.0, shrinkage)?;
-        let present = |staff: &f64| (staff * (1.0 - shrinkage) * (1.0 + 1e-12)) as u64;
-        Ok(self.scheduled_staff().map(|staff| staff.iter().map(present).collect()))
     }
 
     /// What became of the rows, and the warnings of what was assumed.

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use lindley::deferral::{Demand, Figure, Policy, RandomSubset, Replay};
 use lindley::io::{SiteColumns, SiteLog};
+use lindley::{WarningKind, evaluate};
 
-use super::{Args, add_check, describe, part, profile};
+use super::{Args, describe, part, profile};
 use crate::answer::Answer;
+use crate::check::plain_name;
 use crate::failure::{Failure, Outcome};
 use crate::file_flags::FileFlags;
 use crate::table::{self, Unit};
@@ -111,13 +113,16 @@ pub fn run(args: &Args, path: &Path) -> Outcome<Answer> {
     answer.named(Some("policies"), &parts);
     show_months(&mut answer, &replays, &months);
 
-    // A cap that was found here, and not given, may be below what a steady stream needs.
-    let steady = policies.len() - usize::from(args.shared.max_power.is_none());
-    let report = args.cross_check(&demand, &policies[..steady])?;
-    if report.is_some() {
-        answer.warn("--check tests the stationary formulas on Poisson arrivals of the log's jobs, not the replay");
+    if args.check.check {
+        // A cap that was found here, and not given, may be below what a steady stream needs.
+        let given = policies.len() - usize::from(args.shared.max_power.is_none());
+        let steady = (demand, policies[..given].to_vec());
+        let evaluation = args.check.ask(|question| evaluate(&steady, &args.add_to(question)?))?;
+        answer
+            .set("check", serde_json::json!(evaluation)["check"].take())
+            .check(&evaluation, plain_name);
+        answer.warn(WarningKind::Assumption, "--check tests the stationary formulas on Poisson arrivals of the log's jobs, not the replay");
     }
-    add_check(&mut answer, report.as_ref());
     if let Some(path) = &flags.load_profile {
         profile::write(path, &log, &replays, flags.window.unwrap_or(HOUR / 4.0))?;
     }

@@ -4,8 +4,8 @@ mod log;
 mod profile;
 mod steady;
 
+use lindley::Question;
 use lindley::deferral::{Demand, Figure, Policy};
-use lindley::simulate::{self, Report};
 use lindley::units::Power;
 
 use crate::answer::Answer;
@@ -92,12 +92,14 @@ impl Args {
         }
     }
 
-    fn cross_check(&self, demand: &Demand, policies: &[Policy]) -> Outcome<Option<Report>> {
-        let figures: Vec<Figure> =
-            self.quantiles().into_iter().map(Figure::CapacityQuantile).collect();
-        self.check.run(&[], |options| {
-            simulate::deferral::cross_check(demand, policies, &figures, options)
-        })
+    /// The usual percentile is given where it comes at no cost; others are asked for by name.
+    fn add_to(&self, question: Question) -> lindley::Result<Question> {
+        let figures = |shares: &[f64]| {
+            shares.iter().copied().map(Figure::CapacityQuantile).collect::<Vec<_>>()
+        };
+        question
+            .with_optional_figures(&figures(&self.quantiles()))?
+            .with_figures(&figures(&self.shared.quantile))
     }
 }
 
@@ -117,19 +119,4 @@ fn part(policy: Policy) -> Answer {
         None => part.set("level", serde_json::Value::Null).row("level", ""),
     };
     part
-}
-
-/// The unit of a figure, from its name with or without its policy's.
-fn unit_of(name: &str) -> Unit {
-    match name {
-        _ if name.ends_with("miss_probability") => Unit::Share,
-        _ if name.ends_with("frontier") => Unit::Time,
-        _ => Unit::Plain,
-    }
-}
-
-fn add_check(answer: &mut Answer, report: Option<&Report>) {
-    if let Some(report) = report {
-        answer.check_with(report, |row| (row.name().replacen('.', ": ", 1), unit_of(row.name())));
-    }
 }

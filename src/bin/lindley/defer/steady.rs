@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use lindley::deferral::{Demand, Figure, Policy};
-use lindley::simulate::{Report, deferral::least_laxity_level_for};
-use lindley::{Dist, Error};
+use lindley::deferral::{Demand, Policy};
+use lindley::{Dist, evaluate};
 
-use super::{Args, add_check, describe, part, unit_of};
+use super::Args;
 use crate::answer::Answer;
-use crate::check::or_simulated;
+use crate::check::plain_name;
 use crate::failure::{Failure, Outcome};
 use crate::plot::{self, Chart, Mark};
 use crate::table::Unit;
@@ -56,131 +55,29 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         .stream
         .demand(|laxity| Ok(laxity.clone()))?
         .with_power(args.shared.power.map_or(1.0, |power| power.value_in(None)))?;
-    if args.shared.max_power.is_some() && !args.check.check {
-        return Err(Failure::usage(
-            "no formula covers --max-power: add --check to simulate it, or give a log",
-        ));
+    if args.shared.max_miss.is_some() && args.shared.level.is_some() {
+        return Err(Failure::usage("--max-miss finds the levels, so it cannot go with --level"));
     }
-    let mut answer = Answer::new("Service deferral in a steady state");
-    describe(&mut answer, &demand);
-    answer.warn(
-        "the capacity quantiles hold only if jobs come as often at every hour; under a daily \
-         cycle the power to contract for can be several times as much, so replay a log",
-    );
-    let mut policies = args.policies(&demand)?;
-    if let Some(max_miss) = args.shared.max_miss {
-        lower_levels(args, &demand, max_miss, &mut policies, &mut answer)?;
-    }
-    // Bad input is refused before any time goes into a simulation.
-    policies.iter().try_for_each(|&policy| match demand.solve(policy) {
-        Err(error) if error.is_invalid_input() => Err(error),
-        _ => Ok(()),
+    let policies = args.policies(&demand)?;
+    let evaluation = args.check.ask(|question| match args.shared.max_miss {
+        Some(max_miss) => Ok(demand.size_levels(&policies, max_miss, &args.add_to(question)?)?.1),
+        None => evaluate(&(demand.clone(), policies.clone()), &args.add_to(question)?),
     })?;
-    let report = args.cross_check(&demand, &policies)?;
-    let parts = policies.iter().map(|&policy| solved(args, &demand, policy, report.as_ref()));
-    answer.named(Some("policies"), &parts.collect::<Outcome<Vec<_>>>()?);
-    add_check(&mut answer, report.as_ref());
+    let mut answer = Answer::new("Service deferral in a steady state");
+    answer.figures(&evaluation, &[]);
+    let column = |policy: &Policy| {
+        Answer::column(
+            policy.name().replace('_', " "),
+            &answer.json["policies"][policy.name()],
+            &[],
+        )
+    };
+    let columns: Vec<Answer> = policies.iter().map(column).collect();
+    answer.side_by_side(&columns).check(&evaluation, plain_name);
     if let Some(path) = &args.plot.plot {
         draw(path, &args.stream, &demand)?;
     }
     Ok(answer)
-}
-
-fn lower_levels(
-    args: &Args,
-    demand: &Demand,
-    max_miss: f64,
-    policies: &mut [Policy],
-    answer: &mut Answer,
-) -> Outcome<()> {
-    if args.shared.level.is_some() {
-        return Err(Failure::usage("--max-miss finds the levels, so it cannot go with --level"));
-    }
-    answer.number("max_miss", Unit::Share, max_miss);
-    for policy in policies {
-        match policy {
-            Policy::EqualService { level } => *level = demand.equal_service_level_for(max_miss)?,
-            Policy::LeastLaxity { level } => {
-                match args
-                    .check
-                    .simulate(&[], |options| least_laxity_level_for(demand, max_miss, options))
-                {
-                    Ok(lowest) => {
-                        *level = lowest;
-                        answer
-                            .warn("the level of least_laxity comes from simulation; --check measures its misses");
-                    }
-                    Err(failure)
-                        if failure.cause().is_some_and(|cause| !cause.is_invalid_input()) =>
-                    {
-                        answer.warn(format!("least_laxity stays at the minimum level, and may not meet --max-miss: {failure}"));
-                    }
-                    Err(failure) => return Err(failure),
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn solved(
-    args: &Args,
-    demand: &Demand,
-    policy: Policy,
-    report: Option<&Report>,
-) -> Outcome<Answer> {
-    let capacity = match demand.solve(policy) {
-        Err(error) if !matches!(error, Error::NoFormula { .. }) => return Err(error.into()),
-        capacity => capacity,
-    };
-    let mut figures = vec![Figure::Variance, Figure::Cv2];
-    figures.extend(args.quantiles().into_iter().map(Figure::CapacityQuantile));
-    figures.extend([Figure::MeanInSystem, Figure::MissProbability]);
-    if let Policy::LeastLaxity { .. } | Policy::CappedLeastLaxity { .. } = policy {
-        figures.push(Figure::Frontier);
-    }
-    let mut part = part(policy);
-    // At a level that simulation found, the limit's 0 would hide the misses that it allows.
-    let allowed = args
-        .shared
-        .max_miss
-        .filter(|_| matches!(policy, Policy::LeastLaxity { level } if level != demand.min_level()));
-    for figure in figures {
-        if let (Figure::MissProbability, Some(allowed)) = (figure, allowed) {
-            let key = figure.to_string();
-            match report
-                .and_then(|it| it.get(format!("{}.{key}", policy.name())).ok())
-                .map(|row| row.estimate())
-            {
-                Some(simulated) => {
-                    part.figure(&key, Unit::Share, simulated.value(), simulated.method())
-                }
-                None => part
-                    .set(&key, serde_json::Value::Null)
-                    .row(&key, format!("about {}", Unit::Share.show(allowed))),
-            };
-            continue;
-        }
-        let found = capacity
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|it| Ok((it.figure(figure)?, it.method_of(figure))));
-        let key = figure.to_string();
-        part.try_figure(
-            &key,
-            unit_of(&key),
-            or_simulated(found, report, format!("{}.{key}", policy.name())),
-        )?;
-        if let Figure::CapacityQuantile(p) = figure {
-            part.move_to_list(&key, "capacity_quantiles", "p", p.into());
-        }
-    }
-    // A figure that is absent has its own warning, and one that was simulated needs none.
-    if let Ok(capacity) = capacity.as_ref().map(|capacity| capacity.warnings()) {
-        capacity.iter().filter(|text| !text.contains("no formula")).fold(&mut part, Answer::warn);
-    }
-    Ok(part)
 }
 
 /// Figure 9 for these laws: the laxity is stretched, and each policy takes its default level.

@@ -1,19 +1,27 @@
 //! The plots of `trace`.
 
 use lindley::trace::Log;
-use lindley::{Figure, Target};
+use lindley::{Figure, Queue, Target};
 
-use super::{Comparison, counted};
-use crate::figures::{key_of, unit_of};
+use super::{Args, counted};
+use crate::figures::{label, unit_of};
 use crate::plot::{Chart, Mark};
 use crate::table::Unit;
 use crate::target_flags;
 
-impl Comparison<'_> {
+/// A log, and the servers that its replay had.
+pub(super) struct Sizes<'a> {
+    pub(super) args: &'a Args,
+    pub(super) log: &'a Log,
+    pub(super) targets: &'a [Target],
+    pub(super) servers: u64,
+}
+
+impl Sizes<'_> {
     /// The load with the servers drawn in, and each target's figure against the servers.
     pub(super) fn charts(&self, load: Chart) -> Vec<Chart> {
         const STEPS: u64 = 24;
-        let servers = self.replay.servers();
+        let servers = self.servers;
         let level = [0.0, self.log.duration()].map(|time| (time, servers as f64));
         let least = (self.log.offered_load() as u64).saturating_add(1).min(servers);
         let most =
@@ -44,7 +52,7 @@ impl Comparison<'_> {
         let curve = |value_at: &dyn Fn(u64) -> lindley::Result<f64>| -> Vec<(f64, f64)> {
             sizes.iter().filter_map(|&size| Some((size as f64, value_at(size).ok()?))).collect()
         };
-        let (name, unit) = (key_of(figure).replace('_', " "), unit_of(figure));
+        let (name, unit) = (label(figure), unit_of(figure));
         let title = target
             .map_or(format!("{name} by servers"), |target| target_flags::describe(&[*target]));
         let mut chart = Chart::new(title, ("servers", Unit::Plain), (&name, unit));
@@ -59,18 +67,24 @@ impl Comparison<'_> {
         let visible =
             |points: Vec<(f64, f64)>| points.into_iter().filter(move |point| point.1 >= floor);
         chart = chart.with(Mark::Line, "replay", visible(replayed));
-        for formula in &self.formulas {
-            chart = chart.with(
-                Mark::Line,
-                formula.name(),
-                visible(curve(&|size| formula.solve(size)?.figure(figure))),
-            );
-        }
+        let (bursty, poisson) = (self.log.bursty_workload(), self.log.workload());
+        let bursty = curve(&|size| bursty.clone()?.solve(size)?.figure(figure));
+        let poisson = curve(&|size| Queue::new(poisson.clone()?, size)?.solve()?.figure(figure));
+        chart = chart.with(Mark::Line, "bursty formula", visible(bursty)).with(
+            Mark::Line,
+            "Poisson formula",
+            visible(poisson),
+        );
         let ends = [sizes[0], sizes[sizes.len() - 1]];
         let limit =
             target.into_iter().flat_map(|target| ends.map(|size| (size as f64, target.limit())));
-        let servers = self.replay.servers();
-        let chosen = self.replay.figure(figure).ok().map(|value| (servers as f64, value));
+        let servers = self.servers;
+        let chosen = self
+            .log
+            .replay(servers)
+            .and_then(|replay| replay.figure(figure))
+            .ok()
+            .map(|value| (servers as f64, value));
         chart.with(Mark::Dashes, "target", limit).with(Mark::Points, counted(servers), chosen)
     }
 }

@@ -1,0 +1,176 @@
+//! The least servers, the greatest rate and the headroom, where it takes simulation and where not.
+
+use lindley::evaluate::{Key, Measure, Part};
+use lindley::network::{Network, Station};
+use lindley::priority::{Batch, Preemption, PriorityQueue, PriorityWorkload};
+use lindley::queue::{SharedQueue, SharedWorkload};
+use lindley::simulate::Options;
+use lindley::{Dist, Error, Figure, MethodKind, Question, Queue, Target, WarningKind, Workload};
+
+use crate::common::assert_close;
+use crate::{metered, poisson, root, shared_evenly, sharing_p99, sharing_tail, warns};
+
+fn p99(limit: f64) -> [Target; 1] {
+    [Target::response_quantile(0.99, limit).unwrap()]
+}
+
+#[test]
+fn the_least_servers_by_simulation_are_the_true_ones() {
+    for (rate, servers) in [(0.7, 1), (3.6, 5), (18.0, 20)] {
+        // Halfway, in logs, between this size's p99 and that of one server more.
+        let limit = (sharing_p99(rate, servers) * sharing_p99(rate, servers + 1)).sqrt();
+        let (pool, answer) =
+            shared_evenly(rate).size_servers(&p99(limit), &Question::seeded(1)).unwrap();
+        assert_eq!(pool.servers(), Some(servers + 1));
+        assert_eq!(answer.get(Measure::Servers).unwrap().method().kind(), MethodKind::Simulated);
+        assert!(answer.get(Figure::ResponseQuantile(0.99)).unwrap().value() <= limit);
+        assert!(!warns(&answer, WarningKind::CloseSizes), "{:?}", answer.warnings());
+
+        let most =
+            root(rate, (servers + 1) as f64, |rate| sharing_tail(rate, servers + 1, limit) - 0.01);
+        let headroom = answer.get(Measure::Headroom).unwrap();
+        assert_close(headroom.value(), most / rate - 1.0, 0.4);
+    }
+}
+
+#[test]
+fn sizes_that_a_run_cannot_tell_apart_are_named() {
+    let load = shared_evenly(3.6);
+    let (pool, answer) =
+        load.size_servers(&p99(sharing_p99(3.6, 5)), &Question::seeded(1)).unwrap();
+    assert!(matches!(pool.servers(), Some(5 | 6)));
+    let warning = answer.warnings().iter().find(|it| it.kind() == WarningKind::CloseSizes).unwrap();
+    assert!(warning.message().starts_with("5 and 6 servers"), "{warning}");
+    assert!(answer.get(Measure::Servers).unwrap().method().tolerance() > 0.0);
+}
+
+#[test]
+fn a_size_that_is_clearly_in_or_out_gets_a_short_run() {
+    let jobs_for = |limit: f64| {
+        let (question, jobs) = metered(1);
+        shared_evenly(3.6).size_servers(&p99(limit), &question.without_headroom()).unwrap();
+        jobs()
+    };
+    let (clear, close) = (jobs_for(1.5 * sharing_p99(3.6, 5)), jobs_for(sharing_p99(3.6, 5)));
+    assert!(2 * clear < close, "{clear} against {close}");
+}
+
+#[test]
+fn a_search_gives_the_same_on_any_number_of_threads() {
+    let [one, two] = [1, 2].map(|threads| {
+        let question = Question::new(Options::seeded(3).with_threads(threads).unwrap());
+        shared_evenly(3.6).size_servers(&p99(9.0), &question).unwrap()
+    });
+    assert_eq!(one, two);
+}
+
+#[test]
+fn the_greatest_rate_by_simulation_is_the_true_one() {
+    let truth = root(0.1, 4.0, |rate| sharing_tail(rate, 4, 10.0) - 0.01);
+    let pool = Queue::new(shared_evenly(0.0), 4).unwrap();
+    let (sized, answer) = pool.size_arrival_rate(&p99(10.0), &Question::seeded(1)).unwrap();
+    let rate = answer.get(Measure::ArrivalRate).unwrap();
+    assert_eq!(rate.value(), sized.workload().arrival_rate());
+    assert_close(rate.value(), truth, 0.02);
+    assert!(
+        rate.method().kind() == MethodKind::Simulated && rate.method().tolerance() < 0.03,
+        "{rate:?}"
+    );
+}
+
+#[test]
+fn without_simulation_a_size_without_a_formula_is_refused() {
+    let refused = shared_evenly(3.6).size_servers(&p99(9.0), &Question::seeded(1).formulas_only());
+    assert!(matches!(refused, Err(Error::NoFormula { .. })));
+    let (question, jobs) = metered(1);
+    assert!(matches!(
+        shared_evenly(3.6).size_servers(&p99(4.0), &question),
+        Err(Error::OutOfReach { .. })
+    ));
+    assert_eq!(jobs(), 0);
+}
+
+#[test]
+fn the_headroom_is_the_growth_at_which_a_target_is_missed() {
+    let size = |load: Workload, target: lindley::Result<Target>| {
+        let answer = load.size_servers(&[target.unwrap()], &Question::seeded(1)).unwrap().1;
+        assert_eq!(answer.method().unwrap().kind(), MethodKind::Exact);
+        (answer.get(Measure::Headroom).unwrap().value(), warns(&answer, WarningKind::LowHeadroom))
+    };
+    // From Erlang C at 50 digits.
+    let (cliff, is_low) = size(poisson(1000.0, "0.05"), Target::wait_quantile(0.99, 0.2));
+    assert_close(cliff, 0.017931646529956158, 1e-7);
+    assert!(is_low);
+    // One server has a mean wait of 4 at a load of 0.8.
+    let (roomy, is_low) = size(poisson(0.5, "1"), Target::mean_wait(4.0));
+    assert_close(roomy, 0.6, 1e-7);
+    assert!(!is_low);
+    // Two users who think for 1 keep one server 80% busy, and three 15/16.
+    let users = Workload::finite_source(2, 1.0, Dist::exponential(1.0).unwrap()).unwrap();
+    assert_close(size(users, Target::utilization(0.85)).0, 0.5, 1e-6);
+}
+
+#[test]
+fn a_law_of_percentiles_is_sized_under_its_lightest_and_heaviest_tail() {
+    let load = poisson(200.0, "percentiles:p50=0.02,p95=0.1,p99=0.3");
+    let (pool, answer) =
+        load.size_servers(&[Target::mean_wait(0.001).unwrap()], &Question::seeded(1)).unwrap();
+    let [light, heavy] = [Part::LightTail, Part::HeavyTail]
+        .map(|part| answer.get(Key::new(part, Measure::Servers)).unwrap().value() as u64);
+    assert!((light..=heavy).contains(&pool.servers().unwrap()));
+    assert!(warns(&answer, WarningKind::Assumption));
+}
+
+#[test]
+fn priority_classes_are_sized_by_rate() {
+    // Cobham: on one server at the load ρ the lower of two equal classes waits ρ / ((1 - ρ/2)(1 - ρ)).
+    let class = (0.1, Dist::exponential(1.0).unwrap());
+    let load = PriorityWorkload::new(&[class.clone(), class], Preemption::Never).unwrap();
+    let targets: [&[Target]; 2] = [&[], &[Target::mean_wait(0.8 / 0.6 / 0.2).unwrap()]];
+    let (pool, _) = PriorityQueue::new(load, 1)
+        .unwrap()
+        .size_arrival_rate(&targets, &Question::seeded(1))
+        .unwrap();
+    assert_close(pool.workload().offered_load(), 0.8, 1e-8);
+}
+
+#[test]
+fn shared_servers_are_sized_for_any_law() {
+    // One server that splits itself among all has a mean response of 1 / (1 - ρ) under every law.
+    let load = SharedWorkload::linear(0.0, Dist::deterministic(1.0).unwrap(), 1000, 1.0).unwrap();
+    let targets = [Target::mean_response(4.0).unwrap()];
+    let (pool, _) = SharedQueue::new(load, 1)
+        .unwrap()
+        .size_arrival_rate(&targets, &Question::seeded(1))
+        .unwrap();
+    assert_close(pool.workload().arrival_rate(), 0.75, 0.015);
+    let load = pool.workload().clone().with_arrival_rate(0.8).unwrap();
+    assert_eq!(load.size_servers(&targets, &Question::seeded(1)).unwrap().0.servers(), 2);
+}
+
+#[test]
+fn a_network_is_sized_for_a_percentile_from_end_to_end() {
+    let station = |name| Station::new(name, Dist::exponential(1.0).unwrap(), 1).unwrap();
+    let line = Network::poisson(0.5, &[station("cut"), station("sew")]).unwrap();
+    // Two M/M/1 in a row have a response that is Erlang with two phases, whose p99 is 6.638 / (1 - λ).
+    let (sized, _) = line.size_arrival_rate(&p99(20.0), &Question::seeded(1)).unwrap();
+    assert_close(sized.arrival_rate().unwrap(), 1.0 - 6.638 / 20.0, 0.02);
+    let servers = |limit| {
+        let (sized, _) = line.size_servers(&p99(limit), &Question::seeded(1))?;
+        Ok(sized.stations().iter().map(|station| station.servers().unwrap()).sum::<u64>())
+    };
+    assert_eq!([servers(14.5), servers(12.0)], [Ok(2), Ok(3)]);
+    assert!(matches!(servers(6.0), Err(Error::OutOfReach { .. })));
+}
+
+#[test]
+fn a_batch_without_a_formula_is_sized_by_simulation() {
+    // Twelve tasks of 1 to 1.2 take at least 4 on three machines, and at most 3.6 on four.
+    let batch = Batch::new(12, Dist::uniform(1.0, 1.2).unwrap(), 3.7).unwrap();
+    let ((_, servers), answer) = batch.size_servers(0.95, &Question::seeded(1)).unwrap();
+    assert_eq!((servers, answer.get(Measure::FinishProbability).unwrap().value()), (4, 1.0));
+    assert!(matches!(
+        batch.size_servers(0.95, &Question::seeded(1).formulas_only()),
+        Err(Error::NoFormula { .. })
+    ));
+}
