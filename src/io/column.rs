@@ -1,13 +1,14 @@
 //! A table's columns, each with the way of reading it that its first rows show.
 
-use super::date_order::{Orders, YearFirst};
+use super::date_order::{Orders, is_year_first};
 use super::delimited::NO_SEPARATOR;
 use super::header::folded;
-use super::instant::{Reading, date_in};
+use super::instant::{ELAPSED, NOT_A_TIME, Numbers, date_in, range_start};
 use super::number::Marks;
 use super::record::Cell;
-use super::unit_name::{NamedUnit, unit_in_name};
-use super::{Assumption, DecimalMark, Table, file_error, listed, time_cell};
+use super::survey::Bare;
+use super::unit::{self, Assumption};
+use super::{DecimalMark, Table, file_error, listed};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
@@ -40,7 +41,10 @@ pub struct DurationColumn {
 #[derive(Debug, Clone)]
 pub struct InstantColumn {
     pub(super) column: Column,
-    pub(super) reading: Reading,
+    pub(super) numbers: Numbers,
+    pub(super) orders: Orders,
+    /// The cells are like `2025-03-04 08:00-08:30`, which is not an offset from UTC.
+    pub(super) has_ranges: bool,
     pub(super) dates: Option<(Column, Orders)>,
 }
 
@@ -65,7 +69,8 @@ impl AsRef<Column> for InstantColumn {
 impl Table<'_> {
     /// The columns that have a name, in the file's order.
     pub fn columns(&self) -> Vec<Column> {
-        let named = (0..self.names.len()).filter(|&index| !self.names[index].is_empty());
+        let named =
+            (0..self.header.names.len()).filter(|&index| !self.header.names[index].is_empty());
         named.map(|index| self.column_at(index)).collect()
     }
 
@@ -81,100 +86,109 @@ impl Table<'_> {
     /// `latency_ms` does. The summary warns of that, and of any other word that may be a unit.
     pub fn duration_column(&self, name: &str) -> Result<DurationColumn> {
         let (column, given) = self.column_with_unit(name)?;
-        let (column, assumption) = self.durations(column, given);
-        self.warn_of_unit(assumption);
-        Ok(column)
+        self.durations(column, given)
     }
 
-    pub(super) fn durations(
-        &self,
-        column: Column,
-        given: Option<f64>,
-    ) -> (DurationColumn, Option<Assumption>) {
-        let named = unit_in_name(&column.name).filter(|_| given.is_none());
-        let unit = given.or(named.as_ref().and_then(NamedUnit::seconds));
-        let is_bare = |cell: Cell<'_>| {
-            !cell.text.ends_with(char::is_alphabetic) && cell.text.matches(':').count() < 2
-        };
-        let named = named.filter(|_| self.first_cells(column.index).any(is_bare));
-        let assumption = named.map(|named| named.assumption(&column.name));
-        let (has_shifted_times, of_times) =
-            time_cell::judge(&column.name, self.first_cells(column.index), unit, given);
-        (DurationColumn { column, unit, has_shifted_times }, of_times.or(assumption))
+    pub(super) fn durations(&self, column: Column, given: Option<f64>) -> Result<DurationColumn> {
+        let cells = Vec::from_iter(self.first_cells(column.index));
+        let (unit, named) = given.map_or_else(|| unit::in_name(&column.name), |_| (given, None));
+        let has_unit = |it: &str| it.ends_with(char::is_alphabetic) || it.matches(':').count() > 1;
+        let is_bare = !cells.iter().all(|cell| has_unit(cell.text));
+        let (has_shifted_times, of_times) = unit::of_times(&cells, unit, given).unzip();
+        let of_days = || unit::of_days(&cells).filter(|_| unit.is_none() && self.is_workbook());
+        self.assume(&column, of_times.or_else(of_days).or(named.filter(|_| is_bare)))?;
+        if unit.is_none() && is_bare {
+            self.survey().bare_service.get_or_insert(self.bare(&column));
+        }
+        Ok(DurationColumn { column, unit, has_shifted_times: has_shifted_times == Some(true) })
     }
 
     /// A column of points in time: `NAME`, or `NAME=TIME` where it holds counts of that time.
+    /// `NAME=hhmmss` and `NAME=hhmm` say that its numbers are times of day.
     pub fn instant_column(&self, name: &str) -> Result<InstantColumn> {
-        let (column, given) = self.column_with_unit(name)?;
+        let clock = name.rsplit_once('=').filter(|it| ["hhmm", "hhmmss"].contains(&it.1));
+        let (column, given) = self.column_with_unit(clock.map_or(name, |it| it.0))?;
         let given = given.or(self.options.time_unit);
-        let given =
-            given.map(|unit| require::within("the time unit", unit, 1e-15..=1e9)).transpose()?;
-        let named = unit_in_name(&column.name).filter(|_| given.is_none());
-        // All columns together, since an arrival and its deadline may each keep to one date.
-        let all_dates = self.wanted_cells().chain(self.first_cells(column.index));
-        let year_first = YearFirst::of(all_dates.filter_map(date_in), self.has_rows_unseen);
-        let orders_of = |dates| Orders::of(dates, self.options.date_order, year_first);
-        let cells: Vec<_> = self.first_cells(column.index).collect();
-        let named_unit = named.as_ref().and_then(NamedUnit::seconds);
-        let reading = Reading::of(&cells, column.marks, orders_of, given, named_unit);
-        let named = named.filter(|_| reading.counts_elapsed(named_unit.unwrap_or(1.0)));
-        self.warn_of_unit(named.map(|named| named.assumption(&column.name)));
-        let dates =
-            self.options.date_column.as_deref().map(|name| self.column(name)).transpose()?;
-        let dates = dates.map(|dates| {
-            let orders = orders_of(self.first_cells(dates.index).filter_map(date_in).collect());
-            (dates, orders)
-        });
-        if reading.orders.is_assumed || dates.as_ref().is_some_and(|it| it.1.is_assumed) {
-            self.warn(
-                "dates like 03.04.2025 or 25/03/04 are read day first; `with_date_order` says otherwise"
-                    .into(),
-            );
+        given.map(|unit| require::within("the time unit", unit, 1e-15..=1e9)).transpose()?;
+        let (unit, named) = given.map_or_else(|| unit::in_name(&column.name), |_| (given, None));
+        let mut plain = Vec::from_iter(self.first_numbers(&column));
+        let written =
+            || self.first_cells(column.index).filter(|&it| column.marks.number(it).is_err());
+        let (numbers, guess) = match clock {
+            Some((_, form)) => (Numbers::Clock(form.len()), None),
+            None if 2 * plain.len() < written().count() => (Numbers::Unsettled(NOT_A_TIME), None),
+            None => Numbers::of(&mut plain, given, unit),
+        };
+        let is_as_named = matches!(numbers, Numbers::Bare | Numbers::Count(_, ELAPSED));
+        self.assume(&column, guess.map(Assumption::doubtful).or(named.filter(|_| is_as_named)))?;
+        if numbers == Numbers::Bare {
+            self.survey().bare_clock.get_or_insert(self.bare(&column));
         }
-        Ok(InstantColumn { column, reading, dates })
+        let ranges = written().filter_map(|cell| range_start(cell.text)).count();
+        let (has_ranges, orders) = (10 * ranges > 9 * written().count(), self.orders(written()));
+        let dates = self.options.date_column.as_ref().map(|name| self.column(name)).transpose()?;
+        let dates = dates.map(|it| (it.clone(), self.orders(self.first_cells(it.index))));
+        Ok(InstantColumn { column, numbers, orders, has_ranges, dates })
+    }
+
+    fn orders<'c>(&self, cells: impl Iterator<Item = Cell<'c>>) -> Orders {
+        if let Some(order) = self.options.date_order {
+            return Orders(vec![order]);
+        }
+        let dates = Vec::from_iter(cells.filter_map(date_in));
+        // All columns together, since an arrival and its deadline may each keep to one date.
+        let year_first =
+            is_year_first(self.wanted_cells().filter_map(date_in).chain(dates.clone()));
+        let year_first = year_first.or((!self.has_rows_unseen).then_some(false));
+        let (orders, is_assumed) = Orders::of(dates, year_first);
+        if is_assumed {
+            self.survey().warn("dates like 03.04.2025 or 25/03/04 are read day first; `with_date_order` says otherwise");
+        }
+        orders
     }
 
     pub(super) fn index_of(&self, name: &str) -> Result<usize> {
         let (name, key) = (name.trim(), folded(name));
         let having = |is_it: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.names.len()).filter(|&index| is_it(&self.names[index])).collect()
+            (0..self.header.names.len()).filter(|&index| is_it(&self.header.names[index])).collect()
         };
         let mut found = having(&|other| !name.is_empty() && other == name);
         if found.is_empty() && !key.is_empty() {
             found = having(&|other| folded(other) == key);
         }
-        let position = name.parse::<usize>().ok().filter(|at| (1..=self.names.len()).contains(at));
-        let problem = match (found.as_slice(), position) {
+        let (last, asked) = (self.header.names.len(), quoted(name));
+        let problem = match (
+            found.as_slice(),
+            name.parse().ok().filter(|at| (1..=last).contains(at)),
+        ) {
             (&[index], _) => return Ok(index),
             ([], Some(position)) => return Ok(position - 1),
-            ([], None) if self.has_header => {
-                let names = listed(self.names.iter().filter(|name| !name.is_empty()));
-                format!("has no column {}; its columns are {names}", quoted(name))
+            ([], None) if self.header.is_in_file => {
+                let names = listed(self.header.names.iter().filter(|name| !name.is_empty()));
+                format!("has no column {asked}; its columns are {names}")
             }
             ([], None) => format!(
-                "has no column {}, and no header; name its columns by position, from 1 to {}",
-                quoted(name),
-                self.names.len()
+                "has no column {asked}, and no header; name its columns by position, from 1 to {last}"
             ),
-            ([one, other, ..], _) => format!(
-                "has the column {} twice; name the one to read by its position, {} or {}",
-                quoted(name),
-                one + 1,
-                other + 1
-            ),
+            ([one, other, ..], _) => {
+                let both = format!("{} or {}", one + 1, other + 1);
+                format!(
+                    "has the column {asked} twice; name the one to read by its position, {both}"
+                )
+            }
         };
         Err(file_error(&self.path, None, problem))
     }
 
     pub(super) fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
-        match text.rsplit_once('=').filter(|_| !self.names.iter().any(|name| name == text)) {
+        match text.rsplit_once('=').filter(|_| !self.header.names.iter().any(|name| name == text)) {
             Some((name, unit)) => Ok((self.column(name)?, Some(parse_unit(unit)?))),
             None => Ok((self.column(text)?, None)),
         }
     }
 
     fn column_at(&self, index: usize) -> Column {
-        Column { index, name: self.names[index].clone(), marks: self.marks_of(index) }
+        Column { index, name: self.header.names[index].clone(), marks: self.marks_of(index) }
     }
 
     fn marks_of(&self, index: usize) -> Marks {
@@ -188,15 +202,19 @@ impl Table<'_> {
                 !self.has_named_columns && matches!(self.separator, None | Some(b','));
             shown.filter(|&marks| !(may_be_list && marks == Marks::Shown(DecimalMark::Comma)))
         };
-        let is_whole = |cell: Cell<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
         Marks::shown_by(self.first_cells(index)).or_else(in_other_columns).unwrap_or_else(|| {
-            // Where points group thousands, commas cannot separate cells.
+            let (mut whole, mut pointed) = (None, None);
+            for Cell { text, .. } in self.first_cells(index).filter(|cell| !cell.is_typed) {
+                let greatest = if text.contains('.') { &mut pointed } else { &mut whole };
+                *greatest = text.parse::<f64>().into_iter().chain(*greatest).reduce(f64::max);
+            }
+            // Where points group thousands, commas seldom separate cells. But 1.204 beside 980 is
+            // nearer to it as a thousand than as one.
+            let is_nearer = whole.zip(pointed).is_some_and(|(n, x)| n < 1e3 && n / x > 1e3 * x / n);
             match self.separator {
-                None | Some(b',' | b' ') => Marks::PointUnlessComma,
-                Some(NO_SEPARATOR) if !self.first_cells(index).any(is_whole) => {
-                    Marks::PointUnlessComma
-                }
-                Some(_) => Marks::Unknown,
+                None | Some(b',' | b' ') if !is_nearer => Marks::PointUnlessComma,
+                Some(NO_SEPARATOR) if whole.is_none() => Marks::PointUnlessComma,
+                _ => Marks::Unknown,
             }
         })
     }
@@ -208,15 +226,34 @@ impl Table<'_> {
 
     /// The same, of every column that the caller may ask for.
     fn wanted_cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        let wanted = (0..self.names.len()).filter(|&at| self.wanted.may_include(&self.names[at]));
+        let wanted = (0..self.header.names.len())
+            .filter(|&at| self.wanted.may_include(&self.header.names[at]));
         wanted.flat_map(|at| self.first_cells(at))
     }
 
-    fn warn_of_unit(&self, assumption: Option<Assumption>) {
-        if let Some(Assumption { text, .. }) = assumption {
-            let advice = if self.has_named_columns { "; NAME=TIME sets the unit" } else { "" };
-            self.warn(text + advice);
+    fn first_numbers(&self, column: &Column) -> impl Iterator<Item = (f64, &str)> {
+        let marks = column.marks;
+        self.first_cells(column.index).filter_map(move |it| Some((marks.number(it).ok()?, it.text)))
+    }
+
+    fn bare(&self, column: &Column) -> Bare {
+        let is_whole = self.first_numbers(column).all(|(number, _)| number.fract() == 0.0);
+        Bare { name: column.name.clone(), is_whole }
+    }
+
+    fn assume(&self, column: &Column, assumption: Option<Assumption>) -> Result<()> {
+        let Some(Assumption { reading, is_doubtful }) = assumption else { return Ok(()) };
+        let text = format!("column {} is read as {reading}", quoted(&column.name));
+        if is_doubtful && self.options.refuses_doubts {
+            return Err(file_error(
+                &self.path,
+                None,
+                text + "; settle it with unit=TIME in the law",
+            ));
         }
+        let advice = if self.has_named_columns { "; NAME=TIME sets the unit" } else { "" };
+        self.survey().warn(text + advice);
+        Ok(())
     }
 }
 

@@ -1,147 +1,157 @@
 //! Lines to cells.
 //!
-//! The usual CSV parsers accept a quote that is never closed, and with it swallow the rows that
-//! follow. This one refuses, since a log with rows missing gives a plausible wrong answer.
+//! The parser is driven a cell at a time. As a reader of whole records it would let a stray quote
+//! swallow rows, and would know neither runs of spaces nor a space before a quote.
 
-use super::file_error;
-use super::header::{self, Header, Wanted};
+use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
+
+use super::header::{self, Header, Wanted, is_value};
 use super::record::Record;
-use super::source::{Lines, MOST_LINE_BYTES};
+use super::source::{Lines, MOST_LINE_BYTES, Source, is_fence};
+use super::survey::Doubt;
+use super::{calendar, file_error};
 use crate::error::Result;
 
-/// The separator of a file with one column: no line holds it.
+/// The separator of a file with one column: no line holds it before its end.
 pub(super) const NO_SEPARATOR: u8 = b'\n';
+const NOT_CLOSED: &str = "a double quote opens a cell here and is not closed before the next row";
+const MAY_SWALLOW_ROWS: Doubt =
+    ("a cell in double quotes runs over lines that may be rows", "if they are, delete the quotes");
 
 pub(super) struct Delimited<'a> {
     lines: Lines<'a>,
-    pub(super) separator: u8,
-    line: String,
+    parser: csv_core::Reader,
+    cell: Vec<u8>,
+    separator: u8,
+    /// The names after `#Fields`, in the logs of IIS, CloudFront and Zeek.
+    fields: Option<String>,
+    /// The most cells in a row so far.
+    widest: usize,
+}
+
+/// The separator of a file that starts so, unless it is given, and the header.
+pub(super) fn layout(sample: &str, given: Option<u8>, wanted: &Wanted) -> (u8, Header) {
+    // Excel's first line `sep=;`.
+    let first = sample.trim_start().lines().next().unwrap_or("").trim_matches('"').to_lowercase();
+    let declared = first.strip_prefix("sep=").filter(|it| it.len() == 1).map(|it| it.as_bytes()[0]);
+    let read_with = |separator| {
+        let lines = Lines::new(Source::new("", sample.as_bytes()));
+        let (mut text, mut row) = (Delimited::new(lines, separator, sample), Record::default());
+        let rows = std::iter::from_fn(|| text.next(&mut row).ok()?.then(|| row.clone()));
+        let rows = rows.filter(|row| !row.is_blank()).skip(usize::from(declared.is_some()));
+        let rows = Vec::from_iter(rows.take(header::ROWS_SEARCHED));
+        (separator, header::find(&rows, wanted, separator == b' '))
+    };
+    if let Some(separator) = given.or(declared) {
+        return read_with(separator);
+    }
+    let better = |a: (u8, Header), b: (u8, Header)| if b.1.rank > a.1.rank { b } else { a };
+    let best = b"\t;|,".map(read_with).into_iter().fold(read_with(NO_SEPARATOR), better);
+    // Spaces stand in titles and dates too, so only the wanted columns can speak for them.
+    let (spaced, (matches, fitting_rows)) = (read_with(b' '), best.1.rank);
+    let has_positions = (2..=spaced.1.names.len()).contains(&wanted.last_position);
+    let is_needed = has_positions && matches == 0 && (fitting_rows == 0 || is_access_log(sample));
+    if spaced.1.rank.0 > matches || is_needed { spaced } else { best }
+}
+
+fn is_access_log(sample: &str) -> bool {
+    sample.lines().next().is_some_and(|line| line.contains("] \""))
 }
 
 impl<'a> Delimited<'a> {
-    /// Finds the separator, unless it is given, and the header.
-    pub(super) fn new(
-        mut lines: Lines<'a>,
-        given: Option<u8>,
-        wanted: &Wanted,
-    ) -> Result<(Self, Header)> {
-        let sample = lines.peek(header::ROWS_SEARCHED)?;
-        let declared = sample.front().and_then(|(_, line)| declared_separator(line));
-        let sample = sample.iter().skip(usize::from(declared.is_some()));
-        let read_with = |separator| {
-            let header = header::find(&split_sample(sample.clone(), separator), wanted);
-            (separator, header)
-        };
-        let (separator, header) = match given.or(declared) {
-            Some(separator) => read_with(separator),
-            None => {
-                let mut best = read_with(NO_SEPARATOR);
-                for other in b"\t;|,".map(read_with) {
-                    if other.1.rank() > best.1.rank() {
-                        best = other;
-                    }
-                }
-                // Spaces stand in titles and dates too, so only the names can speak for them.
-                Some(read_with(b' ')).filter(|it| it.1.matches > best.1.matches).unwrap_or(best)
-            }
-        };
-        Ok((Self { lines, separator, line: String::new() }, header))
+    pub(super) fn new(lines: Lines<'a>, separator: u8, sample: &str) -> Self {
+        let mut parser = ReaderBuilder::new();
+        parser.delimiter(separator).terminator(Terminator::Any(b'\n'));
+        parser.escape((separator == b' ' && is_access_log(sample)).then_some(b'\\'));
+        Self { lines, parser: parser.build(), cell: vec![], separator, fields: None, widest: 2 }
     }
 
     pub(super) fn next(&mut self, record: &mut Record) -> Result<bool> {
-        let Some(number) = self.lines.next(&mut self.line)? else { return Ok(false) };
-        record.restart(number);
-        let mut open_cell = split(&self.line, self.separator, None, record);
-        let mut length = self.line.len();
-        while open_cell.is_some() {
-            let goes_on = length <= MOST_LINE_BYTES && self.lines.next(&mut self.line)?.is_some();
-            if goes_on {
-                length += self.line.len() + 1;
-                open_cell = split(&self.line, self.separator, open_cell, record);
-            }
-            if !goes_on || record.flaw.is_some() {
-                let problem = "a double quote opens a cell here and is not closed";
-                return Err(file_error(self.lines.name(), Some(number), problem));
-            }
-        }
-        Ok(true)
-    }
-}
-
-/// Excel's first line `sep=;`.
-fn declared_separator(line: &str) -> Option<u8> {
-    match line.trim_matches('"').to_ascii_lowercase().strip_prefix("sep=")?.as_bytes() {
-        &[separator] => Some(separator),
-        _ => None,
-    }
-}
-
-fn split_sample<'s>(lines: impl Iterator<Item = &'s (u64, String)>, separator: u8) -> Vec<Record> {
-    let (mut records, mut record, mut open_cell) = (Vec::new(), Record::default(), None);
-    for (number, line) in lines {
-        if open_cell.is_none() {
-            record.restart(*number);
-        }
-        open_cell = split(line, separator, open_cell, &mut record);
-        if open_cell.is_none() && !record.is_blank() {
-            records.push(record.clone());
-        }
-    }
-    records
-}
-
-/// Whether a line is the fence round a table copied from Markdown, or the DOS end of file.
-pub(super) fn is_remark(line: &str) -> bool {
-    line.starts_with("```") || line.trim_end() == "\u{1a}"
-}
-
-/// Adds a line's cells to `record`. Takes and returns the text of a quoted cell that is still open.
-fn split(
-    line: &str,
-    separator: u8,
-    mut open: Option<String>,
-    record: &mut Record,
-) -> Option<String> {
-    if open.is_none() && is_remark(line) {
-        return None;
-    }
-    let ends_cell = |byte: u8| byte == separator || separator == b' ' && byte == b'\t';
-    let mut rest = line;
-    loop {
-        if open.is_none() {
-            rest = rest.trim_start_matches(|c| c == ' ' || c == '\t' && separator == b' ');
-            if let Some(inside) = rest.strip_prefix('"') {
-                (open, rest) = (Some(String::new()), inside);
-            }
-        }
-        let quoted = match open.take() {
-            Some(mut text) => match close_quote(rest, &mut text) {
-                Some(after) => {
-                    rest = after;
-                    Some(text)
+        let has_line = self.advance()?;
+        record.restart(self.lines.number);
+        let (mut at, is_spaced) = (self.start_of_cells()?, self.separator == b' ');
+        while at < self.lines.text.len() {
+            let rest = self.lines.text[at..].trim_start_matches([' ', '\u{feff}']);
+            at = self.lines.text.len() - rest.len();
+            // An access log's time has a space in it, and brackets in place of quotes.
+            let bracket = (is_spaced && rest.starts_with('[')).then(|| rest.find(']')).flatten();
+            at = match bracket.filter(|&end| calendar::parse(&rest[..=end]).is_some()) {
+                Some(end) => {
+                    record.push(&rest[..=end]);
+                    at + end + 1
                 }
-                None => return Some(text + "\n"),
-            },
-            None => None,
-        };
-        let end = rest.bytes().position(ends_cell);
-        let bare = &rest[..end.unwrap_or(rest.len())];
-        if quoted.is_some() && !bare.trim().is_empty() {
-            record.flaw = Some("a cell goes on after its closing double quote".to_owned());
+                None if rest == "\n" && (is_spaced || record.len() == 0) => break,
+                None => self.read_cell(at, record)?,
+            };
         }
-        record.push(quoted.as_deref().unwrap_or(bare));
-        rest = &rest[end? + 1..];
+        self.widest = self.widest.max(if record.is_comment() { 0 } else { record.len() });
+        Ok(has_line)
     }
-}
 
-/// Moves a quoted cell's content to `text`, and gives what follows the closing quote.
-fn close_quote<'l>(mut rest: &'l str, text: &mut String) -> Option<&'l str> {
-    while let Some((before, after)) = rest.split_once('"') {
-        text.push_str(before);
-        let Some(after_pair) = after.strip_prefix('"') else { return Some(after) };
-        text.push('"');
-        rest = after_pair;
+    fn advance(&mut self) -> Result<bool> {
+        let has_line = self.lines.advance()?;
+        if self.separator == b' ' && self.lines.text.contains('\t') {
+            self.lines.text = self.lines.text.replace('\t', " ");
+        }
+        Ok(has_line)
     }
-    text.push_str(rest);
-    None
+
+    /// Where the line's cells start. A fence has none, nor has a directive other than `#Fields`.
+    fn start_of_cells(&mut self) -> Result<usize> {
+        let line = &self.lines.text;
+        let directive = line.split_at_checked(7).filter(|it| it.0.eq_ignore_ascii_case("#fields"));
+        let Some(names) = directive.and_then(|it| it.1.strip_prefix([':', ' ', '\t'])) else {
+            let is_directive = self.fields.is_some() && line.starts_with('#');
+            return Ok(if is_directive || is_fence(line) { line.len() } else { 0 });
+        };
+        if self.fields.get_or_insert_with(|| names.to_owned()).trim() != names.trim() {
+            let problem = "the fields change here; split the file, and read each part alone";
+            return Err(file_error(&self.lines.name, Some(self.lines.number), problem));
+        }
+        Ok(line.len() - names.len())
+    }
+
+    /// Adds the cell that starts here, and gives its end, which may be on a later line.
+    fn read_cell(&mut self, mut at: usize, record: &mut Record) -> Result<usize> {
+        let is_quoted = self.lines.text[at..].starts_with('"');
+        let (mut length, mut opening) = (0, None);
+        loop {
+            let input = &self.lines.text.as_bytes()[at..];
+            self.cell.resize(self.cell.len().max(length + input.len()), 0);
+            let (outcome, read, written) = self.parser.read_field(input, &mut self.cell[length..]);
+            (at, length) = (at + read, length + written);
+            let is_closed = matches!(outcome, ReadFieldResult::Field { .. });
+            if is_closed && (!is_quoted || input[..read - 1].trim_ascii_end().ends_with(b"\"")) {
+                break;
+            } else if is_closed && opening.is_none() {
+                record.flaw = Some("a cell goes on after its closing double quote".to_owned());
+                break;
+            } else if self.separator == b' ' && record.is_comment() && opening.is_none() {
+                self.parser.reset();
+                break;
+            }
+            let first = opening.get_or_insert_with(|| self.values_in_line());
+            let is_row = first.len() >= self.widest && first.contains(&true);
+            let is_short = length + record.bytes_held() <= MOST_LINE_BYTES;
+            // Text in a cell seldom has its numbers just where a row has them.
+            let next = (!is_closed && is_short && self.advance()?).then(|| self.values_in_line());
+            let Some(next) = next.filter(|next| !(is_row && next == first)) else {
+                return Err(file_error(&self.lines.name, Some(record.line), NOT_CLOSED));
+            };
+            if is_row && next.len() >= first.len() && first.iter().zip(&next).all(|it| it.0 <= it.1)
+            {
+                record.doubt = Some(MAY_SWALLOW_ROWS);
+            }
+            at = 0;
+        }
+        record.push(str::from_utf8(&self.cell[..length]).unwrap_or_default());
+        Ok(at)
+    }
+
+    /// Which of the line's cells would be values, if quotes meant nothing.
+    fn values_in_line(&self) -> Vec<bool> {
+        let cells = self.lines.text.trim_end_matches('\n').split(char::from(self.separator));
+        let cells = cells.filter(|cell| self.separator != b' ' || !cell.is_empty());
+        cells.map(|cell| is_value(cell.trim().trim_matches('"'))).collect()
+    }
 }

@@ -1,6 +1,9 @@
 //! Lengths of time in a cell.
 
+use jiff::{Span, SpanRelativeTo};
+
 use super::Fault;
+use super::calendar::leading_digits;
 use super::number::Marks;
 use super::record::Cell;
 use crate::units;
@@ -29,44 +32,47 @@ pub(super) fn parse(cell: Cell<'_>, marks: Marks, unit: Option<f64>) -> Result<f
     }
 }
 
-/// `h:mm:ss`, also after `2 days`, or two of those parts.
+/// `h:mm:ss` or two of those parts, also after days: `2 days`, Slurm's `2-` or .NET's `2.`.
 fn with_colons(text: &str, unit: Option<f64>) -> Result<f64, Fault> {
-    let whole = |text: &str| text.parse::<u32>().map(f64::from).map_err(|_| NOT_A_DURATION);
-    let sixtieths = |text: &str| {
-        let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte));
-        let value = text.replace(',', ".").parse::<f64>().ok();
-        value.filter(|&value| is_plain && value < 60.0).ok_or(NOT_A_DURATION)
-    };
-    let (days, clock) = match text.split_once(" day") {
-        Some((days, clock)) => (whole(days)?, clock.trim_start_matches(['s', ',', ' '])),
-        None => (0.0, text),
-    };
-    let mut parts = clock.splitn(3, ':');
-    let (first, second) = (whole(parts.next().unwrap_or(""))?, parts.next().unwrap_or(""));
-    let seconds = match (parts.next(), unit) {
-        (Some(third), _) => {
-            (first * 60.0 + whole(second).and(sixtieths(second))?) * 60.0 + sixtieths(third)?
+    let (days, mark, clock) = match text.split_at(leading_digits(text)) {
+        (_, rest) if rest.starts_with(':') => ("0", "", text),
+        (days, rest) => {
+            let (mark, clock) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+            (days, mark, clock)
         }
-        (None, Some(3600.0)) => (first * 60.0 + sixtieths(second)?) * 60.0,
-        (None, Some(60.0)) => first * 60.0 + sixtieths(second)?,
-        (None, _) if second.contains(['.', ',']) => first * 60.0 + sixtieths(second)?,
-        (None, _) => return sixtieths(second).and(Err(TWO_READINGS)),
     };
-    Ok(days * 86_400.0 + seconds)
+    let is_known = ["", "-", ".", "d", "day", "days"].contains(&mark.trim_matches([' ', ',']));
+    // Digits past the nanosecond are dropped.
+    let clock = clock.find(['.', ',']).and_then(|point| clock.get(..point + 10)).unwrap_or(clock);
+    let (hours, factor) = match (clock.matches(':').count(), unit) {
+        _ if !is_known => return Err(NOT_A_DURATION),
+        (2, _) => ("", Ok(1.0)),
+        _ if mark == "." => return Err(NOT_A_DURATION),
+        (_, unit) if unit == Some(3600.0) || mark == "-" => ("0:", Ok(60.0)),
+        (_, unit) if unit == Some(60.0) || clock.contains(['.', ',']) => ("0:", Ok(1.0)),
+        _ => ("0:", Err(TWO_READINGS)),
+    };
+    let is_clock = |it: &Span| it.get_seconds() < 60 && (it.get_minutes() < 60 || hours == "0:");
+    let clock = seconds([hours, clock].concat().parse().ok().filter(is_clock))?;
+    Ok(f64::from(days.parse::<u32>().or(Err(NOT_A_DURATION))?) * 86_400.0 + factor? * clock)
 }
 
-/// `250ms`, `1,5 min`, `1m30s`, or ISO 8601's `PT1M30S`.
+/// `250ms`, `1,5 mins`, `1m30s`, or ISO 8601's `P1DT1M30S`.
 fn with_units(text: &str, marks: Marks) -> Result<f64, Fault> {
     let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = text[number.len()..].to_lowercase();
     match marks.number(Cell::plain(number.trim_end())) {
-        Err(fault @ Fault::Ambiguous(_)) => return Err(fault),
-        Ok(count) => {
-            // Alone, `m` could as well be metres or millions.
-            let unit = &text[number.len()..];
-            return units::time("", &format!("{count:e}{unit}")).map_err(|_| NOT_A_DURATION);
-        }
-        Err(_) => {}
+        Err(fault @ Fault::Ambiguous(_)) => Err(fault),
+        // Alone, `m` could as well be metres or millions.
+        Ok(_) if unit == "m" => Err(NOT_A_DURATION),
+        Ok(count) => units::time("", &format!("{count:e}{unit}"))
+            .or_else(|_| Ok(count * seconds(format!("1{unit}").parse().ok())?)),
+        Err(_) => seconds(text.parse().ok()),
     }
-    let duration = text.parse::<jiff::SignedDuration>().map_err(|_| NOT_A_DURATION)?;
-    Ok(duration.as_secs_f64())
+}
+
+/// Months and years have no fixed length, and are refused.
+fn seconds(span: Option<Span>) -> Result<f64, Fault> {
+    let duration = span.and_then(|it| it.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    duration.map(|duration| duration.as_secs_f64()).ok_or(NOT_A_DURATION)
 }

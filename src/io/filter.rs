@@ -3,17 +3,27 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use encoding_rs::WINDOWS_1252;
+use unicode_normalization::UnicodeNormalization;
+
 use super::listed;
 use super::record::Record;
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
-#[derive(Debug, Clone)]
+/// A condition, and what it has met in a table.
+#[derive(Debug, Clone, Default)]
 pub(super) struct Condition {
     pub(super) column: String,
+    pub(super) index: usize,
     value: String,
+    /// The value as it comes out of a row that is not in the encoding of the file's start.
+    garbled: [String; 2],
     number: Option<f64>,
     excludes: bool,
+    has_matched: bool,
+    /// Some values of the column, to show if none matches.
+    seen: BTreeSet<String>,
 }
 
 impl FromStr for Condition {
@@ -31,18 +41,33 @@ impl FromStr for Condition {
         Ok(Self {
             column: column.trim().to_owned(),
             value: value.to_owned(),
+            garbled: [
+                String::from_utf8_lossy(&WINDOWS_1252.encode(value).0).into_owned(),
+                WINDOWS_1252.decode(value.as_bytes()).0.into_owned(),
+            ],
             number: short_number(value),
             excludes: left.ends_with('!'),
+            ..Self::default()
         })
     }
 }
 
 impl Condition {
-    fn matches(&self, cell: &str) -> bool {
-        let lower = |text| str::chars(text).flat_map(char::to_lowercase);
+    fn matches(&self, record: &Record) -> bool {
+        let (cell, lower) =
+            (record.text(self.index), |text| str::chars(text).nfc().flat_map(char::to_lowercase));
+        let is_spelling = |spelling| lower(cell).eq(lower(spelling));
         cell.eq_ignore_ascii_case(&self.value)
-            || !cell.is_ascii() && lower(cell).eq(lower(&self.value))
+            || !cell.is_ascii()
+                && self.garbled.iter().chain([&self.value]).map(String::as_str).any(is_spelling)
             || self.number.is_some() && self.number == short_number(cell)
+    }
+
+    /// A value that no row has is likely a slip of the keys.
+    pub(super) fn unmatched(&self) -> Option<String> {
+        let (value, column, seen) = (quoted(&self.value), quoted(&self.column), listed(&self.seen));
+        (!self.has_matched)
+            .then(|| format!("no row has {value} in column {column}, whose values include {seen}"))
     }
 }
 
@@ -51,50 +76,18 @@ fn short_number(text: &str) -> Option<f64> {
     (text.len() <= 15 && !text.contains(['e', 'E'])).then(|| text.parse().ok())?
 }
 
-/// The conditions on one table, and what they have met.
-#[derive(Debug, Default)]
-pub(super) struct Filter(Vec<Bound>);
-
-#[derive(Debug)]
-struct Bound {
-    condition: Condition,
-    index: usize,
-    has_matched: bool,
-    /// Some values of the column, to show if none matches.
-    seen: BTreeSet<String>,
-}
-
-impl Filter {
-    pub(super) fn add(&mut self, condition: Condition, index: usize) {
-        self.0.push(Bound { condition, index, has_matched: false, seen: BTreeSet::new() });
-    }
-
-    pub(super) fn keeps(&self, record: &Record) -> bool {
-        let matches = |bound: &Bound| bound.condition.matches(record.text(bound.index));
-        self.0.iter().all(|bound| {
-            if bound.condition.excludes {
-                return !matches(bound);
-            }
-            let alternatives = self.0.iter().filter(|other| other.index == bound.index);
-            alternatives.filter(|other| !other.condition.excludes).any(matches)
-        })
-    }
-
-    pub(super) fn observe(&mut self, record: &Record) {
-        for bound in self.0.iter_mut().filter(|bound| !bound.has_matched) {
-            let cell = record.text(bound.index);
-            bound.has_matched = bound.condition.matches(cell);
-            if bound.seen.len() < 12 && !bound.seen.contains(cell) {
-                bound.seen.insert(cell.to_owned());
-            }
+/// Whether a row meets the conditions, which take note of it.
+pub(super) fn keeps(conditions: &mut [Condition], record: &Record) -> bool {
+    for condition in conditions.iter_mut().filter(|condition| !condition.has_matched) {
+        condition.has_matched = condition.matches(record);
+        if condition.seen.len() < 12 {
+            condition.seen.insert(record.text(condition.index).to_owned());
         }
     }
-
-    /// A value that no row has is likely a slip of the keys.
-    pub(super) fn unmatched(&self) -> impl Iterator<Item = String> {
-        self.0.iter().filter(|bound| !bound.has_matched).map(|Bound { condition, seen, .. }| {
-            let (value, column) = (quoted(&condition.value), quoted(&condition.column));
-            format!("no row has {value} in column {column}, whose values include {}", listed(seen))
-        })
-    }
+    conditions.iter().all(|this| match this.excludes {
+        true => !this.matches(record),
+        false => {
+            conditions.iter().any(|it| it.index == this.index && !it.excludes && it.matches(record))
+        }
+    })
 }

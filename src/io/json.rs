@@ -1,60 +1,44 @@
 //! JSON Lines: one object a line, its keys as columns.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use serde_json::value::RawValue;
 
 use super::file_error;
-use super::record::{Cell, Record};
-use super::source::Lines;
+use super::record::{Cell, MOST_COLUMNS, Record};
+use super::source::{Lines, is_fence};
 use crate::error::Result;
 use crate::units::quoted;
 
-const MOST_COLUMNS: usize = 16_384;
 /// An object deeper than this stays as text.
 const MOST_DEPTH: usize = 8;
 
-pub(super) struct JsonLines<'a> {
-    lines: Lines<'a>,
-    line: String,
-    /// The keys met so far. Those of a nested object are joined with a point.
-    pub(super) names: Vec<String>,
-    indices: HashMap<String, usize>,
-}
+/// The keys met so far. Those of a nested object are joined with a point.
+#[derive(Default)]
+pub(super) struct Keys(pub(super) IndexSet<String>);
 
 fn is_remark(line: &str) -> bool {
-    line.is_empty()
-        || line.starts_with('#')
-        || line.starts_with("//")
-        || super::delimited::is_remark(line)
+    line.is_empty() || line.starts_with('#') || line.starts_with("//") || is_fence(line)
 }
 
-/// Whether a file that starts with these lines is JSON Lines. Other JSON is an error.
-pub(super) fn is_json(lines: &mut Lines<'_>) -> Result<bool> {
-    let sample = lines.peek(super::header::ROWS_SEARCHED)?;
-    let mut sample = sample.iter().map(|(_, line)| line.trim()).filter(|line| !is_remark(line));
-    let first = sample.next().unwrap_or("");
-    let is_array = first
-        .strip_prefix('[')
-        .is_some_and(|rest| rest.is_empty() || rest.trim_start().starts_with('{'));
-    if is_array || first == "{" {
+/// Whether a file that starts so is JSON Lines. Other JSON is an error.
+pub(super) fn is_json(path: &str, sample: &str) -> Result<bool> {
+    let first = sample.lines().map(str::trim).find(|line| !is_remark(line)).unwrap_or("");
+    let opens_list = |rest: &str| rest.is_empty() || rest.trim_start().starts_with('{');
+    if first.strip_prefix('[').is_some_and(opens_list) || first == "{" {
         let problem = "is one JSON document, but must have one object a line: \
                        `jq -c '.[]'` turns a list of objects into that";
-        return Err(file_error(lines.name(), None, problem));
+        return Err(file_error(path, None, problem));
     }
     Ok(first.starts_with('{'))
 }
 
-impl<'a> JsonLines<'a> {
-    pub(super) fn new(lines: Lines<'a>) -> Self {
-        Self { lines, line: String::new(), names: Vec::new(), indices: HashMap::new() }
-    }
-
-    pub(super) fn next(&mut self, record: &mut Record) -> Result<bool> {
-        let mut line = std::mem::take(&mut self.line);
-        let Some(number) = self.lines.next(&mut line)? else { return Ok(false) };
-        record.restart(number);
-        let object = line.trim_start_matches('\u{feff}').trim().trim_end_matches(',');
+impl Keys {
+    pub(super) fn next(&mut self, lines: &mut Lines<'_>, record: &mut Record) -> Result<bool> {
+        let has_line = lines.advance()?;
+        record.restart(lines.number);
+        let object = lines.text.trim_start_matches('\u{feff}').trim().trim_end_matches(',');
         if !is_remark(object)
             && let Err(error) = self.add_object(object, "", 0, record)
         {
@@ -62,8 +46,7 @@ impl<'a> JsonLines<'a> {
             let rest = quoted(&object[from.unwrap_or(0)..]);
             record.flaw = Some(format!("the line is not a JSON object: it goes wrong at {rest}"));
         }
-        self.line = line;
-        Ok(true)
+        Ok(has_line)
     }
 
     fn add_object(
@@ -82,10 +65,12 @@ impl<'a> JsonLines<'a> {
             let text = value.get();
             if text.starts_with('{') && depth < MOST_DEPTH {
                 self.add_object(text, &name, depth + 1, record)?;
-            } else if let Some(index) = self.index_of(name) {
+            } else if name.len() <= 1000 && (self.0.len() < MOST_COLUMNS || self.0.contains(&name))
+            {
+                let index = self.0.insert_full(name).0;
                 match text.as_bytes().first() {
                     Some(b'"') => {
-                        record.set(index, Cell::plain(&serde_json::from_str::<String>(text)?));
+                        record.set(index, Cell::plain(&serde_json::from_str::<String>(text)?))
                     }
                     Some(b'n') => {}
                     _ => record.set(index, Cell { text, is_typed: true }),
@@ -93,17 +78,5 @@ impl<'a> JsonLines<'a> {
             }
         }
         Ok(())
-    }
-
-    fn index_of(&mut self, name: String) -> Option<usize> {
-        if let Some(&index) = self.indices.get(&name) {
-            return Some(index);
-        }
-        let index = self.names.len();
-        (index < MOST_COLUMNS && name.len() <= 1000).then(|| {
-            self.names.push(name.clone());
-            self.indices.insert(name, index);
-            index
-        })
     }
 }

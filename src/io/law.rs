@@ -74,24 +74,23 @@ fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
     if name.is_none() && options.decimal_mark == Some(super::DecimalMark::Comma) {
         options.separator.get_or_insert(b';');
     }
+    options.refuses_doubts = true;
     let table = Table::open(path, name.as_slice(), &options)?;
-    let (column, given) = match (name, table.names.as_slice()) {
+    let (column, given) = match (name, table.header.names.as_slice()) {
         (Some(name), _) => table.column_with_unit(name)?,
         (None, [_]) => table.column_with_unit("1")?,
         (None, names) => {
-            let or_else =
-                if table.has_header { "" } else { ", or decimal-mark=comma if 1,5 is one number" };
+            let or_else = if table.header.is_in_file {
+                ""
+            } else {
+                ", or decimal-mark=comma if 1,5 is one number"
+            };
             let problem =
                 format!("has the columns {}; add column=NAME to the law{or_else}", listed(names));
             return Err(file_error(table.path(), None, problem));
         }
     };
-    let (column, assumption) = table.durations(column, unit.or(given));
-    // A law has no place for a warning.
-    if let Some(doubt) = assumption.filter(|it| it.is_doubtful) {
-        let problem = format!("{}; settle it with unit=TIME in the law", doubt.text);
-        return Err(file_error(table.path(), None, problem));
-    }
+    let column = table.durations(column, unit.or(given))?;
     let mut times = Vec::new();
     table.for_each_row(|row| {
         times.push(row.duration(&column)?);
@@ -107,6 +106,7 @@ fn in_terms_of_settings(mut error: Error) -> Error {
             ("`with_decimal_mark` ", "decimal-mark="),
             ("`with_separator`", "separator="),
             ("naming the column as NAME=1min or NAME=1h", "unit=1min or unit=1h"),
+            ("NAME=1d", "unit=1d"),
             (" or pass `with_bad_rows_skipped`", ""),
         ] {
             *problem = problem.replace(method, setting);

@@ -23,21 +23,36 @@ use crate::trace::Log;
 pub struct LogColumns {
     arrival: String,
     services: Vec<String>,
+    /// In place of `services`, the columns of the start and the end of service.
+    ends: Vec<String>,
 }
 
 impl LogColumns {
     /// A job's service time is the sum of its `services`.
     pub fn new(arrival: &str, services: &[&str]) -> Result<Self> {
         require::not_empty("service columns", services)?;
-        Ok(Self {
+        let services = services.iter().map(|&name| name.to_owned()).collect();
+        Ok(Self { arrival: arrival.to_owned(), services, ends: Vec::new() })
+    }
+
+    /// A job's service time runs from its `start` to its `end`. Where the log has no start, name
+    /// the arrival again; any wait then counts as service.
+    pub fn between(arrival: &str, start: &str, end: &str) -> Self {
+        Self {
             arrival: arrival.to_owned(),
-            services: services.iter().map(|&name| name.to_owned()).collect(),
-        })
+            services: Vec::new(),
+            ends: vec![start.into(), end.into()],
+        }
     }
 
     /// The names, for opening a [`Table`].
     pub fn names(&self) -> Vec<&str> {
-        std::iter::once(&self.arrival).chain(&self.services).map(String::as_str).collect()
+        [&self.arrival]
+            .into_iter()
+            .chain(&self.services)
+            .chain(&self.ends)
+            .map(String::as_str)
+            .collect()
     }
 
     /// The log in a file, or in standard input for `-`, with its times in seconds.
@@ -65,9 +80,12 @@ impl LogColumns {
         let arrival = table.instant_column(&self.arrival)?;
         let services = self.services.iter().map(|name| table.duration_column(name));
         let services = services.collect::<Result<Vec<_>>>()?;
+        let ends = self.ends.iter().map(|name| table.instant_column(name));
+        let ends = ends.collect::<Result<Vec<_>>>()?;
         let mut jobs = Vec::new();
         let summary = table.for_each_row(|row| {
             let service = services.iter().map(|column| row.duration(column));
+            let service = service.chain(ends.windows(2).map(|it| row.time_between(&it[0], &it[1])));
             jobs.push((row.instant(&arrival)?, service.sum::<Result<f64>>()?));
             Ok(())
         })?;

@@ -1,7 +1,7 @@
 //! Files as people save them: one reader for logs, interval tables and lists of questions.
 //!
-//! A [`Table`] is CSV with any usual separator and encoding, JSON Lines or an xlsx workbook; the
-//! content tells which. Open it, ask for its columns, then visit its rows. Where a file can be read
+//! A [`Table`] is CSV with any usual separator and encoding, JSON Lines or an xlsx workbook, with
+//! or without gzip; the content tells which. Open it, ask for its columns, then visit its rows. Where a file can be read
 //! in two ways, the error names the setting of [`ReadOptions`] that settles it.
 //! [`LogColumns`] reads a log of requests in one call, and [`ForecastColumns`] a table of intervals.
 //!
@@ -41,9 +41,9 @@ mod record;
 mod row;
 mod site;
 mod source;
+mod survey;
 mod table;
-mod time_cell;
-mod unit_name;
+mod unit;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
@@ -55,7 +55,6 @@ pub use network::{parse_network, read_network};
 pub use options::{DateOrder, DecimalMark, ReadOptions};
 pub use row::Row;
 pub use site::{SiteColumns, SiteLog};
-pub(crate) use source::read_text;
 pub use table::{ReadSummary, Table};
 
 use crate::error::Error;
@@ -67,19 +66,12 @@ fn file_error(path: &str, line: Option<u64>, problem: impl ToString) -> Error {
 }
 
 /// Why a cell has no value. The text follows the cell's own in a message.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Fault {
     /// The cell is at fault, so its row may be skipped.
     Bad(&'static str),
     /// The cell has two readings. To skip it would drop good rows.
     Ambiguous(&'static str),
-}
-
-/// What had to be assumed of a column's unit.
-struct Assumption {
-    text: String,
-    /// The other reading is as likely, so a caller that cannot warn must refuse.
-    is_doubtful: bool,
 }
 
 fn ambiguous(message: impl std::fmt::Display) -> Warning {

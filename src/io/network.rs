@@ -6,12 +6,14 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{file_error, parse_law, read_text};
+use super::source::Source;
+use super::{file_error, parse_law};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::network::{Class, Network, Station};
 use crate::units::{self, quoted};
 
+const MOST_BYTES: u64 = 16 << 20;
 const TOP_KEYS: &[&str] =
     &["version", "arrival_rate", "population", "think_time", "station", "class"];
 const STATION_KEYS: &[&str] = &[
@@ -40,10 +42,10 @@ const CLASS_KEYS: &[&str] = &["name", "population", "think_time", "visits", "ser
 /// ```
 pub fn read_network(path: impl AsRef<Path>) -> Result<Network> {
     let path = path.as_ref();
-    let name =
-        if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-    File { name: &name, folder: path.parent().unwrap_or(Path::new("")), text: &read_text(path)? }
-        .network()
+    let source = Source::open(path)?.unpacked(MOST_BYTES, None)?.decoded()?.0;
+    let (name, bytes) = (source.name.clone(), source.into_bytes()?);
+    let folder = path.parent().unwrap_or(Path::new(""));
+    File { name: &name, folder, text: &String::from_utf8_lossy(&bytes) }.network()
 }
 
 /// A network from TOML text. Times, rates, shares and laws are written as in the command.

@@ -1,7 +1,9 @@
 //! Numbers with either decimal mark, and with their thousands grouped.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use super::Fault;
 use super::options::DecimalMark;
@@ -12,6 +14,11 @@ const NOT_A_NUMBER: Fault = Fault::Bad("is not a number");
 const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
 /// What groups thousands under either decimal mark.
 const GROUPING: &str = " '’\u{a0}\u{202f}\u{2009}";
+/// A number that starts a value, as in `1.200/1,5h` or `mean=2,5min,scv=2`, but not in `p99.9`.
+static NUMBER_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(r"(?:^|[=/;]|[[:alpha:]%],)\s*(\d(?:(?:[.,{GROUPING}]|[eE][+-]?)?\d)*)");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 const TWO_READINGS: Fault = Fault::Ambiguous(
     "is ambiguous, as its mark may start a fraction or group thousands; \
      say which using `with_decimal_mark` point or `with_decimal_mark` comma",
@@ -65,13 +72,13 @@ impl Marks {
         // A law pasted with points has one reading, whatever the mark of the file.
         let marks = if let Self::Given(mark) = self { Self::Shown(mark) } else { self };
         let (mut text, mut copied) = (String::new(), 0);
-        for Range { start, end } in numbers_in(cell.text) {
-            match marks.plain(Cell { text: &cell.text[start..end], ..cell }) {
-                Ok(number) => text.extend([&cell.text[copied..start], &number]),
+        for found in NUMBER_IN_TEXT.captures_iter(cell.text).filter_map(|it| it.get(1)) {
+            match marks.plain(Cell { text: found.as_str(), ..cell }) {
+                Ok(number) => text.extend([&cell.text[copied..found.start()], &number]),
                 Err(NOT_A_NUMBER) => continue,
                 Err(fault) => return Err(fault),
             }
-            copied = end;
+            copied = found.end();
         }
         Ok(text + &cell.text[copied..])
     }
@@ -104,39 +111,6 @@ impl Marks {
             },
         }
     }
-}
-
-/// The numbers that start a value, as in `1.200/1,5h` or `mean=2,5min,scv=2`, but not in `p99.9`.
-fn numbers_in(text: &str) -> Vec<Range<usize>> {
-    let is_digit = |c: char| c.is_ascii_digit();
-    let (mut found, mut at) = (Vec::new(), 0);
-    while let Some(start) = text[at..].find(is_digit).map(|ahead| at + ahead) {
-        let goes_on = |&(index, c): &(usize, char)| {
-            let after = &text[start + index + c.len_utf8()..];
-            let (is_exponent, is_sign) = ("eE".contains(c), "+-".contains(c));
-            let after = if is_exponent { after.trim_start_matches(['+', '-']) } else { after };
-            let is_inner = is_exponent
-                || is_sign && text[..start + index].ends_with(['e', 'E'])
-                || ".,".contains(c)
-                || GROUPING.contains(c);
-            is_digit(c) || is_inner && after.starts_with(is_digit)
-        };
-        at = text[start..]
-            .char_indices()
-            .find(|it| !goes_on(it))
-            .map_or(text.len(), |it| start + it.0);
-        let before = text[..start].trim_end();
-        if before.is_empty() || before.ends_with(['=', '/', ';']) || is_after_item(before) {
-            found.push(start..at);
-        }
-    }
-    found
-}
-
-/// Whether this ends in the comma of a list such as `900/h,`, and not in that of `,5`.
-fn is_after_item(text: &str) -> bool {
-    text.strip_suffix(',')
-        .is_some_and(|item| item.ends_with(|c: char| c.is_alphabetic() || c == '%'))
 }
 
 /// The text with a point for `mark` and without grouping, if it is a number under that mark.

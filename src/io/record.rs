@@ -1,10 +1,15 @@
 //! One row of any format, as text.
 
+use super::survey::Doubt;
+
+pub(super) const MOST_COLUMNS: usize = 16_384;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Record {
     pub(super) line: u64,
     /// Why the row cannot be split into cells.
     pub(super) flaw: Option<String>,
+    pub(super) doubt: Option<Doubt>,
     text: String,
     spans: Vec<Span>,
 }
@@ -31,7 +36,7 @@ impl<'a> Cell<'a> {
 
 impl Record {
     pub(super) fn restart(&mut self, line: u64) {
-        (self.line, self.flaw) = (line, None);
+        (self.line, self.flaw, self.doubt) = (line, None, None);
         self.text.clear();
         self.spans.clear();
     }
@@ -77,8 +82,9 @@ impl Record {
         self.text.is_empty() && self.flaw.is_none()
     }
 
+    /// Whether it starts as a comment does, with a `#` or a `;` that stands alone.
     pub(super) fn is_comment(&self) -> bool {
-        self.width() == 1 && (self.text == "#" || self.text.starts_with("# "))
+        matches!(self.text(0).as_bytes(), [b'#' | b';'] | [b'#' | b';', b' ' | b'\t', ..])
     }
 
     pub(super) fn bytes_held(&self) -> usize {

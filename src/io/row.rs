@@ -1,16 +1,26 @@
 //! One row, and the values in its cells.
 
 use std::borrow::Cow;
-use std::cell::Cell as Shared;
+use std::cell::{Cell as Shared, RefCell};
 use std::fmt::Display;
 
-use super::calendar::{DAY, SECOND};
+use super::calendar::DAY;
 use super::header::is_value;
-use super::instant::{Instant, Kind, TimeForm};
+use super::instant::{Instant, TIME_OF_DAY, TimeForm};
 use super::record::{Cell, Record};
-use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, time_cell};
+use super::survey::{Doubt, Survey};
+use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, unit};
 use crate::error::{Error, Result};
 use crate::units::quoted;
+
+const PAST_MIDNIGHT: Doubt = (
+    "the times have no date and fall back",
+    "they are all taken as one day's, so if they run past midnight, give their dates using `with_date_column`",
+);
+const NEXT_DAY: Doubt = (
+    "an end is taken to be on the day after its start",
+    "if it stands for none, filter the row out",
+);
 
 /// A row of a [`Table`](super::Table). Each error names the file, the line and the column.
 #[derive(Debug, Clone, Copy)]
@@ -24,21 +34,14 @@ pub struct Row<'a> {
 pub(super) struct Visit {
     pub(super) path: String,
     /// The row that may be a second line of the header, where such a row can be skipped.
-    first_line: Option<u64>,
+    pub(super) first_line: Option<u64>,
     /// The first instant, whose midnight is the origin of them all.
     pub(super) first_instant: Shared<Option<Instant>>,
     /// The last time of day in the first column that had one.
-    last_clock: Shared<Option<(usize, i128)>>,
-    /// The first line on which times of day fall back by more than half a day.
-    pub(super) midnight_line: Shared<Option<u64>>,
+    pub(super) last_clock: Shared<Option<(usize, i128)>>,
+    pub(super) survey: RefCell<Survey>,
     /// The last error must not be skipped.
     pub(super) is_ambiguous: Shared<bool>,
-}
-
-impl Visit {
-    pub(super) fn new(path: &str, first_line: Option<u64>) -> Self {
-        Self { path: path.to_owned(), first_line, ..Self::default() }
-    }
 }
 
 impl<'a> Row<'a> {
@@ -54,13 +57,8 @@ impl<'a> Row<'a> {
 
     /// The text of an instant, after that of its date column if it has one.
     pub fn instant_text(&self, column: &InstantColumn) -> Cow<'a, str> {
-        match &column.dates {
-            Some((dates, _)) => {
-                let date = self.text(dates).trim_end_matches(" 00:00:00");
-                Cow::Owned(format!("{date} {}", self.text(column)))
-            }
-            None => Cow::Borrowed(self.text(column)),
-        }
+        let Some((dates, _)) = &column.dates else { return self.text(column).into() };
+        format!("{} {}", self.text(dates).trim_end_matches(" 00:00:00"), self.text(column)).into()
     }
 
     /// A finite number, with either decimal mark and any grouping of thousands.
@@ -81,9 +79,11 @@ impl<'a> Row<'a> {
     pub fn duration(&self, column: &DurationColumn) -> Result<f64> {
         let DurationColumn { column, unit, has_shifted_times } = column;
         let cell = self.record.cell(column.index);
-        let typed = time_cell::as_typed(cell).filter(|_| *has_shifted_times);
+        let typed = unit::as_typed(cell).filter(|_| *has_shifted_times);
         let seconds = duration::parse(typed.map_or(cell, Cell::plain), column.marks, *unit);
-        seconds.map_err(|fault| self.faulty(column, fault))
+        let seconds = seconds.map_err(|fault| self.faulty(column, fault))?;
+        self.visit.survey.borrow_mut().work += seconds;
+        Ok(seconds)
     }
 
     /// A point in time, in seconds from an origin that all of the table's columns share.
@@ -93,10 +93,34 @@ impl<'a> Row<'a> {
     /// origin is taken off in whole nanoseconds, before any rounding.
     pub fn instant(&self, column: &InstantColumn) -> Result<f64> {
         let (seconds, instant) = self.placed(column)?;
-        if instant.kind == Kind::TimeOfDay {
-            self.watch_for_midnight(column.column.index, instant.nanoseconds);
+        let (index, clock) = (column.column.index, instant.nanoseconds);
+        let mut survey = self.visit.survey.borrow_mut();
+        let (watched, last) = self.visit.last_clock.get().unwrap_or((index, clock));
+        if instant.kind == TIME_OF_DAY && watched == index {
+            self.visit.last_clock.set(Some((index, clock)));
+            if last - clock > i128::from(DAY / 2) {
+                survey.note_doubt(PAST_MIDNIGHT, self.line());
+            }
         }
+        let (first, last) = survey.span.unwrap_or((seconds, seconds));
+        survey.span = Some((first.min(seconds), last.max(seconds)));
+        survey.has_fine_clock |=
+            instant.form != TimeForm::BareNumber && seconds != seconds as i64 as f64;
         Ok(seconds)
+    }
+
+    /// The seconds from one instant to a later one. A time of day may be on the next day.
+    pub(super) fn time_between(&self, start: &InstantColumn, end: &InstantColumn) -> Result<f64> {
+        let (from, to) = (self.placed(start)?.1, self.placed(end)?.1);
+        let mut length = to.nanoseconds - from.nanoseconds;
+        if to.form == TimeForm::TimeOfDay && (-DAY..-DAY / 2).contains(&(length as i64)) {
+            length += i128::from(DAY);
+            self.visit.survey.borrow_mut().note_doubt(NEXT_DAY, self.line());
+        } else if length < 0 {
+            let (to, from) = (quoted(self.text(end)), quoted(self.text(start)));
+            return Err(self.cell_error(end, format_args!("{to} is before the start, {from}")));
+        }
+        Ok(length as f64 / 1e9)
     }
 
     /// The same, and how it is written, for a caller that judges the order of the rows itself.
@@ -113,27 +137,23 @@ impl<'a> Row<'a> {
 
     /// The instant, after its seconds from the table's origin.
     fn placed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
-        let InstantColumn { column, reading, dates } = column;
-        let day = dates.as_ref().map(|(dates, orders)| {
+        let day = column.dates.as_ref().map(|(dates, orders)| {
             orders.date(self.text(dates)).map_err(|fault| self.faulty(dates, fault))
         });
-        let instant = reading.instant(self.record.cell(column.index), day.transpose()?);
-        let instant = instant.map_err(|fault| self.faulty(column, fault))?;
+        let instant = column.instant(self.record.cell(column.column.index), day.transpose()?);
+        let instant = instant.map_err(|fault| self.faulty(&column.column, fault))?;
         let first = self.visit.first_instant.get().unwrap_or(instant);
         self.visit.first_instant.set(Some(first));
         if instant.kind != first.kind {
             self.visit.is_ambiguous.set(true);
-            let (this, that) = (instant.kind.description(), first.kind.description());
-            let text = quoted(self.text(column));
-            let problem = format!(
-                "{text} is {this}, but the first time read is {that}; write them all alike"
-            );
-            return Err(self.cell_error(column, problem));
+            let (text, this, that) = (quoted(self.text(column)), instant.kind.0, first.kind.0);
+            let problem = format!("{text} is {this}, but the first time read is {that}");
+            return Err(self.cell_error(column, problem + "; write them all alike"));
         }
-        let nanoseconds = instant.nanoseconds - first.midnight;
-        let nanoseconds =
-            i64::try_from(nanoseconds).map_or_else(|_| nanoseconds as f64, |it| it as f64);
-        Ok((nanoseconds / SECOND as f64, instant))
+        let since = instant.nanoseconds - first.midnight;
+        let seconds = i64::try_from(since).map_or_else(|_| since as f64, |it| it as f64) / 1e9;
+        self.visit.survey.borrow_mut().note_time(seconds, self.line());
+        Ok((seconds, instant))
     }
 
     /// An error of the caller's own about this row. Like any other, it is skipped on request.
@@ -143,22 +163,9 @@ impl<'a> Row<'a> {
 
     /// An error of the caller's own about one cell of this row.
     pub fn cell_error(&self, column: impl AsRef<Column>, problem: impl Display) -> Error {
-        Error::File {
-            path: self.visit.path.clone(),
-            line: Some(self.line()),
-            column: Some(column.as_ref().name().to_owned()),
-            problem: problem.to_string(),
-        }
-    }
-
-    fn watch_for_midnight(&self, index: usize, clock: i128) {
-        let (watched, last) = self.visit.last_clock.get().unwrap_or((index, clock));
-        if watched == index {
-            self.visit.last_clock.set(Some((index, clock)));
-            if last - clock > i128::from(DAY / 2) && self.visit.midnight_line.get().is_none() {
-                self.visit.midnight_line.set(Some(self.line()));
-            }
-        }
+        let (path, line) = (self.visit.path.clone(), Some(self.line()));
+        let column = Some(column.as_ref().name().to_owned());
+        Error::File { path, line, column, problem: problem.to_string() }
     }
 
     #[cold]

@@ -4,37 +4,42 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::delimited::Delimited;
-use super::filter::Filter;
-use super::header::{Header, Wanted, folded};
-use super::json::{self, JsonLines};
+use super::delimited::{self, Delimited};
+use super::filter::{self, Condition};
+use super::header::{Header, Wanted, folded, is_value};
 use super::number::Marks;
-use super::record::Record;
+use super::record::{MOST_COLUMNS, Record};
 use super::row::Visit;
 use super::source::{Lines, Source};
-use super::{ReadOptions, Row, file_error, workbook};
+use super::survey::{Doubt, Survey};
+use super::workbook::{self, Workbook};
+use super::{ReadOptions, Row, file_error, json};
 use crate::error::{Error, Result};
 use crate::require;
 use crate::warning::{Warning, WarningKind, Warnings};
 
 /// The rows read ahead, which settle the order of dates and the decimal mark, take this much.
 const BYTES_AHEAD: usize = 8 << 20;
+const MOST_BYTES: u64 = 16 << 30;
 const MOST_ROWS: u64 = 100_000_000;
-const MOST_COLUMNS: u64 = 16_384;
+const SHORT_ROW: Doubt = (
+    "a row has fewer cells than the table has columns",
+    "the last ones are taken to be missing, so if others are, mark their places",
+);
+const TOTALS: &str = "the row holds totals, not data; delete it or pass `with_bad_rows_skipped`";
 
 /// A file that is open for reading, with its header found. See the [module](super) for an example.
 ///
 /// Text is streamed, so memory does not grow with the file. A workbook's sheet is read whole.
 ///
 /// # Limits
-/// 16 GiB, 100 million rows, 16,384 columns and 1 MiB a line. A workbook may have 256 MiB, and
-/// 1 GiB unpacked. The header must be in the first 200 lines.
+/// 16 GiB, also unpacked; 100 million rows, 16,384 columns and 1 MiB a line. A workbook may have
+/// 256 MiB, and 1 GiB unpacked. The header must be in the first 200 lines.
 pub struct Table<'a> {
     pub(super) path: String,
-    pub(super) names: Vec<String>,
-    pub(super) has_header: bool,
+    pub(super) header: Header,
     /// The caller named columns, and so can name one as `NAME=TIME`.
     pub(super) has_named_columns: bool,
     /// That of delimited text.
@@ -47,21 +52,13 @@ pub struct Table<'a> {
     /// What the wanted columns together show of the decimal mark.
     pub(super) shared_marks: OnceLock<Option<Marks>>,
     format: Format<'a>,
-    data_line: u64,
-    filter: Filter,
-    warnings: Mutex<Warnings>,
+    survey: Mutex<Survey>,
 }
 
 enum Format<'a> {
-    Delimited(Delimited<'a>),
-    Json(JsonLines<'a>),
+    Delimited(Box<Delimited<'a>>),
+    Json(Lines<'a>, json::Keys),
     Sheet(std::vec::IntoIter<Record>),
-}
-
-/// Why a row as a whole is not data.
-enum Flaw {
-    Shape(String),
-    Totals,
 }
 
 impl<'a> Table<'a> {
@@ -80,40 +77,38 @@ impl<'a> Table<'a> {
         names: &[&str],
         options: &ReadOptions,
     ) -> Result<Self> {
-        Self::new(Source::new(label, reader)?, names, options)
+        Self::new(Source::new(label, reader), names, options)
     }
 
-    fn new(mut source: Source<'a>, names: &[&str], options: &ReadOptions) -> Result<Self> {
-        source.progress.clone_from(&options.progress);
+    fn new(source: Source<'a>, names: &[&str], options: &ReadOptions) -> Result<Self> {
+        let mut source = source.unpacked(MOST_BYTES, options.progress.clone())?;
         let path = source.name.clone();
         let filtered = options.conditions.iter().map(|condition| condition.column.as_str());
-        let wanted = Wanted::new(
-            names.iter().copied().chain(filtered).chain(options.date_column.as_deref()),
-        );
-        let (mut warnings, mut separator) = (Warnings::default(), None);
-        let (format, header) = if source.is_zip() {
-            let sheet = workbook::read(source, options.sheet.as_deref(), &wanted)?;
-            warnings.extend(sheet.warning.map(|it| Warning::new(WarningKind::AmbiguousInput, it)));
-            (Format::Sheet(sheet.rows.into_iter()), sheet.header)
+        let others = filtered.chain(options.date_column.as_deref());
+        let wanted = Wanted::new(names.iter().copied().chain(others));
+        let (mut survey, mut separator) = (Survey::default(), None);
+        let (format, header) = if source.peek(4)? == b"PK\x03\x04" {
+            let bytes = source.limited("size", workbook::MOST_FILE_BYTES, None)?.into_bytes()?;
+            let mut book = Workbook::new(&path, &bytes)?;
+            let asked = options.sheet.as_ref().map(|name| book.sheet(name));
+            let sheet = asked.unwrap_or_else(|| book.likeliest(&wanted, &mut survey))?;
+            let (rows, header) = book.read(&sheet, &wanted)?;
+            (Format::Sheet(rows.into_iter()), header)
         } else {
-            let mut lines = Lines::new(source)?;
-            if json::is_json(&mut lines)? {
-                (Format::Json(JsonLines::new(lines)), Header::default())
+            let (text, sample) = source.decoded()?;
+            if json::is_json(&path, &sample)? {
+                (Format::Json(Lines::new(text), json::Keys::default()), Header::default())
             } else {
-                let (text, header) = Delimited::new(lines, options.separator, &wanted)?;
-                separator = Some(text.separator);
-                (Format::Delimited(text), header)
+                let (mark, header) = delimited::layout(&sample, options.separator, &wanted);
+                let text = Delimited::new(Lines::new(text), *separator.insert(mark), &sample);
+                (Format::Delimited(Box::new(text)), header)
             }
         };
-        require::limit(
-            &format!("the number of columns in {path}"),
-            header.names.len() as u64,
-            MOST_COLUMNS,
-        )?;
+        let quantity = format!("the number of columns in {path}");
+        require::limit(&quantity, header.names.len() as u64, MOST_COLUMNS as u64)?;
         let mut table = Self {
             path,
-            names: header.names,
-            has_header: header.is_in_file,
+            header,
             has_named_columns: !names.is_empty(),
             separator,
             options: options.clone(),
@@ -122,13 +117,14 @@ impl<'a> Table<'a> {
             has_rows_unseen: false,
             shared_marks: OnceLock::new(),
             format,
-            data_line: header.data_line,
-            filter: Filter::default(),
-            warnings: Mutex::new(warnings),
+            survey: Mutex::new(survey),
         };
         table.read_ahead()?;
-        for condition in &options.conditions {
-            table.filter.add(condition.clone(), table.index_of(&condition.column)?);
+        for (at, condition) in options.conditions.iter().enumerate() {
+            table.options.conditions[at].index = table.index_of(&condition.column)?;
+        }
+        if separator == Some(b' ') && table.header.names[0] == "#" {
+            table.survey().warn("the header's # is taken to name the first column; if it marks a comment, delete it");
         }
         Ok(table)
     }
@@ -144,14 +140,7 @@ impl<'a> Table<'a> {
     /// be skipped. So take all of a row's values before storing any. Any other error always ends
     /// the reading, and so does a file that leaves no row.
     pub fn for_each_row(self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<ReadSummary> {
-        let shared = Visit::new(&self.path, self.ahead.front().map(|first| first.line));
-        self.visit_rows(shared, |row, flaw| match flaw {
-            Some(Flaw::Shape(problem)) => Err(row.error(problem)),
-            Some(Flaw::Totals) => Err(row.error(
-                "the row holds totals, not data; delete it or pass `with_bad_rows_skipped`",
-            )),
-            None => visit(row),
-        })
+        self.visit_rows(true, |row, error| error.map_or_else(|| visit(row), Err))
     }
 
     /// Like [`Table::for_each_row`], for rows that each stand alone, so that none is refused.
@@ -160,37 +149,38 @@ impl<'a> Table<'a> {
     #[doc(hidden)]
     pub fn for_each_row_with_error(
         self,
-        mut visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,
+        visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,
     ) -> Result<ReadSummary> {
-        let shared = Visit::new(&self.path, None);
-        self.visit_rows(shared, |row, flaw| match flaw {
-            Some(Flaw::Shape(problem)) => visit(row, Some(row.error(problem))),
-            _ => visit(row, None),
-        })
+        self.visit_rows(false, visit)
     }
 
     fn visit_rows(
         mut self,
-        shared: Visit,
-        mut visit: impl FnMut(Row<'_>, Option<Flaw>) -> Result<()>,
+        is_series: bool,
+        mut visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,
     ) -> Result<ReadSummary> {
-        let mut summary = ReadSummary::default();
+        let first_line = self.ahead.front().map(|first| first.line).filter(|_| is_series);
+        let shared = Visit { path: self.path.clone(), first_line, ..Visit::default() };
+        shared.survey.replace(std::mem::take(&mut self.survey()));
+        let (mut summary, last) = (ReadSummary::default(), self.last_column_of_values());
         let (mut record, mut first_skipped, mut count) = (Record::default(), None, 0);
         let quantity = format!("the number of rows in {}", self.path);
         while self.next(&mut record)? {
             count = require::limit(&quantity, count + 1, MOST_ROWS)?;
             let row = Row { record: &record, visit: &shared };
-            let outcome = match self.flaw(&record)? {
-                Some(flaw) => visit(row, Some(flaw)),
-                None => {
-                    self.filter.observe(&record);
-                    if !self.filter.keeps(&record) {
-                        summary.filtered_rows += 1;
-                        continue;
-                    }
-                    visit(row, None)
-                }
-            };
+            let error = self.flaw(&record, is_series)?.map(|problem| row.error(problem));
+            // Some writers leave off empty cells. Nothing has slipped if the last value is in place.
+            let is_short = self.separator.is_some() && record.len() < self.header.names.len();
+            let may_have_slipped =
+                Some(SHORT_ROW).filter(|_| is_short && !is_value(record.text(last)));
+            if let (Some(doubt), None) = (record.doubt.or(may_have_slipped), &error) {
+                shared.survey.borrow_mut().note_doubt(doubt, record.line);
+            }
+            if error.is_none() && !filter::keeps(&mut self.options.conditions, &record) {
+                summary.filtered_rows += 1;
+                continue;
+            }
+            let outcome = visit(row, error);
             let may_skip = !shared.is_ambiguous.take() && self.options.skips_bad_rows;
             match outcome {
                 Ok(()) => summary.rows += 1,
@@ -201,49 +191,48 @@ impl<'a> Table<'a> {
                 Err(error) => return Err(error),
             }
         }
-        self.finish(summary, first_skipped, &shared)
+        *self.survey() = shared.survey.take();
+        self.finish(summary, first_skipped)
     }
 
-    fn finish(
-        self,
-        mut summary: ReadSummary,
-        first_skipped: Option<Error>,
-        shared: &Visit,
-    ) -> Result<ReadSummary> {
+    fn finish(self, mut summary: ReadSummary, skipped: Option<Error>) -> Result<ReadSummary> {
+        let survey = std::mem::take(&mut *self.survey());
+        let mut unmatched = self.options.conditions.iter().filter_map(Condition::unmatched);
         if summary.rows == 0 {
-            let problem = match (summary.filtered_rows, self.filter.unmatched().next()) {
+            let problem = match (summary.filtered_rows, unmatched.next()) {
                 (0, _) => "has no rows below its header".to_owned(),
                 (_, Some(unmatched)) => format!("the filters leave no row: {unmatched}"),
                 (_, None) => "the filters leave no row".to_owned(),
             };
-            return Err(first_skipped.unwrap_or_else(|| file_error(&self.path, None, problem)));
+            return Err(skipped.unwrap_or_else(|| file_error(&self.path, None, problem)));
         }
-        summary.warnings = self.warnings.into_inner().unwrap_or_else(PoisonError::into_inner);
-        summary
-            .warnings
-            .extend(self.filter.unmatched().map(|it| Warning::new(WarningKind::NoEffect, it)));
-        summary.warnings.extend(shared.midnight_line.get().map(|line| {
-            Warning::new(
-                WarningKind::AmbiguousInput,
-                format!(
-                    "the times have no date and fall back on line {line}, but are all taken as one \
-                 day's; if they run past midnight, give their dates using `with_date_column`"
-                ),
-            )
-        }));
-        summary.warnings.extend(first_skipped.map(|error| {
+        let doubt = survey.doubt_besides(workbook::HIDDEN);
+        if let Some(doubt) = doubt.filter(|_| self.options.refuses_doubts) {
+            return Err(file_error(&self.path, None, doubt));
+        }
+        summary.warnings = survey.into_warnings(summary.rows);
+        unmatched.for_each(|text| summary.warnings.push(WarningKind::NoEffect, text));
+        if let Some(error) = skipped {
             let (skipped, all) = (summary.skipped_rows, summary.skipped_rows + summary.rows);
-            Warning::new(
-                WarningKind::SkippedRows,
-                format!("skipped {skipped} of {all} rows; the first is {error}"),
-            )
-        }));
+            let text = format!("skipped {skipped} of {all} rows; the first is {error}");
+            summary.warnings.push(WarningKind::SkippedRows, text);
+        }
         Ok(summary)
     }
 
-    pub(super) fn warn(&self, warning: String) {
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.push(WarningKind::AmbiguousInput, warning);
+    pub(super) fn survey(&self) -> MutexGuard<'_, Survey> {
+        self.survey.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn is_workbook(&self) -> bool {
+        matches!(self.format, Format::Sheet(_))
+    }
+
+    /// The last column in which a full row has a number or a time, or else the last of all.
+    fn last_column_of_values(&self) -> usize {
+        let full = self.ahead.iter().filter(|row| row.len() >= self.header.names.len());
+        let last = full.filter_map(|row| (0..row.len()).rfind(|&at| is_value(row.text(at)))).max();
+        last.unwrap_or(self.header.names.len() - 1)
     }
 
     fn read_ahead(&mut self) -> Result<()> {
@@ -253,19 +242,16 @@ impl<'a> Table<'a> {
             self.ahead.push_back(record.clone());
         }
         self.has_rows_unseen = bytes >= BYTES_AHEAD;
-        if let Format::Json(json) = &self.format {
-            (self.names, self.has_header) = (json.names.clone(), true);
+        if let Format::Json(_, keys) = &self.format {
+            (self.header.names, self.header.is_in_file) = (keys.0.iter().cloned().collect(), true);
         }
-        if !self.names.is_empty() {
-            return Ok(());
-        }
-        Err(match self.ahead.front() {
-            Some(Record { line, flaw: Some(flaw), .. }) => {
-                file_error(&self.path, Some(*line), flaw)
-            }
-            Some(_) => file_error(&self.path, None, "has no header in its first 200 lines"),
-            None => file_error(&self.path, None, "is empty"),
-        })
+        let (line, problem) = match self.ahead.front() {
+            _ if !self.header.names.is_empty() => return Ok(()),
+            Some(Record { line, flaw: Some(flaw), .. }) => (Some(*line), flaw.as_str()),
+            Some(_) => (None, "has no header in its first 200 lines"),
+            None => (None, "is empty"),
+        };
+        Err(file_error(&self.path, line, problem))
     }
 
     fn next(&mut self, record: &mut Record) -> Result<bool> {
@@ -279,42 +265,51 @@ impl<'a> Table<'a> {
         loop {
             let has_more = match &mut self.format {
                 Format::Delimited(text) => text.next(record)?,
-                Format::Json(json) => json.next(record)?,
+                Format::Json(lines, keys) => keys.next(lines, record)?,
                 Format::Sheet(rows) => rows.next().map(|row| *record = row).is_some(),
             };
             // Files that were joined end to end repeat their header.
-            let is_header = self.has_header
-                && self.names.iter().enumerate().all(|(index, name)| record.text(index) == name);
-            let is_remark = record.is_blank() || self.separator.is_some() && record.is_comment();
-            if !has_more || !(is_remark || is_header || record.line < self.data_line) {
+            let is_header = self.header.is_in_file
+                && self
+                    .header
+                    .names
+                    .iter()
+                    .enumerate()
+                    .all(|(index, name)| record.text(index) == name);
+            let is_remark = record.is_blank() || record.is_comment() && self.is_not_data(record);
+            if !has_more || !(is_remark || is_header || record.line < self.header.data_line) {
                 return Ok(has_more);
             }
         }
     }
 
-    fn flaw(&mut self, record: &Record) -> Result<Option<Flaw>> {
-        if record.flaw.is_some() {
-            return Ok(record.flaw.clone().map(Flaw::Shape));
-        }
+    /// Whether a row that starts as a comment does is one. A first cell may well be `# 12`.
+    fn is_not_data(&self, record: &Record) -> bool {
+        let is_prose = || record.len() != self.header.names.len() && !record.filled().any(is_value);
+        let is_spaced = self.separator == Some(b' ') && record.text(0).len() == 1;
+        self.separator.is_some() && (record.width() == 1 || is_spaced || is_prose())
+    }
+
+    /// Why a row as a whole is not data.
+    fn flaw(&mut self, record: &Record, may_be_total: bool) -> Result<Option<String>> {
+        let (cells, columns) = (record.width(), self.header.names.len());
         // A stray separator moves the cells after it into the wrong columns.
-        if self.separator.is_some() && record.width() > self.names.len() {
-            return Ok(Some(Flaw::Shape(format!(
-                "the row has {} cells, but the table has {} columns; a cell that holds the \
-                 separator must be in double quotes, and `with_separator` sets another",
-                record.width(),
-                self.names.len()
-            ))));
+        if record.flaw.is_none() && self.separator.is_some() && cells > columns {
+            return Ok(Some(format!(
+                "the row has {cells} cells, but the table has {columns} columns; a cell that holds \
+                 the separator must be in double quotes, and `with_separator` sets another"
+            )));
         }
-        if record.filled().next().is_some_and(is_total) {
+        if record.flaw.is_none() && may_be_total && record.filled().next().is_some_and(is_total) {
             let mut following = Record::default();
             if self.ahead.is_empty() && self.read(&mut following)? {
                 self.ahead.push_back(following);
             }
             if self.ahead.front().is_none_or(|next| next.filled().next().is_some_and(is_total)) {
-                return Ok(Some(Flaw::Totals));
+                return Ok(Some(TOTALS.to_owned()));
             }
         }
-        Ok(None)
+        Ok(record.flaw.clone())
     }
 }
 
@@ -322,19 +317,15 @@ impl<'a> Table<'a> {
 fn is_total(cell: &str) -> bool {
     const WORDS: [&str; 9] =
         ["total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "average", "mean"];
-    if !cell.starts_with(['T', 'G', 'S', 'A', 'M', 't', 'g', 's', 'a', 'm']) {
-        return false;
-    }
-    let word = cell.split(['(', '[', ':']).next().unwrap_or(cell);
-    word.len() <= 12 && WORDS.contains(&folded(word).as_str())
+    let word = || cell.split(['(', '[', ':']).next().filter(|word| word.len() <= 12).map(folded);
+    let may_be = cell.starts_with(['T', 'G', 'S', 'A', 'M', 't', 'g', 's', 'a', 'm']);
+    may_be && word().is_some_and(|word| WORDS.contains(&word.as_str()))
 }
 
 impl fmt::Debug for Table<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Table")
-            .field("path", &self.path)
-            .field("columns", &self.names)
-            .finish_non_exhaustive()
+        let mut table = f.debug_struct("Table");
+        table.field("path", &self.path).field("columns", &self.header.names).finish_non_exhaustive()
     }
 }
 

@@ -1,142 +1,177 @@
 //! The rows of a sheet in an xlsx workbook.
 
-use std::io::Cursor;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+use std::io::{BufReader, Cursor};
 
-use calamine::{DataRef, ExcelDateTime, Reader, Xlsx, XlsxError};
+use calamine::{DataRef, ExcelDateTime, Reader, Sheet, SheetVisible, Xlsx, XlsxError};
+use quick_xml::{XmlVersion, events::Event};
+use zip::ZipArchive;
 
-use super::header::{self, Header, Wanted};
-use super::record::{Cell, Record};
-use super::source::Source;
+use super::header::{self, Header, ROWS_SEARCHED, Wanted};
+use super::record::{Cell, MOST_COLUMNS, Record};
+use super::survey::{Doubt, Survey};
 use super::{file_error, listed};
 use crate::error::{Error, Result};
 use crate::require;
 use crate::units::quoted;
 
-const MOST_FILE_BYTES: u64 = 256 << 20;
+pub(super) const MOST_FILE_BYTES: u64 = 256 << 20;
 /// For the unpacked parts, and again for a sheet's cells in memory.
 const MOST_UNPACKED_BYTES: u64 = 1 << 30;
-const MOST_COLUMNS: u64 = 16_384;
+pub(super) const HIDDEN: Doubt = ("a hidden row is read", "`with_filter` leaves rows out");
+const ALL_ZERO: Doubt = (
+    "a column's formulas all give 0, as if never calculated, from the one",
+    "open the workbook in a spreadsheet and save it",
+);
 
-pub(super) struct Sheet {
-    pub(super) rows: Vec<Record>,
-    pub(super) header: Header,
-    pub(super) warning: Option<String>,
+pub(super) struct Workbook<'a> {
+    path: String,
+    cells: Xlsx<Cursor<&'a [u8]>>,
+    parts: ZipArchive<Cursor<&'a [u8]>>,
 }
 
-/// The sheet that is asked for, or the first with most of the wanted columns.
-pub(super) fn read(source: Source<'_>, asked: Option<&str>, wanted: &Wanted) -> Result<Sheet> {
-    let path = source.name.clone();
-    let bytes = source.limited_to(MOST_FILE_BYTES)?.into_bytes()?;
-    let quantity = format!("the unpacked size of {path} in bytes");
-    require::limit(&quantity, unpacked_size(&bytes), MOST_UNPACKED_BYTES)?;
-    let file = Xlsx::new(Cursor::new(bytes)).map_err(|error| damaged(&path, &error))?;
-    let names = file.sheet_names();
-    let mut workbook = Workbook { file, path: &path };
+/// For each column with formulas, the first one's line if they all give 0, as some libraries write.
+type Zeros = BTreeMap<usize, Option<u64>>;
 
-    let mut rivals = Vec::new();
-    let chosen = if let Some(asked) = asked {
+impl<'a> Workbook<'a> {
+    pub(super) fn new(path: &str, bytes: &'a [u8]) -> Result<Self> {
+        let mut parts = ZipArchive::new(Cursor::new(bytes)).map_err(|it| damaged(path, it))?;
+        let sizes = (0..parts.len()).filter_map(|at| Some(parts.by_index_raw(at).ok()?.size()));
+        let quantity = format!("the unpacked size of {path} in bytes");
+        require::limit(&quantity, sizes.fold(0, u64::saturating_add), MOST_UNPACKED_BYTES)?;
+        let cells = Xlsx::new(Cursor::new(bytes)).map_err(|error| damaged(path, error))?;
+        Ok(Self { path: path.to_owned(), cells, parts })
+    }
+
+    /// The sheet of this name or position.
+    pub(super) fn sheet(&self, asked: &str) -> Result<String> {
+        let names = self.cells.sheet_names();
         let by_name = names.iter().find(|name| name.to_lowercase() == asked.to_lowercase());
         let by_position = || names.get(asked.parse::<usize>().ok()?.checked_sub(1)?);
-        by_name.or_else(by_position).ok_or_else(|| {
-            let problem = format!("has no sheet {}; it has {}", quoted(asked), listed(&names));
-            file_error(&path, None, problem)
-        })?
-    } else {
-        let mut most_matches = 0;
-        for name in &names {
-            let header = header::find(&workbook.rows(name, header::ROWS_SEARCHED)?, wanted);
-            if header.matches > most_matches {
-                (most_matches, rivals) = (header.matches, Vec::new());
-            }
-            if header.matches == most_matches && !header.names.is_empty() {
-                rivals.push(name);
-            }
+        let problem = format!("has no sheet {}; it has {}", quoted(asked), listed(&names));
+        by_name.or_else(by_position).cloned().ok_or_else(|| file_error(&self.path, None, problem))
+    }
+
+    /// The first sheet with most of the wanted columns, and a visible one if there is any.
+    pub(super) fn likeliest(&mut self, wanted: &Wanted, survey: &mut Survey) -> Result<String> {
+        let mut ranked = BTreeMap::<_, Vec<String>>::new();
+        for Sheet { name, visible, .. } in self.cells.sheets_metadata().to_vec() {
+            let header = header::find(&self.rows(&name, ROWS_SEARCHED)?.0, wanted, false);
+            let rank = (!header.names.is_empty(), header.rank.0, visible == SheetVisible::Visible);
+            ranked.entry(rank).or_default().push(name);
         }
-        *rivals.first().ok_or_else(|| file_error(&path, None, "is empty"))?
-    };
-    let rows = workbook.rows(chosen, usize::MAX)?;
-    let header = header::find(&rows[..rows.len().min(header::ROWS_SEARCHED)], wanted);
-    let warning = (rivals.len() > 1 && header.matches == wanted.len()).then(|| {
-        let others = listed(rivals[1..].iter().copied());
-        format!("read the sheet {} and not {others}; `with_sheet` picks another", quoted(chosen))
-    });
-    Ok(Sheet { rows, header, warning })
-}
-
-struct Workbook<'a> {
-    file: Xlsx<Cursor<Vec<u8>>>,
-    path: &'a str,
-}
-
-impl Workbook<'_> {
-    /// Cell by cell: a whole range would take memory for every empty cell up to the farthest.
-    fn rows(&mut self, sheet: &str, most: usize) -> Result<Vec<Record>> {
-        let path = self.path;
-        let mut cells = match self.file.worksheet_cells_reader(sheet) {
-            Err(XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),
-            other => other.map_err(|error| damaged(path, &error))?,
+        let Some(((true, matches, is_visible), mut others)) = ranked.pop_last() else {
+            return Err(file_error(&self.path, None, "is empty"));
         };
-        let (mut rows, mut row, mut bytes) = (Vec::new(), Record::default(), 0);
-        while let Some(cell) = cells.next_cell().map_err(|error| damaged(path, &error))? {
-            let (line, column) = cell.get_position();
-            if u64::from(line) + 1 != row.line {
-                if !row.is_blank() {
-                    bytes += row.bytes_held();
-                    rows.push(row.clone());
-                }
-                row.restart(u64::from(line) + 1);
+        let name = others.remove(0);
+        if matches == wanted.names.len() && !is_visible {
+            survey.warn(format_args!("read the hidden sheet {}", quoted(&name)));
+        } else if matches == wanted.names.len() && !others.is_empty() {
+            let choice = format!("{} and not {}", quoted(&name), listed(&others));
+            survey.warn(format_args!("read the sheet {choice}; `with_sheet` picks another"));
+        }
+        Ok(name)
+    }
+
+    pub(super) fn read(mut self, sheet: &str, wanted: &Wanted) -> Result<(Vec<Record>, Header)> {
+        let (mut rows, mut zeros) = self.rows(sheet, usize::MAX)?;
+        let header = header::find(&rows[..rows.len().min(ROWS_SEARCHED)], wanted, false);
+        zeros.retain(|&at, _| header.names.get(at).is_some_and(|name| wanted.may_include(name)));
+        let hidden = self.hidden_rows(sheet).unwrap_or_default();
+        for row in &mut rows {
+            let is_zero = zeros.values().any(|&line| line == Some(row.line));
+            row.doubt = is_zero.then_some(ALL_ZERO).or(hidden.get(&row.line).and(Some(HIDDEN)));
+        }
+        Ok((rows, header))
+    }
+
+    /// Cell by cell: a whole range would take memory for every empty cell up to the farthest.
+    fn rows(&mut self, sheet: &str, most: usize) -> Result<(Vec<Record>, Zeros)> {
+        let damaged = |error| damaged(&self.path, error);
+        let mut cells = match self.cells.worksheet_cells_reader(sheet) {
+            Err(XlsxError::NotAWorksheet(_)) => return Ok(Default::default()),
+            other => other.map_err(damaged)?,
+        };
+        let (mut rows, mut zeros, mut bytes) = (Vec::<Record>::new(), Zeros::new(), 0);
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+            let (line, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
+            let unknown = |_| Some(("a formula that was never calculated".to_owned(), false));
+            let text = text_of(&cell.value).or_else(|| cell.formula.as_ref().and_then(unknown));
+            let Some((text, is_typed)) = text.filter(|it| !it.0.trim().is_empty()) else {
+                continue;
+            };
+            require::limit("a sheet's number of columns", column as u64 + 1, MOST_COLUMNS as u64)?;
+            if cell.formula.is_some() {
+                let is_zero = text == "0" || text == "00:00:00";
+                zeros.entry(column).or_insert(Some(line)).take_if(|_| !is_zero);
             }
-            if rows.len() >= most {
+            let mut row = rows.pop_if(|row| row.line == line).unwrap_or_else(|| {
+                bytes += rows.last().map_or(0, Record::bytes_held);
+                Record::default()
+            });
+            if rows.len() == most {
                 break;
             }
-            let Some((text, is_typed)) = text_of(cell.get_value()) else { continue };
-            require::limit("a sheet's number of columns", u64::from(column) + 1, MOST_COLUMNS)?;
-            row.set(column as usize, Cell { text: &text, is_typed });
+            row.line = line;
+            row.set(column, Cell { text: &text, is_typed });
             let held = (bytes + row.bytes_held()) as u64;
             require::limit("the size of a sheet's cells in bytes", held, MOST_UNPACKED_BYTES)?;
+            rows.push(row);
         }
-        rows.extend(Some(row).filter(|row| !row.is_blank()));
-        Ok(rows)
+        Ok((rows, zeros))
+    }
+
+    /// The reader of cells does not tell these, so they are taken from the sheet's own part.
+    fn hidden_rows(&mut self, sheet: &str) -> Option<HashSet<u64>> {
+        let id = self.select("xl/workbook.xml", "id", ("name", &[sheet]))?.pop()?;
+        let part = self.select("xl/_rels/workbook.xml.rels", "Target", ("Id", &[&id]))?.pop()?;
+        let part = part.strip_prefix('/').map_or(format!("xl/{part}"), str::to_owned);
+        let lines = self.select(&part, "r", ("hidden", &["1", "true"]))?;
+        Some(lines.iter().flat_map(|line| line.parse()).collect())
+    }
+
+    /// The attribute `asked` of each element in a part whose other attribute has one of some values.
+    fn select(&mut self, part: &str, asked: &str, other: (&str, &[&str])) -> Option<Vec<String>> {
+        let mut xml =
+            quick_xml::Reader::from_reader(BufReader::new(self.parts.by_name(part).ok()?));
+        let (mut buffer, mut found) = (Vec::new(), Vec::new());
+        while let Some(event) = xml.read_event_into(&mut buffer).ok().filter(|it| *it != Event::Eof)
+        {
+            if let Event::Start(tag) | Event::Empty(tag) = &event {
+                let value = |key: &str| {
+                    let it =
+                        tag.attributes().flatten().find(|it| it.key.local_name().as_ref() == key);
+                    Some(it?.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+                };
+                found.extend(
+                    value(other.0).filter(|it| other.1.contains(&&**it)).and_then(|_| value(asked)),
+                );
+            }
+            buffer.clear();
+        }
+        Some(found)
     }
 }
 
-fn damaged(path: &str, error: &XlsxError) -> Error {
+fn damaged(path: &str, error: impl Display) -> Error {
     file_error(path, None, format_args!("is a zip archive, but not a sound xlsx workbook: {error}"))
-}
-
-/// The sum of the sizes that the archive's directory states.
-fn unpacked_size(archive: &[u8]) -> u64 {
-    const ENTRY: usize = 46;
-    let number = |at: usize, length: usize| {
-        let bytes = archive.get(at..at + length)?;
-        Some(bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
-    };
-    let end = archive.windows(4).rposition(|bytes| bytes == b"PK\x05\x06");
-    let first = end.and_then(|end| number(end + 16, 4));
-    let entries = std::iter::successors(first, |&at| {
-        Some(at + ENTRY + number(at + 28, 2)? + number(at + 30, 2)? + number(at + 32, 2)?)
-    });
-    let entries = entries.take_while(|&at| number(at, 4) == Some(0x0201_4b50));
-    // All ones says that the size is in a field for 64 bits, which some writers always use.
-    let sizes = entries.filter_map(|at| number(at + 24, 4)).map(|size| size as u64);
-    sizes.filter(|&size| size != u64::from(u32::MAX)).sum()
 }
 
 /// A cell as a text file would hold it, and whether it is a number or a time.
 fn text_of(value: &DataRef<'_>) -> Option<(String, bool)> {
-    let text = match value {
+    Some(match value {
         DataRef::Empty => return None,
-        DataRef::Int(number) => return Some((number.to_string(), true)),
-        DataRef::Float(number) => return Some((number.to_string(), true)),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            text.clone()
+        DataRef::Int(number) => (number.to_string(), true),
+        DataRef::Float(number) => (number.to_string(), true),
+        DataRef::DateTime(time) => (time_text(time), true),
+        DataRef::Bool(truth) => (truth.to_string(), false),
+        DataRef::Error(error) => (error.to_string(), false),
+        DataRef::SharedString(text) => ((*text).to_owned(), false),
+        DataRef::String(it) | DataRef::DateTimeIso(it) | DataRef::DurationIso(it) => {
+            (it.into(), false)
         }
-        DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::Bool(truth) => truth.to_string(),
-        DataRef::Error(error) => error.to_string(),
-        DataRef::DateTime(time) => return Some((time_text(time), true)),
-    };
-    Some((text, false))
+    })
 }
 
 /// To the millisecond, as spreadsheets show it: 08:00 is stored as a hair less than a third.

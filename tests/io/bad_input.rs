@@ -30,7 +30,7 @@ fn bad_rows_are_skipped_only_on_request_and_counted() {
 
 #[test]
 fn each_flaw_is_named() {
-    let cases: [(&[u8], &[&str]); 14] = [
+    let cases: [(&[u8], &[&str]); 16] = [
         (b"", &["is empty"]),
         (b"start,handle time\n", &["no rows"]),
         (
@@ -47,6 +47,8 @@ fn each_flaw_is_named() {
         (b"{\"start\":1,\"handle time\":2}\n{\"start\":NaN}\n", &["line 2", "NaN"]),
         (b"[\n{\"start\":1}\n]", &["one object a line"]),
         (b"\x1f\x8b\x08\0\0\0", &["compressed"]),
+        (b"\x28\xb5\x2f\xfd\x04\x58\x71\0\0t,s", &["binary", "compressed"]),
+        (b"PAR1\x15\x04\x15\x30", &["binary", "Parquet"]),
         (b"PK\x03\x04", &["xlsx"]),
     ];
     for (file, words) in cases {

@@ -7,6 +7,7 @@ mod forecast;
 mod forms;
 mod fuzz;
 mod samples;
+mod tools;
 mod workbook;
 
 use lindley::Result;

@@ -39,6 +39,7 @@ fn what_is_unclear_names_the_setting() {
     assert_refused(law("1,5\n2,5\n", ""), &["decimal-mark=comma"]);
     assert_refused(law("t\n1,234\n", ""), &["line 2", "decimal-mark=point"]);
     assert_refused(law("ms_taken\n250\n", ""), &["\"ms\" may be its unit", "unit=TIME"]);
+    assert_refused(law("q,t,n\n5,1,700\n1,700\n", ",column=t"), &["fewer cells", "line 3"]);
     assert_refused(law("NaN\n1\n", ""), &["line 1"]);
     assert_refused(law("1\noops\n2\n", ""), &["line 2"]);
     assert_refused(law("1\n", ",colum=t"), &["colum=t", "column"]);

@@ -23,7 +23,10 @@ pub fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         format!(r#"<Relationship Id="{id}" Type="{OFFICE}/{kind}" Target="{target}"/>"#)
     };
     let links = each(&|name| link(name, "worksheet", &format!("worksheets/{name}.xml")));
-    let names = each(&|name| format!(r#"<sheet name="{name}" sheetId="1" r:id="{name}"/>"#));
+    let names = each(&|name| {
+        let state = if name == "Hidden" { "hidden" } else { "visible" };
+        format!(r#"<sheet name="{name}" sheetId="1" state="{state}" r:id="{name}"/>"#)
+    });
     let styles = [0, 22, 21, 46].map(|format| format!(r#"<xf numFmtId="{format}"/>"#)).concat();
     let parts = [
         (
@@ -109,6 +112,46 @@ fn a_sheet_is_chosen_by_name_or_position() {
         read_with(&file, &ReadOptions::new().with_sheet("May")),
         &["\"March\", \"April\""],
     );
+}
+
+fn warnings(sheets: &[(&str, &str)]) -> String {
+    read_with(workbook(sheets), &ReadOptions::new()).unwrap().1.warnings().concat()
+}
+
+#[test]
+fn what_is_hidden_is_passed_over_or_named() {
+    let sheets = [("Hidden", &*CALLS.replace("1.234", "7")), ("March", CALLS)];
+    assert_eq!((read(workbook(&sheets)), warnings(&sheets)), (Ok(JOBS.to_vec()), String::new()));
+    assert!(warnings(&[("Notes", NOTES), ("Hidden", CALLS)]).contains("the hidden sheet"));
+    let filtered = CALLS.replace(r#"<row r="6">"#, r#"<row r="6" hidden="1">"#);
+    assert!(
+        warnings(&[("Notes", NOTES), ("March", &filtered)])
+            .contains("hidden row is read on line 6;")
+    );
+    assert_eq!(warnings(&[("Hidden", &filtered), ("March", CALLS)]), "");
+}
+
+#[test]
+fn formulas_that_were_never_calculated_are_named() {
+    let with = |value: &str| CALLS.replace("<v>1.234</v>", &format!("<f>A4*2</f>{value}"));
+    assert_eq!(warnings(&[("A", &with("<v>1.234</v>"))]), "");
+    // openpyxl leaves the value out, and XlsxWriter writes 0.
+    assert_refused(read(workbook(&[("A", &with("<v/>"))])), &["line 4", "never calculated"]);
+    assert!(
+        warnings(&[("A", &with("<v>0</v>"))]).contains("never calculated, from the one on line 4")
+    );
+}
+
+#[test]
+fn differences_of_times_are_not_seconds_unsaid() {
+    let first_row = CALLS.split(r#"<row r="6">"#).next().unwrap();
+    // 45740.335416666669 less 45740.333333333336, which is three minutes.
+    assert!(
+        warnings(&[("A", &first_row.replace("1.234", "2.0833333328482695E-3"))]).contains("=1d")
+    );
+    for seconds in ["0.25", "0.00208412345678"] {
+        assert_eq!(warnings(&[("A", &first_row.replace("1.234", seconds))]), "");
+    }
 }
 
 #[test]

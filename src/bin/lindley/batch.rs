@@ -252,13 +252,11 @@ fn set<'a>(settings: &mut Vec<(&'a str, Option<String>)>, flag: &'a Arg, cell: &
 
 /// Whether a name is a flag with a unit or another word added, or with a slip in it.
 fn resembles(name: &str, flag: &str) -> bool {
-    let letters = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<Vec<_>>();
+    let letters = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "");
     let is_label = ["name", "id", "label"].iter().any(|ending| name.ends_with(ending));
     let (name, flag) = (letters(name), letters(flag));
-    let head = name.iter().zip(&flag).take_while(|(a, b)| a == b).count();
-    let ends = name[head..].iter().rev().zip(flag[head..].iter().rev());
-    let differing = name.len().max(flag.len()) - head - ends.take_while(|(a, b)| a == b).count();
-    !is_label && (head == flag.len() || differing <= if flag.len() > 5 { 2 } else { 1 })
+    let is_slip = strsim::osa_distance(&name, &flag) <= if flag.len() > 5 { 2 } else { 1 };
+    !is_label && (name.starts_with(&flag) || is_slip)
 }
 
 fn status_word(failure: &Failure) -> &'static str {

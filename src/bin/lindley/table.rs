@@ -1,6 +1,12 @@
 //! Numbers in readable units, and aligned columns.
 
+use comfy_table::ColumnConstraint::UpperBoundary;
+use comfy_table::Width;
+
 use crate::output::printable;
+
+/// A longer cell wraps, so that it does not widen every row.
+const WIDEST_COLUMN: u16 = 202;
 
 /// What a number measures, which decides how a person is shown it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -63,18 +69,15 @@ pub fn rounded(value: f64, digits: i32) -> String {
 
 /// Rows of cells as indented lines, each column as wide as its widest cell.
 pub fn aligned(rows: &[Vec<String>]) -> String {
-    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-    for row in rows {
-        for (width, cell) in widths.iter_mut().zip(row) {
-            *width = cell.chars().count().clamp(*width, 200);
-        }
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING);
+    table.add_rows(
+        rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+    );
+    for column in table.column_iter_mut() {
+        column.set_padding((2, 0)).set_constraint(UpperBoundary(Width::Fixed(WIDEST_COLUMN)));
     }
-    let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(&widths).map(|(cell, &width)| format!("  {:width$}", printable(cell)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    table.lines().map(|line| line.trim_end().to_owned() + "\n").collect()
 }
 
 /// A paragraph in lines of about 100 characters, the later ones indented.

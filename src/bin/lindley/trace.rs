@@ -33,8 +33,14 @@ pub struct Args {
     #[arg(long, value_name = "COLUMN")]
     arrival_column: String,
     /// The column with its service time, or NAME=TIME for the time that 1 stands for; repeats add up
-    #[arg(long, value_name = "COLUMN", required = true)]
+    #[arg(long, value_name = "COLUMN", required_unless_present = "end_column")]
     service_column: Vec<String>,
+    /// In place of --service-column: the column with the time at which its service ends
+    #[arg(long, value_name = "COLUMN", conflicts_with = "service_column")]
+    end_column: Option<String>,
+    /// The column with the time at which its service starts [default: the arrival]
+    #[arg(long, value_name = "COLUMN", requires = "end_column", conflicts_with = "service_column")]
+    start_column: Option<String>,
     /// Replay on this many servers; without it, find the least that meet the targets
     #[arg(long, value_name = "K", value_parser = values::count)]
     servers: Option<u64>,
@@ -113,8 +119,12 @@ impl Args {
         let shown = bar.clone();
         let options = self.file_flags.read_options()?;
         let options = options.with_progress(move |bytes, size| show_progress(&shown, bytes, size));
-        let (mut log, summary) =
-            LogColumns::new(&self.arrival_column, &services)?.read(&self.file, &options)?;
+        let (arrival, start) = (&self.arrival_column, self.start_column.as_ref());
+        let columns = match &self.end_column {
+            Some(end) => LogColumns::between(arrival, start.unwrap_or(arrival), end),
+            None => LogColumns::new(arrival, &services)?,
+        };
+        let (mut log, summary) = columns.read(&self.file, &options)?;
         if let Some(tick) = self.spread {
             log = log.spread(tick, self.check.seed.unwrap_or(1))?;
         }

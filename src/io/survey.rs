@@ -1,0 +1,102 @@
+//! What the rows of a table show together: the signs of a misreading that no one cell gives.
+
+use std::collections::BTreeMap;
+
+use super::shown;
+use crate::units::quoted;
+use crate::warning::{WarningKind, Warnings};
+
+/// What may be wrong with a row that is read all the same, and what to do about it.
+pub(super) type Doubt = (&'static str, &'static str);
+
+const STRAY_TIME: Doubt = (
+    "a time lies half a year or more from the rest",
+    "if it is a slip or a placeholder, as 1970 often is, correct it or delete the row",
+);
+/// Half a year, so that an empty period lies between rows that are a year apart.
+const PERIOD: f64 = 182.0 * 86_400.0;
+
+/// A column of plain numbers that are taken as seconds, since nothing gives their unit.
+#[derive(Debug)]
+pub(super) struct Bare {
+    pub(super) name: String,
+    pub(super) is_whole: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    warnings: Warnings,
+    pub(super) bare_clock: Option<Bare>,
+    pub(super) bare_service: Option<Bare>,
+    /// Some time of a known unit has a fraction of a second.
+    pub(super) has_fine_clock: bool,
+    /// The sum of the durations.
+    pub(super) work: f64,
+    /// The earliest and the latest time, where the rows are jobs.
+    pub(super) span: Option<(f64, f64)>,
+    /// The first line and the count of each doubt, and of the times in each period.
+    doubts: BTreeMap<Doubt, (u64, u64)>,
+    periods: BTreeMap<i64, (u64, u64)>,
+}
+
+impl Survey {
+    pub(super) fn warn(&mut self, warning: impl std::fmt::Display) {
+        self.warnings.push(WarningKind::AmbiguousInput, warning);
+    }
+
+    pub(super) fn note_doubt(&mut self, doubt: Doubt, line: u64) {
+        self.doubts.entry(doubt).or_insert((line, 0)).1 += 1;
+    }
+
+    pub(super) fn note_time(&mut self, seconds: f64, line: u64) {
+        self.periods.entry((seconds / PERIOD).round() as i64).or_insert((line, 0)).1 += 1;
+    }
+
+    /// The first doubt, other than `allowed`, for a caller that must refuse.
+    pub(super) fn doubt_besides(&self, allowed: Doubt) -> Option<String> {
+        self.doubts.iter().find(|it| *it.0 != allowed).map(located)
+    }
+
+    pub(super) fn into_warnings(mut self, rows: u64) -> Warnings {
+        let found = self.doubts.iter().map(located).chain(self.stray_times());
+        Vec::from_iter(found.chain(self.wrong_unit(rows))).iter().for_each(|it| self.warn(it));
+        self.warnings
+    }
+
+    /// A placeholder such as 1970-01-01 spreads the jobs over decades, and the rate falls to nothing.
+    fn stray_times(&self) -> Option<String> {
+        let periods = Vec::from_iter(&self.periods);
+        let merged = |a: (u64, u64), b: (u64, u64)| (a.0.min(b.0), a.1 + b.1);
+        let whole = |run: &[(&i64, &(u64, u64))]| run.iter().map(|it| *it.1).reduce(merged);
+        let mut runs = Vec::from_iter(periods.chunk_by(|a, b| b.0 - a.0 == 1).filter_map(whole));
+        runs.sort_by_key(|run| run.1);
+        let (most, strays) = (runs.pop()?, runs.into_iter().reduce(merged)?);
+        (most.1 > strays.1).then(|| located((&STRAY_TIME, &strays)))
+    }
+
+    fn wrong_unit(&self, rows: u64) -> Option<String> {
+        let span = self.span.map(|(first, last)| last - first).filter(|&span| span > 0.0)?;
+        let (mean, load, length) = (self.work / rows as f64, self.work / span, shown(span));
+        // Milliseconds taken for seconds divide the load by a thousand.
+        let is_idle = |clock: &Bare| load > 0.0 && load < if clock.is_whole { 1.0 } else { 0.01 };
+        let (Bare { name, .. }, sign) = match (&self.bare_service, &self.bare_clock) {
+            (Some(bare), _) | (_, Some(bare)) if mean > 5.0 * span => {
+                (bare, format!("a job then lasts {} in a log of {length}", shown(mean)))
+            }
+            (Some(bare), _) if bare.is_whole && self.has_fine_clock => {
+                (bare, "it holds whole numbers, while the clock has fractions of a second".into())
+            }
+            (_, Some(bare)) if span >= 1e3 && is_idle(bare) => {
+                (bare, format!("the log then lasts {length} and would not keep one server busy"))
+            }
+            _ => return None,
+        };
+        let advice = "naming it as NAME=1ms or NAME=1s sets its unit";
+        Some(format!("column {} is read as seconds, but {sign}; {advice}", quoted(name)))
+    }
+}
+
+fn located(((what, advice), &(line, count)): (&Doubt, &(u64, u64))) -> String {
+    let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+    format!("{what} on line {line}{others}; {advice}")
+}
