@@ -173,8 +173,7 @@ impl SharedWorkload {
 
     /// The same servers with exponential service, for a first guess.
     fn memoryless(&self) -> Result<Self> {
-        let service = Dist::exponential(self.service().mean())?;
-        Ok(Self::new(self.arrival_rate(), service, self.slowdowns())?.with_routing(self.routing()))
+        Ok(Self { service: Dist::exponential(self.service().mean())?, ..self.clone() })
     }
 }
 

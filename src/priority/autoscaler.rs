@@ -133,12 +133,8 @@ impl Autoscaler {
             .map(|Class { rate, service }| (rate * GRID.powi(step), service.clone()));
         let scaled = PriorityWorkload::new(&scaled.collect::<Vec<_>>(), self.workload.preemption)?;
         let targets: Vec<&[Target]> = self.targets.iter().map(Vec::as_slice).collect();
-        let size = match (PriorityWorkload {
-            room: self.workload.room,
-            reach: self.workload.reach,
-            ..scaled
-        })
-        .servers_for(&targets)
+        let size = match (PriorityWorkload { classes: scaled.classes, ..self.workload.clone() })
+            .servers_for(&targets)
         {
             Err(Error::OutOfReach { .. }) if self.limits.1 < u64::MAX => return Ok(self.limits.1),
             size => size?,

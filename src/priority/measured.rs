@@ -14,7 +14,7 @@ const WIDEST_SPREAD: f64 = 10.0;
 
 /// Where the approximations are used.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(crate) enum Reach {
     Measured,
     /// Outside the limits too, for the figures that would otherwise be absent.
     FillingGaps,

@@ -23,6 +23,7 @@ mod bounded;
 mod censoring;
 mod common_rate;
 mod dispatcher;
+mod impatient;
 mod measured;
 mod mixture;
 mod non_preemptive;
@@ -41,7 +42,7 @@ use std::fmt;
 pub use autoscaler::Autoscaler;
 pub use batch::Batch;
 pub use dispatcher::{Action, Dispatcher};
-use measured::Reach;
+pub(crate) use measured::Reach;
 pub use replay::{Job, Replay};
 pub use score::{Favor, Indicator, Scoring, Task};
 
@@ -82,7 +83,8 @@ pub struct PriorityWorkload {
     pub(crate) classes: Vec<Class>,
     pub(crate) preemption: Preemption,
     pub(crate) room: Room,
-    reach: Reach,
+    pub(crate) patience: Option<Dist>,
+    pub(crate) reach: Reach,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -145,7 +147,13 @@ impl PriorityWorkload {
             Ok(Class { rate, service: service.clone() })
         });
         let classes = checked.collect::<Result<_>>()?;
-        Ok(Self { classes, preemption, room: Room::Unlimited, reach: Reach::Measured })
+        Ok(Self {
+            classes,
+            preemption,
+            room: Room::Unlimited,
+            patience: None,
+            reach: Reach::Measured,
+        })
     }
 
     /// Turns away a job of any class that finds this many present, **those in service
@@ -157,6 +165,29 @@ impl PriorityWorkload {
     /// Turns away a job of any class that finds this many **waiting**.
     pub fn with_waiting_room(self, places: u64) -> Self {
         Self { room: Room::Waiting(places), ..self }
+    }
+
+    /// A job of any class gives up when its wait passes a time drawn from this law, so that every
+    /// class is stable at any load. Under [`Preemption::Resume`] the wait includes interruptions,
+    /// and a job can give up with part of its service done.
+    ///
+    /// The means are exact in an unlimited room where patience is exponential and all classes have
+    /// one exponential law of service. Otherwise solving two classes or more is
+    /// [`Error::NoFormula`], and the simulator estimates the figures.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
+    ///
+    /// let call = Dist::exponential(1.0)?;
+    /// let load = PriorityWorkload::new(&[(5.0, call.clone()), (15.0, call)], Preemption::Never)?;
+    /// let state = PriorityQueue::new(load.with_patience(Dist::exponential(2.0 / 3.0)?), 20)?.solve()?;
+    /// assert!((state.class(1)?.abandon_probability()? - 0.116_317_538).abs() < 1e-9);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    #[doc(alias("reneging", "abandonment"))]
+    pub fn with_patience(self, patience: Dist) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// Uses the approximations outside their measured limits too, where a mean wait would
@@ -187,14 +218,28 @@ impl PriorityWorkload {
         self.preemption
     }
 
+    /// The law of patience, if jobs give up.
+    pub fn patience(&self) -> Option<&Dist> {
+        self.patience.as_ref()
+    }
+
     /// The sum over classes of the arrival rate times the mean service time.
     pub fn offered_load(&self) -> f64 {
         total_load(&self.classes)
     }
 
-    /// One class alone in the same room.
+    /// The load that an endless queue would not shed, which the servers must exceed for every
+    /// class to be stable.
+    pub(crate) fn lasting_load(&self) -> f64 {
+        let Self { classes, preemption: _, room, patience, reach: _ } = self;
+        if *room == Room::Unlimited && patience.is_none() { total_load(classes) } else { 0.0 }
+    }
+
+    /// One class alone, in the same room and with the same patience.
     pub(crate) fn alone(&self, class: &Class) -> Result<Workload> {
-        Ok(Workload { room: self.room, ..Workload::poisson(class.rate, class.service.clone())? })
+        let Self { classes: _, preemption: _, room, patience, reach: _ } = self;
+        let plain = Workload::poisson(class.rate, class.service.clone())?;
+        Ok(Workload { room: *room, patience: patience.clone(), ..plain })
     }
 }
 
@@ -250,7 +295,7 @@ impl PriorityQueue {
         let (classes, stable) = (&self.workload.classes, self.stable_classes()?);
         let solved = match self.workload.reach {
             Reach::FillingGaps => self.solve_with_gaps_filled()?,
-            _ => self.solve_classes()?,
+            Reach::Measured | Reach::Anywhere => self.solve_classes()?,
         };
         let loads: Vec<f64> = (1..=classes.len()).map(|end| total_load(&classes[..end])).collect();
         let mut warnings = Warnings::default();
@@ -266,10 +311,17 @@ impl PriorityQueue {
     }
 
     fn solve_classes(&self) -> Result<Vec<SteadyState>> {
-        match (&self.workload.classes[..], self.capacity) {
-            ([only], _) => Ok(vec![Queue::new(self.workload.alone(only)?, self.servers)?.solve()?]),
-            (_, Some(capacity)) => bounded::solve(self, capacity),
-            (_, None) => self.solve_unlimited(),
+        let PriorityWorkload { classes, preemption: _, room: _, patience, reach: _ } =
+            &self.workload;
+        // Where nobody waits, nobody gives up.
+        let patience = patience.as_ref().filter(|_| self.capacity != Some(self.servers));
+        match (&classes[..], patience, self.capacity) {
+            ([only], _, _) => {
+                Ok(vec![Queue::new(self.workload.alone(only)?, self.servers)?.solve()?])
+            }
+            (_, Some(patience), _) => impatient::solve(self, patience),
+            (_, None, Some(capacity)) => bounded::solve(self, capacity),
+            (_, None, None) => self.solve_unlimited(),
         }
     }
 
@@ -292,7 +344,7 @@ impl PriorityQueue {
     }
 
     fn with_classes(&self, classes: Vec<Class>) -> Self {
-        Self { workload: PriorityWorkload { classes, ..self.workload }, ..*self }
+        Self { workload: PriorityWorkload { classes, ..self.workload.clone() }, ..*self }
     }
 
     /// The stable classes, as if the room had no limit.
@@ -325,7 +377,7 @@ impl PriorityQueue {
     /// How many classes, from the top, have a steady state. None is an error.
     pub(crate) fn stable_classes(&self) -> Result<usize> {
         match self.classes_within_servers() {
-            _ if self.capacity.is_some() => Ok(self.workload.classes.len()),
+            _ if self.workload.lasting_load() == 0.0 => Ok(self.workload.classes.len()),
             0 => Err(Error::unstable(self.workload.classes[0].load(), self.servers)),
             stable => Ok(stable),
         }
@@ -359,6 +411,9 @@ impl fmt::Display for PriorityQueue {
         write!(f, "M/{service}/{}", self.servers)?;
         if let Some(capacity) = self.capacity {
             write!(f, "/{capacity}")?;
+        }
+        if let Some(patience) = &self.workload.patience {
+            write!(f, "+{}", patience.kendall())?;
         }
         match (classes.len(), self.workload.preemption) {
             (1, _) => write!(f, " with 1 class"),

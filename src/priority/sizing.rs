@@ -54,7 +54,7 @@ impl PriorityWorkload {
         self.require_targets(targets)?;
         let load = self.offered_load();
         let range = match self.room {
-            Room::Unlimited => (load as u64).saturating_add(1)..=MOST_SERVERS,
+            Room::Unlimited => (self.lasting_load() as u64).saturating_add(1)..=MOST_SERVERS,
             Room::Capacity(capacity) => 1..=capacity.min(MOST_SERVERS),
             Room::Waiting(_) => 1..=MOST_SERVERS,
         };
@@ -91,14 +91,21 @@ impl PriorityWorkload {
     pub(crate) fn require_targets(&self, targets: &[&[Target]]) -> Result<()> {
         require::same_length("the lists of targets", targets.len(), "classes", self.classes.len())?;
         let all = targets.concat();
-        require_complete(&all, &self.alone(&self.classes[0])?)?;
-        if let Some(target) =
-            all.iter().find(|target| target.figure() == Figure::AbandonProbability)
+        let first = self.alone(&self.classes[0])?;
+        require_complete(&all, &first)?;
+        // All classes are turned away alike, but each gives up at its own rate.
+        let blocking: Vec<Target> = all.iter().filter_map(on_blocking).collect();
+        for own in targets.iter().filter(|own| !own.is_empty()) {
+            require_complete(&[own, &blocking[..]].concat(), &first)?;
+        }
+        if let Some(target) = all
+            .iter()
+            .find(|it| self.patience.is_none() && it.figure() == Figure::AbandonProbability)
         {
             return Err(Error::invalid(
                 "the target",
                 target,
-                "on a figure of priority classes, whose jobs never give up",
+                "on another figure, since without patience these jobs never give up",
             ));
         }
         for (class, targets) in self.classes.iter().zip(targets) {

@@ -230,12 +230,6 @@ impl Workload {
         }
     }
 
-    /// Whether an open stream is Markovian or comes in groups, so that no law of independent gaps
-    /// between jobs describes it.
-    pub(crate) fn is_bursty(&self) -> bool {
-        self.arrivals().is_some() && !self.is_poisson() && self.renewal_gap().is_none()
-    }
-
     /// Of a Poisson or renewal stream of single jobs. The caller has ruled out the others.
     pub(crate) fn interarrival_scv(&self) -> f64 {
         self.renewal_gap().map_or(1.0, Dist::scv)

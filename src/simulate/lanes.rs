@@ -19,23 +19,58 @@ pub(super) type Row = [f64; LANES];
 /// Past this many phases or branches, a draw at a time is faster.
 const MOST_PARTS: usize = 12;
 
-/// Sixteen xoshiro256+ generators side by side, and one stream for the laws without a vector form.
-#[derive(Debug, Clone)]
-pub(super) struct LaneStreams {
+/// Rows drawn at a time. More would crowd a path's own state out of the first-level cache.
+const ROWS: usize = 8;
+
+/// Independent draws from one law, made ahead in lanes. The n-th is the same however they are taken.
+#[derive(Debug)]
+#[repr(C, align(64))]
+pub(super) struct Draws {
+    rows: [Row; ROWS],
+    /// Sixteen xoshiro256+ generators side by side, and one stream for the laws without a vector form.
     state: [[u64; LANES]; 4],
     scalar: Stream,
+    sampler: Sampler,
+    taken: usize,
 }
 
-impl LaneStreams {
-    pub(super) fn new(mut scalar: Stream) -> Self {
-        Self { state: from_fn(|_| from_fn(|_| scalar.random())), scalar }
+impl Draws {
+    pub(super) fn new(sampler: &Sampler, mut scalar: Stream) -> Self {
+        let (rows, state) = ([[0.0; LANES]; ROWS], from_fn(|_| from_fn(|_| scalar.random())));
+        Self { rows, state, scalar, sampler: sampler.clone(), taken: ROWS * LANES }
     }
 
-    /// Fills the rows with independent draws.
-    pub(super) fn fill(&mut self, sampler: &Sampler, rows: &mut [Row]) {
-        if !fill_in_lanes(&mut self.state, sampler, rows) {
-            rows.as_flattened_mut().fill_with(|| sampler.sample(&mut self.scalar));
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> f64 {
+        self.take(1)[0]
+    }
+
+    pub(super) fn fill(&mut self, mut values: &mut [f64]) {
+        while !values.is_empty() {
+            let drawn = self.take(values.len());
+            let (now, later) = values.split_at_mut(drawn.len());
+            now.copy_from_slice(drawn);
+            values = later;
         }
+    }
+
+    /// At least one draw, and at most `most`.
+    #[inline(always)]
+    fn take(&mut self, most: usize) -> &[f64] {
+        if self.taken >= ROWS * LANES {
+            self.refill();
+        }
+        let from = self.taken;
+        self.taken = (from + most).min(ROWS * LANES);
+        &self.rows.as_flattened()[from..self.taken]
+    }
+
+    #[inline(never)]
+    fn refill(&mut self) {
+        if !fill_in_lanes(&mut self.state, &self.sampler, &mut self.rows) {
+            self.rows.as_flattened_mut().fill_with(|| self.sampler.sample(&mut self.scalar));
+        }
+        self.taken = 0;
     }
 }
 

@@ -24,15 +24,19 @@
 //! questions that need more than a description, such as a policy or a position.
 
 mod driver;
+mod engine;
 mod estimate;
 mod estimates;
+mod gaps;
 mod goal;
 mod histogram;
 mod lanes;
 pub(crate) mod network;
 mod options;
+mod pool;
 pub(crate) mod queue;
 mod sampler;
+pub(crate) mod shared;
 mod tally;
 pub(crate) mod varying;
 

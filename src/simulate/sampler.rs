@@ -1,6 +1,6 @@
 //! Seeded streams, and draws from a law one at a time.
 
-use rand::{RngExt, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Distribution, Exp1, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -18,9 +18,14 @@ pub(super) fn streams(seed: u64) -> impl Iterator<Item = Stream> {
     })
 }
 
+/// A stream of its own for one part of a path, so that the parts cannot disturb each other's draws.
+pub(super) fn branch(stream: &mut Stream) -> Stream {
+    Stream::seed_from_u64(stream.random())
+}
+
 /// An exponential time with mean 1.
 #[inline]
-pub(super) fn exponential(stream: &mut Stream) -> f64 {
+pub(super) fn exponential(stream: &mut impl Rng) -> f64 {
     Exp1.sample(stream)
 }
 
@@ -90,7 +95,7 @@ impl Sampler {
     }
 
     #[inline]
-    pub(super) fn sample(&self, stream: &mut Stream) -> f64 {
+    pub(super) fn sample(&self, stream: &mut impl Rng) -> f64 {
         match self {
             Self::Constant(value) => *value,
             Self::Exponential { mean } => mean * exponential(stream),
@@ -154,7 +159,7 @@ impl Choice {
     }
 
     #[inline]
-    pub(super) fn draw(&self, stream: &mut Stream) -> usize {
+    pub(super) fn draw(&self, stream: &mut impl Rng) -> usize {
         let level: f64 = stream.random();
         self.cuts.partition_point(|&cut| cut <= level)
     }

@@ -59,7 +59,6 @@ impl SampledJob {
 /// Counts are floats, which are exact far past any run's length.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Totals {
-    /// The time that the jobs' gaps add up to.
     pub(super) elapsed: f64,
     pub(super) served: f64,
     pub(super) blocked: f64,
@@ -69,12 +68,16 @@ pub(super) struct Totals {
     pub(super) served_wait: f64,
     pub(super) abandoned_wait: f64,
     pub(super) service: f64,
+    /// The time in service of jobs that gave up after it was interrupted.
+    pub(super) abandoned_service: f64,
 }
 
 /// All that one path gathers, for one queue, class or station.
 #[derive(Debug, Clone)]
 pub(super) struct Tally {
     pub(super) totals: Totals,
+    /// About the time of one service.
+    pub(super) scale: f64,
     /// Each service level's time, and the jobs that started service within it.
     pub(super) in_time: Vec<(f64, f64)>,
     /// Each watched number of jobs present, and the time spent there.
@@ -88,6 +91,7 @@ impl Tally {
     pub(super) fn new(figures: &[Figure], scale: f64) -> Self {
         let mut tally = Self {
             totals: Totals::default(),
+            scale,
             in_time: Vec::new(),
             states: Vec::new(),
             histograms: Vec::new(),
@@ -105,31 +109,30 @@ impl Tally {
         tally
     }
 
-    /// Adds a job, and its gap to the elapsed time. An engine that keeps its own clock passes a
-    /// gap of 0 and adds to `totals.elapsed` itself.
-    #[inline]
-    pub(super) fn record(&mut self, job: &SampledJob) {
+    /// Adds a job, with its time out of service and in it.
+    #[inline(always)]
+    pub(super) fn record(&mut self, outcome: Outcome, wait: f64, service: f64) {
         let totals = &mut self.totals;
-        totals.elapsed += job.gap;
-        match job.outcome {
+        match outcome {
             Outcome::Blocked => return totals.blocked += 1.0,
             Outcome::Abandoned => {
                 totals.abandoned += 1.0;
-                totals.abandoned_wait += job.wait;
+                totals.abandoned_wait += wait;
+                totals.abandoned_service += service;
             }
             Outcome::Served => {
                 totals.served += 1.0;
-                totals.waited += f64::from(job.wait > 0.0);
-                totals.served_wait += job.wait;
-                totals.service += job.service;
+                totals.waited += f64::from(wait > 0.0);
+                totals.served_wait += wait;
+                totals.service += service;
                 self.in_time
                     .iter_mut()
-                    .for_each(|(within, jobs)| *jobs += f64::from(job.wait <= *within));
+                    .for_each(|(within, jobs)| *jobs += f64::from(wait <= *within));
             }
         }
         for (kind, histogram) in &mut self.histograms {
-            if job.outcome == Outcome::Served || !kind.is_over_served() {
-                histogram.record(if is_wait(*kind) { job.wait } else { job.response() });
+            if outcome == Outcome::Served || !kind.is_over_served() {
+                histogram.record(if is_wait(*kind) { wait } else { wait + service });
             }
         }
     }
@@ -148,8 +151,8 @@ impl Tally {
     }
 
     /// What settles last: waits in units of `scale`, and jobs lost.
-    pub(super) fn signal(&self, scale: f64) -> f64 {
-        (self.totals.served_wait + self.totals.abandoned_wait) / scale
+    pub(super) fn signal(&self) -> f64 {
+        (self.totals.served_wait + self.totals.abandoned_wait) / self.scale
             + self.totals.blocked
             + self.totals.abandoned
     }
@@ -162,9 +165,10 @@ impl Tally {
         };
         let admitted = |t: &Totals| t.served + t.abandoned;
         let wait = |t: &Totals| t.served_wait + t.abandoned_wait;
+        let service = |t: &Totals| t.service + t.abandoned_service;
         match figure {
             Figure::Utilization if servers.is_infinite() => Estimate::certain(0.0),
-            Figure::Utilization => Estimate::ratio(each(&|t| (t.service / servers, t.elapsed))),
+            Figure::Utilization => Estimate::ratio(each(&|t| (service(t) / servers, t.elapsed))),
             Figure::Throughput => Estimate::ratio(each(&|t| (t.served, t.elapsed))),
             Figure::BlockingProbability => {
                 Estimate::share(each(&|t| (t.blocked, t.blocked + admitted(t))))
@@ -174,9 +178,9 @@ impl Tally {
             }
             Figure::AbandonProbability => Estimate::share(each(&|t| (t.abandoned, admitted(t)))),
             Figure::MeanWait => Estimate::ratio(each(&|t| (wait(t), admitted(t)))),
-            Figure::MeanResponse => Estimate::ratio(each(&|t| (wait(t) + t.service, admitted(t)))),
+            Figure::MeanResponse => Estimate::ratio(each(&|t| (wait(t) + service(t), admitted(t)))),
             Figure::MeanQueueLength => Estimate::ratio(each(&|t| (wait(t), t.elapsed))),
-            Figure::MeanInSystem => Estimate::ratio(each(&|t| (wait(t) + t.service, t.elapsed))),
+            Figure::MeanInSystem => Estimate::ratio(each(&|t| (wait(t) + service(t), t.elapsed))),
             Figure::ServedMeanWait => Estimate::ratio(each(&|t| (t.served_wait, t.served))),
             Figure::ServedMeanResponse => {
                 Estimate::ratio(each(&|t| (t.served_wait + t.service, t.served)))
@@ -204,14 +208,24 @@ pub(super) fn is_wait(kind: Figure) -> bool {
     matches!(kind, Figure::WaitQuantile(_) | Figure::ServedWaitQuantile(_))
 }
 
-/// The share of a law's moment that comes from values too rare to show in `draws` draws. A mean
-/// wait follows the second moment of service, so a run cannot see that share of it.
-pub(super) fn unseen_share(law: &Dist, order: u32, draws: u64) -> f64 {
-    let beyond = law.quantile_at(Split::above((3.0 / draws as f64).min(0.5))).unwrap_or(0.0);
-    match law.moment_above(order, -1.0) {
+/// The share of a figure that comes from service times too rare to show in `draws` draws.
+///
+/// A service of length x adds about x · min(x, `reach`) to the waits of others. So a mean wait
+/// follows the second moment where the reach is infinite, and a figure with no reach the first.
+pub(super) fn unseen_share(law: &Dist, reach: f64, draws: u64) -> f64 {
+    let rare = law.quantile_at(Split::above((3.0 / draws as f64).min(0.5))).unwrap_or(0.0);
+    let part_above = |t: f64| match reach {
+        0.0 => law.moment_above(1, t),
+        f64::INFINITY => law.moment_above(2, t),
+        _ => {
+            let within_reach = law.moment_below(2, reach) - law.moment_below(2, t.min(reach));
+            within_reach.max(0.0) + reach * law.moment_above(1, t.max(reach))
+        }
+    };
+    match part_above(-1.0) {
         0.0 => 0.0,
         f64::INFINITY => 1.0,
-        whole => law.moment_above(order, beyond) / whole,
+        whole => part_above(rare) / whole,
     }
 }
 

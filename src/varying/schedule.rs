@@ -79,12 +79,12 @@ impl Piece {
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Schedule {
-    stages: Vec<Stage>,
+    pub(crate) stages: Vec<Stage>,
     pub(crate) service: Dist,
-    servers: u64,
+    pub(crate) servers: u64,
     pub(crate) patience: Option<Dist>,
     pub(crate) backlog: u64,
-    startup_delay: f64,
+    pub(crate) startup_delay: f64,
 }
 
 impl Schedule {

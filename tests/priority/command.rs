@@ -110,3 +110,17 @@ fn the_help_says_that_interruptions_count_as_waiting() {
     let help = text("priority --help").split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(help.contains("interruptions included") && !help.contains("start service within"));
 }
+
+#[test]
+fn classes_and_shared_servers_take_patience() {
+    // From the Markov chain of the busy servers and the two queues.
+    let classes = "priority --class 5@1 --class 15@1 --patience 0.6666666666666666";
+    let answer = json(&format!("{classes} --servers 20"));
+    let lost = number(&answer, "classes.1.abandon_probability");
+    crate::common::assert_close(lost, 0.116_317_538_020_083_28, 1e-9);
+    assert_eq!(number(&json(&format!("{classes} --max-abandon 1:11.7%")), "servers"), 20.0);
+
+    // Eleven full servers do 14.7 of the 20 jobs, and ten do 13.3.
+    let chats = "shared --arrival-rate 20 --service 1 --slowdowns 1,1.5 --patience 1";
+    assert_eq!(number(&json(&format!("{chats} --max-abandon 30%")), "servers"), 11.0);
+}

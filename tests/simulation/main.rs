@@ -3,5 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod chain;
+mod combinations;
 mod honesty;
+mod impatient;
 mod models;

@@ -32,6 +32,9 @@ pub struct Args {
     /// The most jobs waiting, those in service not included
     #[arg(long, value_name = "N", value_parser = values::count)]
     waiting_room: Option<u64>,
+    /// The law of the time that a job waits before it gives up
+    #[arg(long, value_name = "LAW", value_parser = values::law)]
+    patience: Option<Dist>,
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     shrinkage: Option<f64>,
@@ -61,11 +64,14 @@ struct ClassTargets {
     /// The greatest share of arrivals turned away, which is the same for every class
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     max_blocking: Option<f64>,
+    /// The greatest share of admitted jobs that give up; repeats
+    #[arg(long, value_name = "[CLASS:]SHARE", requires = "patience", value_parser = |text: &str| of_class(text, values::share))]
+    max_abandon: Vec<(Option<usize>, f64)>,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "A batch, in place of classes")]
-#[group(conflicts_with_all = ["class", "preemptive", "capacity", "waiting_room", "quantile", "within"])]
+#[group(conflicts_with_all = ["class", "preemptive", "capacity", "waiting_room", "patience", "quantile", "within"])]
 struct BatchFlags {
     /// The number of tasks, all there at the start
     #[arg(long, value_name = "N", value_parser = values::count, requires_all = ["service", "deadline"])]
@@ -107,8 +113,10 @@ impl ClassTargets {
             .iter()
             .filter_map(|&(class, share)| Some((class, Target::service_level(share, within?))));
         let blocking = self.max_blocking.map(|max| (None, Target::blocking_probability(max)));
+        let losses =
+            self.max_abandon.iter().map(|&(class, max)| (class, Target::abandon_probability(max)));
         let mut lists = vec![Vec::new(); classes];
-        for (class, target) in waits.chain(responses).chain(levels).chain(blocking) {
+        for (class, target) in waits.chain(responses).chain(levels).chain(blocking).chain(losses) {
             let target = target?;
             let chosen = lists
                 .get_mut(class.map_or(0..classes, |class| class..class.saturating_add(1)))
@@ -135,6 +143,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let load = PriorityWorkload::new(&args.class, preemption)?;
     let load = args.capacity.into_iter().try_fold(load, PriorityWorkload::with_capacity)?;
     let load = args.waiting_room.into_iter().fold(load, PriorityWorkload::with_waiting_room);
+    let load = args.patience.iter().cloned().fold(load, PriorityWorkload::with_patience);
     let targets = args.targets.by_class(args.class.len(), args.figures.within)?;
     if args.servers.is_none() && targets.iter().all(Vec::is_empty) {
         return Err(Failure::usage("give --servers, or a target such as --max-wait 0:p99=200ms"));

@@ -35,6 +35,9 @@ pub struct Args {
     /// How jobs are spread over the servers
     #[arg(long, value_name = "NAME", default_value = "least-loaded")]
     routing: RoutingName,
+    /// The law of the time that a job waits before it gives up
+    #[arg(long, value_name = "LAW", value_parser = values::law)]
+    patience: Option<Dist>,
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     shrinkage: Option<f64>,
@@ -100,6 +103,7 @@ impl Args {
             Some((limit, per_job)) => SharedWorkload::linear(rate, service, limit, per_job)?,
             None => SharedWorkload::new(rate, service, &self.slowdowns)?,
         };
+        let load = self.patience.iter().cloned().fold(load, SharedWorkload::with_patience);
         Ok(load.with_routing(match self.routing {
             RoutingName::LeastLoaded => Routing::LeastLoaded,
             RoutingName::Balanced => Routing::Balanced,

@@ -48,7 +48,7 @@ impl Model for SharedQueue {
     }
 
     fn estimates(&self, _: &[Key], options: &Options) -> Result<Estimates> {
-        simulate::varying::shared::estimate(self, options)
+        simulate::shared::estimate(self, options)
     }
 }
 
@@ -99,7 +99,7 @@ impl Pool for SharedQueue {
     }
 
     fn patience(&self) -> Option<&Dist> {
-        None
+        self.workload().patience()
     }
 
     fn put_details(&self, evaluation: &mut Evaluation) {

@@ -45,7 +45,7 @@ impl Model for PriorityQueue {
 
 impl Solved<PriorityQueue, PriorityState> {
     fn patience(&self) -> Option<&Dist> {
-        None
+        self.system.workload.patience()
     }
 
     fn class(&self, key: Key) -> Result<&SteadyState> {

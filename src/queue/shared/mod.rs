@@ -1,13 +1,14 @@
 //! Servers that work on several jobs at once, and on each more slowly for it.
 
 mod least_loaded;
+mod ordinary;
 mod pool;
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::sizing::listed;
-use super::{Methods, SteadyState, Target, Workload, worst_miss};
+use super::{Methods, SteadyState, Target, Workload, require_complete, worst_miss};
 use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
 use crate::method::Method;
@@ -51,10 +52,11 @@ pub enum Routing {
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct SharedWorkload {
-    arrival_rate: f64,
-    service: Dist,
-    slowdowns: Arc<[f64]>,
-    routing: Routing,
+    pub(crate) arrival_rate: f64,
+    pub(crate) service: Dist,
+    pub(crate) slowdowns: Arc<[f64]>,
+    pub(crate) routing: Routing,
+    pub(crate) patience: Option<Dist>,
 }
 
 impl SharedWorkload {
@@ -76,7 +78,13 @@ impl SharedWorkload {
                 "at least the one before it",
             )?;
         }
-        Ok(Self { arrival_rate, service, slowdowns: slowdowns.into(), routing: Routing::default() })
+        Ok(Self {
+            arrival_rate,
+            service,
+            slowdowns: slowdowns.into(),
+            routing: Routing::default(),
+            patience: None,
+        })
     }
 
     /// Up to `limit` jobs a server, where each job beyond the first adds the share `per_job` to
@@ -92,6 +100,23 @@ impl SharedWorkload {
     /// Spreads jobs over the servers in another way.
     pub fn with_routing(self, routing: Routing) -> Self {
         Self { routing, ..self }
+    }
+
+    /// A job gives up when its wait for a place passes a time drawn from this law, so that the
+    /// servers are stable at any load. Once a server has taken it, it stays.
+    ///
+    /// ```
+    /// use lindley::queue::SharedWorkload;
+    /// use lindley::{Dist, Target};
+    ///
+    /// let chats = SharedWorkload::new(200.0 / 3600.0, Dist::exponential(360.0)?, &[1.0, 1.3, 1.8])?;
+    /// let chats = chats.with_patience(Dist::exponential(90.0)?);
+    /// assert!(chats.servers_for(&[Target::abandon_probability(0.1)?])? < 14);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    #[doc(alias("reneging", "abandonment"))]
+    pub fn with_patience(self, patience: Dist) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// The same workload at another rate.
@@ -112,6 +137,11 @@ impl SharedWorkload {
     /// The slowdown with 1, 2, … jobs on a server.
     pub fn slowdowns(&self) -> &[f64] {
         &self.slowdowns
+    }
+
+    /// The law of patience, if jobs give up.
+    pub fn patience(&self) -> Option<&Dist> {
+        self.patience.as_ref()
     }
 
     /// How jobs are spread.
@@ -135,8 +165,9 @@ impl SharedWorkload {
         let (load, most) = (self.full_servers(), MOST_PLACES / self.limit());
         let miss =
             |servers| worst_miss(targets, &SharedQueue::new(self.clone(), servers)?.solve()?);
-        let least = (load as u64).saturating_add(1);
-        roots::least_integer(miss, least..=most, least, load.sqrt() as u64)?.ok_or_else(|| {
+        let least = (self.lasting_load() as u64).saturating_add(1);
+        let guess = (load as u64).saturating_add(1);
+        roots::least_integer(miss, least..=most, guess, load.sqrt() as u64)?.ok_or_else(|| {
             let reason = format!("it takes more servers than the limit of {most}");
             Error::out_of_reach(listed(targets), reason)
         })
@@ -146,6 +177,20 @@ impl SharedWorkload {
         self.slowdowns.len() as u64
     }
 
+    /// The full servers' worth of load that an endless queue would not shed.
+    pub(crate) fn lasting_load(&self) -> f64 {
+        let Self { arrival_rate: _, service: _, slowdowns: _, routing: _, patience } = self;
+        if patience.is_some() { 0.0 } else { self.full_servers() }
+    }
+
+    /// Jobs as patient as these, for an ordinary queue.
+    fn ordinary(&self, arrival_rate: f64, service: Dist) -> Result<Workload> {
+        Ok(Workload {
+            patience: self.patience.clone(),
+            ..Workload::poisson(arrival_rate, service)?
+        })
+    }
+
     /// The work that a server with this many jobs does in a unit of time.
     fn speed(&self, jobs: u64) -> f64 {
         jobs.checked_sub(1).map_or(0.0, |index| jobs as f64 / self.slowdowns[index as usize])
@@ -153,8 +198,8 @@ impl SharedWorkload {
 
     /// At best each job has a server to itself, as in an ordinary queue.
     fn require_reachable(&self, targets: &[Target], arrival_rate: f64) -> Result<()> {
-        require::not_empty("targets", targets)?;
-        let alone = Workload::poisson(arrival_rate, self.service.scaled(self.slowdowns[0])?)?;
+        let alone = self.ordinary(arrival_rate, self.service.scaled(self.slowdowns[0])?)?;
+        require_complete(targets, &alone)?;
         targets.iter().try_for_each(|target| target.require_reachable(&alone, arrival_rate > 0.0))
     }
 }
@@ -197,16 +242,13 @@ impl SharedQueue {
         self.servers
     }
 
-    /// The long-run figures. Service must be exponential; for other laws this is
-    /// [`Error::NoFormula`], and the simulator gives estimates.
+    /// The long-run figures, for exponential service with any patience, and for any service where
+    /// jobs do not slow each other. Otherwise this is [`Error::NoFormula`], and the simulator
+    /// gives estimates. With patience, so it is for the percentiles of the response time.
     pub fn solve(&self) -> Result<SteadyState> {
         self.require_stable()?;
         let load = &self.workload;
-        if !load.service.is_exponential() {
-            let model = "shared servers with service that is not exponential";
-            return Err(Error::no_formula("the steady state", model));
-        }
-        let steady = self.solve_by_routing();
+        let steady = self.solve_by_routing()?;
         let best = (1..=load.limit()).max_by(|&a, &b| load.speed(a).total_cmp(&load.speed(b)));
         Ok(match best.filter(|&best| load.speed(best) > 1.001 * load.speed(load.limit())) {
             Some(best) => steady.with_warning(WarningKind::NotOptimal, format!(
@@ -233,32 +275,47 @@ impl SharedQueue {
         require::that(full_rate <= 1e100, "the greatest stable rate", full_rate, "at most 1e100")?;
         load.require_reachable(targets, full_rate)?;
         // The search runs on idle capacity over load, which spreads out both ends of the range.
-        let rate_at = |slack: f64| (full_rate / (1.0 + slack.max(1e-12))).max(1e-100);
+        let lasting = f64::from(load.patience.is_none());
+        let rate_at = |slack: f64| (full_rate / (lasting + slack.max(1e-12))).clamp(1e-100, 1e100);
         let miss = |slack: f64| {
             let workload = load.clone().with_arrival_rate(rate_at(slack))?;
             worst_miss(targets, &Self { workload, servers: self.servers }.solve()?)
         };
-        match roots::crossing(miss, 0.2, 1e-11)? {
+        match roots::crossing(miss, 1.2 - lasting, 1e-11)? {
             f64::INFINITY => {
                 Err(Error::out_of_reach(listed(targets), "no positive arrival rate meets it"))
             }
             0.0 => {
-                let reason =
-                    format!("every rate below {} meets {}", Number(full_rate), listed(targets));
+                let reason = format!(
+                    "every rate below {} meets {}",
+                    Number(rate_at(0.0).max(full_rate)),
+                    listed(targets)
+                );
                 Err(Error::no_answer("the greatest arrival rate", reason))
             }
             slack => Ok(rate_at(slack)),
         }
     }
 
-    fn solve_by_routing(&self) -> SteadyState {
+    fn solve_by_routing(&self) -> Result<SteadyState> {
         let load = &self.workload;
-        let pools = if load.routing == Routing::Random { self.servers } else { 1 };
+        let SharedWorkload { arrival_rate, service, slowdowns, routing, patience } = load;
+        let (pools, follows_each_server) = match routing {
+            Routing::LeastLoaded => (1, self.servers > 1),
+            Routing::Balanced => (1, false),
+            Routing::Random => (self.servers, false),
+        };
         let size = (self.servers / pools, pools);
         let even = || pool::solve(load, size, |jobs| pool::even_speed(load, size.0, jobs));
-        let is_undisturbed =
-            load.slowdowns.first() == load.slowdowns.last() || load.arrival_rate == 0.0;
-        if load.routing != Routing::LeastLoaded || self.servers == 1 || is_undisturbed {
+        let is_undisturbed = slowdowns.first() == slowdowns.last() || *arrival_rate == 0.0;
+        if is_undisturbed && (patience.is_some() || !service.is_exponential()) {
+            return ordinary::undisturbed(load, size);
+        }
+        if !service.is_exponential() {
+            let model = "shared servers with service that is not exponential";
+            return Err(Error::no_formula("the steady state", model));
+        }
+        if !follows_each_server || is_undisturbed {
             return even();
         }
         match least_loaded::mean_speeds(load, self.servers, load.arrival_rate * load.service.mean())
@@ -266,9 +323,12 @@ impl SharedQueue {
             Some(speeds) => {
                 let exact = Methods::all(Method::exact("chain of the servers' loads"));
                 let response = Method::approximate("all jobs at the pool's mean speed", 0.1);
-                let steady = pool::solve(load, size, |jobs| speeds[jobs as usize]);
-                SteadyState { methods: exact, response_method: Some(response), ..steady }
+                let steady = pool::solve(load, size, |jobs| speeds[jobs as usize])?;
+                let response_method = patience.is_none().then_some(response);
+                Ok(SteadyState { methods: exact, response_method, ..steady })
             }
+            // The error of spreading jobs evenly is known only where nobody gives up.
+            None if patience.is_some() => Err(Error::no_formula("the steady state", self)),
             None => {
                 let method = |tolerance| Method::approximate("evenly spread jobs", tolerance);
                 let methods = Methods {
@@ -276,16 +336,16 @@ impl SharedQueue {
                     probability: method(0.75),
                     ..Methods::all(method(0.75))
                 };
-                SteadyState { methods, ..even() }.with_warning(
+                Ok(SteadyState { methods, ..even()? }.with_warning(
                     WarningKind::Rough,
                     "there are too many states to follow each server, so jobs are taken to be spread evenly; real waits are more frequent, by up to twice where jobs slow each other much",
-                )
+                ))
             }
         }
     }
 
     pub(crate) fn require_stable(&self) -> Result<()> {
-        match self.workload.full_servers() {
+        match self.workload.lasting_load() {
             load if load >= self.servers as f64 => Err(Error::unstable(load, self.servers)),
             _ => Ok(()),
         }
@@ -305,6 +365,7 @@ impl fmt::Display for SharedQueue {
         match self.servers {
             1 => write!(f, "1 server of {jobs}"),
             servers => write!(f, "{servers} servers of {jobs} each, {routing}"),
-        }
+        }?;
+        f.write_str(if self.workload.patience.is_some() { ", with patience" } else { "" })
     }
 }

@@ -1,7 +1,7 @@
 //! Shared servers as one pool whose speed depends on its jobs: a birth-death chain with a
 //! geometric tail.
 
-use super::SharedWorkload;
+use super::{SharedWorkload, ordinary};
 use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::Split;
@@ -25,7 +25,7 @@ pub(super) fn solve(
     load: &SharedWorkload,
     (servers, pools): (u64, u64),
     completions: impl Fn(u64) -> f64,
-) -> SteadyState {
+) -> Result<SteadyState> {
     let (unit, places) = (load.service.mean(), servers * load.limit());
     let arrivals = load.arrival_rate / pools as f64 * unit;
     // Total speed may fall as servers fill, so the law can have two humps: keep every state.
@@ -36,10 +36,13 @@ pub(super) fn solve(
         }))
         .collect();
     let ln_most = ln_weights.iter().copied().fold(0.0, f64::max);
-    let capacity = completions(places);
-    let spare = capacity * (1.0 - load.full_servers() / (servers * pools) as f64);
     let mut law: Vec<f64> =
         ln_weights.iter().map(|ln_weight| (ln_weight - ln_most).exp()).collect();
+    let capacity = completions(places);
+    if load.patience.is_some() {
+        return ordinary::impatient(load, pools, &law[..places as usize], capacity);
+    }
+    let spare = capacity * (1.0 - load.full_servers() / (servers * pools) as f64);
     law[places as usize] *= capacity / spare;
     let total: f64 = law.iter().sum();
     law.iter_mut().for_each(|probability| *probability /= total);
@@ -55,7 +58,7 @@ pub(super) fn solve(
     let last = (ln_weights.iter().rposition(is_likely).unwrap_or(0) as u64 + 1).min(places);
     let completions = (first + 1..=last).map(completions).collect();
     let model = Pool { unit, arrivals, spare, law, wait, first, completions, pools };
-    SteadyState::new(means, Methods::all(Method::exact("birth-death chain")), model)
+    Ok(SteadyState::new(means, Methods::all(Method::exact("birth-death chain")), model))
 }
 
 /// Rates are in jobs a mean service time, which is `unit`.

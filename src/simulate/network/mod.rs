@@ -2,7 +2,7 @@
 
 mod path;
 
-use path::{Path, Setting};
+use path::{Path, Tallies};
 
 use super::driver::{PATHS, Plan, run_steady};
 use super::estimates::Named;
@@ -51,11 +51,11 @@ pub(crate) fn estimate(network: &Network, options: &Options) -> Result<Estimates
     let local: Vec<Figure> = asked()
         .filter(|figure| !is_quantile(figure) || stations.len() <= MOST_STATIONS_WITH_QUANTILES)
         .collect();
-    let setting = Setting::new(network);
+    let (model, tallies) = (path::model(network), Tallies::new(network, &whole, &local));
     let count = if present > 200 || visits > 100.0 || stations.len() > 20 { 16 } else { PATHS };
     let mut paths: Vec<Path> = streams(options.seed)
         .take(count)
-        .map(|stream| Path::new(&setting, stream, &whole, &local))
+        .map(|stream| Path::new(&model, stream, tallies.clone()))
         .collect();
     let plan = Plan {
         least_warm_up: 16.0 * present as f64,
@@ -90,8 +90,10 @@ fn read(network: &Network, paths: &[Path], whole: &[Figure], local: &[Figure]) -
 }
 
 fn end_to_end(network: &Network, paths: &[Path], class: Option<usize>, figure: Figure) -> Estimate {
-    let tallies: Vec<&Tally> =
-        paths.iter().map(|path| class.map_or(&path.whole, |class| &path.classes[class])).collect();
+    let tallies: Vec<&Tally> = paths
+        .iter()
+        .map(|path| class.map_or(&path.observer().whole, |class| &path.observer().classes[class]))
+        .collect();
     let estimate = Tally::estimate(&tallies, figure, f64::INFINITY);
     if !matches!(figure, Figure::MeanResponse | Figure::MeanInSystem) {
         return estimate;
@@ -99,7 +101,7 @@ fn end_to_end(network: &Network, paths: &[Path], class: Option<usize>, figure: F
     // Each station's undrawn jobs count in proportion to the time spent there.
     let (mut time, mut unseen) = (0.0, 0.0f64);
     for at in 0..network.stations().len() {
-        let totals = || paths.iter().map(|path| path.stations[at].tally.totals);
+        let totals = || paths.iter().map(|path| path.observer().stations[at].totals);
         let (wait, service) = (
             totals().map(|it| it.served_wait).sum::<f64>(),
             totals().map(|it| it.service).sum::<f64>(),
@@ -118,7 +120,7 @@ fn end_to_end(network: &Network, paths: &[Path], class: Option<usize>, figure: F
 }
 
 fn at_station(network: &Network, paths: &[Path], at: usize, figure: Figure) -> Estimate {
-    let tallies: Vec<&Tally> = paths.iter().map(|path| &path.stations[at].tally).collect();
+    let tallies: Vec<&Tally> = paths.iter().map(|path| &path.observer().stations[at]).collect();
     let station: &Station = &network.stations()[at];
     match figure {
         Figure::MeanWait | Figure::MeanQueueLength | Figure::WaitProbability
@@ -138,16 +140,17 @@ fn at_station(network: &Network, paths: &[Path], at: usize, figure: Figure) -> E
 
 /// The share of a station's figure that comes from service times too rare to have been drawn.
 fn undrawn(network: &Network, paths: &[Path], at: usize, figure: Figure) -> f64 {
-    let draws = paths.iter().map(|path| path.stations[at].tally.totals.served).sum::<f64>() as u64;
+    let draws =
+        paths.iter().map(|path| path.observer().stations[at].totals.served).sum::<f64>() as u64;
     // In a closed network one long job holds up no more than the population.
     let follows_variance = figure != Figure::Utilization
         && network.stations()[at].is_sensitive()
         && network.population().is_none();
+    let reach = if follows_variance { f64::INFINITY } else { 0.0 };
     let laws = network
         .chains
         .iter()
         .filter(|chain| chain.visits[at] > 0.0)
         .map(|chain| &chain.service[at]);
-    laws.map(|law| unseen_share(law, 1 + u32::from(follows_variance), draws.max(1)))
-        .fold(0.0, f64::max)
+    laws.map(|law| unseen_share(law, reach, draws.max(1))).fold(0.0, f64::max)
 }

@@ -15,103 +15,117 @@
 //! ```
 
 pub(crate) mod batch;
-mod path;
-pub(super) mod queue;
-mod ranked;
-mod shared;
 
 pub use batch::estimate_batch;
-use path::{Model, Order, Path};
 
 pub use crate::evaluate::released::{batch_servers_for, cross_check_batch, servers_for};
 
-use super::driver::{self, Plan};
-use super::estimates::Named;
-use super::queue::{Engine, jobs_to_fill};
+use super::driver::Plan;
+use super::engine::{Model, Rules, Timing, Traffic};
+use super::pool::{self, ByClass};
 use super::sampler::{Choice, Sampler, exponential, streams};
 use super::tally::{Tally, unseen_share};
 use super::{Estimate, Estimates, Options};
 use crate::error::{Error, Result};
 use crate::key::{Key, Part};
 use crate::priority::{Job, Preemption, PriorityQueue, PriorityWorkload, Task};
-use crate::queue::{Figure, Room, Workload};
+use crate::queue::{Figure, Room};
 use crate::require;
 
 pub(crate) const DEFAULT_BUDGET: u64 = 100_000_000;
 const MOST_LISTED_JOBS: u64 = 10_000_000;
 
 /// Each stable class that has arrivals is estimated. An unstable class is a backlog without end.
-pub(crate) fn estimate(pool: &PriorityQueue, options: &Options) -> Result<Estimates> {
-    let (load, stable) = (&pool.workload, pool.stable_classes()?);
+pub(crate) fn estimate(queue: &PriorityQueue, options: &Options) -> Result<Estimates> {
+    let (load, stable) = (&queue.workload, queue.stable_classes()?);
     let classes = &load.classes[..stable];
     let active: Vec<usize> = (0..stable).filter(|&index| classes[index].rate > 0.0).collect();
     let lowest = *active
         .last()
         .ok_or_else(|| Error::no_answer("the simulation", "no stable class has arrivals"))?;
-    let model = Model::of_classes(pool, stable);
-    let tallies: Vec<Tally> =
-        classes.iter().map(|class| Tally::new(&options.figures, class.service.mean())).collect();
     let rate: f64 = classes.iter().map(|class| class.rate).sum();
     let mut least_warm_up = 0.0_f64;
-    for class in active.iter().map(|&index| &classes[index]) {
-        least_warm_up = least_warm_up.max(
-            jobs_to_fill(&Workload::poisson(class.rate, class.service.clone())?)?
-                * (rate / class.rate),
-        );
+    for service in active.iter().map(|&index| &classes[index].service) {
+        least_warm_up = least_warm_up.max(pool::jobs_to_fill(rate * service.mean(), service)?);
     }
-    let mut paths: Vec<Path> = streams(options.seed)
-        .take(model.paths())
-        .map(|stream| Path::new(&model, tallies.clone(), stream))
-        .collect();
+    // An overloaded pool fills its room, or as much of it as patience allows.
+    let reach = pool::reach(rate, queue.capacity(), load.patience());
+    let is_crowded = load.offered_load() >= queue.servers as f64 && reach.is_finite();
+    let busy = load.offered_load().min(queue.servers as f64);
+    let (paths, most_present) = pool::paths_for(busy + if is_crowded { rate * reach } else { 0.0 });
+    let tallies = classes.iter().map(|class| Tally::new(&options.figures, class.service.mean()));
+    let observer = ByClass { tallies: tallies.collect(), is_slowed: false };
+    let paths = observer.paths(&model(queue, stable, most_present), paths, options.seed);
 
-    let never_waits = pool.capacity() == Some(pool.servers);
-    let read = |paths: &[Path], index: usize, figure: Figure, jobs: u64| {
-        match figure.over_all_jobs() {
-            Figure::AbandonProbability => return Estimate::certain(0.0),
-            Figure::BlockingProbability if load.room == Room::Unlimited => {
-                return Estimate::certain(0.0);
-            }
-            Figure::WaitProbability
-            | Figure::MeanWait
-            | Figure::MeanQueueLength
-            | Figure::WaitQuantile(_)
-                if never_waits =>
-            {
-                return Estimate::certain(0.0);
-            }
-            _ => {}
+    let never_queued = queue.capacity() == Some(queue.servers);
+    let never_waits = never_queued || load.patience().is_some_and(|law| law.mean() == 0.0);
+    let read = |tallies: &[&Tally], index: usize, figure: Figure, jobs: u64| {
+        let is_ruled_out = match figure.over_all_jobs() {
+            Figure::AbandonProbability => never_queued || load.patience().is_none(),
+            Figure::BlockingProbability => load.room == Room::Unlimited,
+            Figure::WaitProbability => never_queued,
+            Figure::MeanWait | Figure::MeanQueueLength | Figure::WaitQuantile(_) => never_waits,
+            _ => false,
+        };
+        if is_ruled_out {
+            return Estimate::certain(0.0);
         }
+        let reach = if figure.is_mean_time() && !never_waits { reach } else { 0.0 };
         let felt =
             active.iter().filter(|&&other| other <= index || load.preemption == Preemption::Never);
         let unseen = felt.map(|&other| {
             let draws = (jobs as f64 * classes[other].rate / rate) as u64;
-            unseen_share(
-                &classes[other].service,
-                if figure.is_mean_time() && !never_waits { 2 } else { 1 },
-                draws.max(1),
-            )
+            unseen_share(&classes[other].service, reach, draws.max(1))
         });
-        let tallies: Vec<&Tally> = paths.iter().map(|path| &path.tallies()[index]).collect();
-        Tally::estimate(&tallies, figure, pool.servers as f64)
+        Tally::estimate(tallies, figure, queue.servers as f64)
             .with_unseen(unseen.fold(0.0, f64::max))
     };
-    let main = if never_waits { Figure::BlockingProbability } else { Figure::MeanWait };
+    let main = match (never_queued, never_waits) {
+        (true, _) => Figure::BlockingProbability,
+        (false, true) => Figure::AbandonProbability,
+        (false, false) => Figure::MeanWait,
+    };
     let plan = Plan { least_warm_up, default_budget: DEFAULT_BUDGET };
-    let mut figures = Figure::BASIC.to_vec();
-    figures.extend(
-        options.figures.iter().filter(|figure| !matches!(figure, Figure::StateProbability(_))),
-    );
-    driver::run_steady(&mut paths, plan, options, |paths, jobs| {
-        let of_class = |&index: &usize| {
-            figures
-                .iter()
-                .map(move |&it| Named::new(Part::Class(index), it, read(paths, index, it, jobs)))
-        };
-        Estimates::new(
-            active.iter().flat_map(of_class).collect(),
-            Key::new(Part::Class(lowest), main),
-        )
-    })
+    let mut more = options.figures.clone();
+    more.retain(|figure| !matches!(figure, Figure::StateProbability(_)));
+    let parts: Vec<Part> = active.iter().map(|&index| Part::Class(index)).collect();
+    pool::measure(
+        paths,
+        (plan, options),
+        (&parts, &more, Key::new(Part::Class(lowest), main)),
+        read,
+    )
+}
+
+/// The first `stable` classes, and the backlog of the next.
+fn model(queue: &PriorityQueue, stable: usize, most_present: u64) -> Model {
+    let PriorityWorkload { classes, preemption, room, patience, reach: _ } = &queue.workload;
+    let preempts = match preemption {
+        Preemption::Never => false,
+        Preemption::Resume => true,
+    };
+    // Under preemption a backlog is never in the way.
+    let sources =
+        classes.iter().zip(0..).take(stable + usize::from(!preempts)).map(|(class, index)| {
+            let timing = match usize::from(index) < stable {
+                true => Timing::poisson(class.rate),
+                false => Timing::Backlog { population: queue.servers },
+            };
+            Traffic {
+                class: index,
+                priority: index,
+                ..Traffic::new(timing, Sampler::new(&class.service))
+            }
+        });
+    let patience = patience.as_ref().map(Sampler::new);
+    let rules = Rules {
+        preempts,
+        room: *room,
+        patience,
+        preempted_renege: true,
+        ..Rules::new(queue.servers)
+    };
+    Model::pool(sources.collect(), rules, most_present)
 }
 
 /// Draws up to ten million jobs for [`Dispatcher::replay`](crate::priority::Dispatcher::replay).
@@ -153,32 +167,4 @@ pub fn sample_jobs(load: &PriorityWorkload, stages: &[(f64, f64)], seed: u64) ->
         start += duration;
     }
     Ok(jobs)
-}
-
-impl Model {
-    fn of_classes(pool: &PriorityQueue, stable: usize) -> Self {
-        let (load, classes) = (&pool.workload, &pool.workload.classes[..stable]);
-        let rate: f64 = classes.iter().map(|class| class.rate).sum();
-        let offered: f64 = classes.iter().map(|class| class.rate * class.service.mean()).sum();
-        let interrupts = load.preemption == Preemption::Resume;
-        Self {
-            arrivals: path::Source::Poisson { rate },
-            classes: Choice::new(classes.iter().map(|class| class.rate)),
-            sizes: classes.iter().map(|class| Sampler::new(&class.service)).collect(),
-            // Under preemption a backlog is never in the way.
-            backlog: load
-                .classes
-                .get(stable)
-                .filter(|_| !interrupts)
-                .map(|class| Sampler::new(&class.service)),
-            order: Order::Class,
-            interrupts,
-            servers: pool.servers,
-            speeds: None,
-            capacity: pool.capacity().unwrap_or(u64::MAX),
-            impatient: None,
-            mean_service: offered / rate,
-            busy_servers: offered.min(pool.servers as f64),
-        }
-    }
 }

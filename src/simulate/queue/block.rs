@@ -2,34 +2,44 @@
 
 use multiversion::multiversion;
 
-use crate::queue::Workload;
-use crate::simulate::lanes::{LANES, LaneStreams, Row};
-use crate::simulate::sampler::{Sampler, Stream};
+use crate::simulate::gaps::{GapLaw, Gaps};
+use crate::simulate::lanes::{Draws, LANES, Row};
+use crate::simulate::sampler::{Sampler, Stream, branch};
 use crate::simulate::tally::{Tally, is_wait};
 
 /// The three buffers fit the first-level cache together.
 pub(super) const ROWS: usize = 32;
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct Source {
-    gaps: Sampler,
-    service: Sampler,
-    streams: LaneStreams,
+    /// One for each path, or one for all if gaps are independent.
+    gaps: Vec<Gaps>,
+    services: Draws,
 }
 
 impl Source {
-    pub(super) fn new(gaps: &Sampler, load: &Workload, stream: Stream) -> Self {
+    /// For one path, or for one in each lane.
+    pub(super) fn new(
+        (gaps, service): &(GapLaw, Sampler),
+        paths: usize,
+        mut stream: Stream,
+    ) -> Self {
+        let count = if gaps.is_renewal() { 1 } else { paths };
         Self {
-            gaps: gaps.clone(),
-            service: Sampler::new(&load.service),
-            streams: LaneStreams::new(stream),
+            services: Draws::new(service, branch(&mut stream)),
+            gaps: (0..count).map(|_| Gaps::new(gaps, branch(&mut stream))).collect(),
         }
     }
 
-    pub(super) fn draw(&mut self, block: &mut Block, rows: usize) {
-        block.rows = rows;
-        self.streams.fill(&self.gaps, &mut block.gaps[..rows]);
-        self.streams.fill(&self.service, &mut block.services[..rows]);
+    /// Draws this many jobs, row after row. The block's `rows` counts the full ones.
+    pub(super) fn draw(&mut self, block: &mut Block, jobs: usize) {
+        block.rows = jobs / LANES;
+        self.services.fill(&mut block.services.as_flattened_mut()[..jobs]);
+        match &mut self.gaps[..] {
+            [only] => only.fill(&mut block.gaps.as_flattened_mut()[..jobs]),
+            lanes => (block.gaps[..block.rows].iter_mut())
+                .for_each(|row| *row = std::array::from_fn(|lane| lanes[lane].next())),
+        }
     }
 }
 

@@ -1,32 +1,40 @@
-//! The simulation of one [`Queue`]: picks an engine, runs it, and reads the figures.
+//! The simulation of one [`Queue`]: on a fast path if it is plain, and otherwise event by event.
 
 mod block;
-mod line;
 mod sorted_lanes;
 mod tournament;
 
-use line::Line;
+use std::collections::VecDeque;
+
 use sorted_lanes::SortedLanes;
 use tournament::Tournament;
 
-use super::driver::{self, PATHS, Paths, Plan};
+use super::driver::{PATHS, Plan};
+use super::engine::{Job, Model, Observer, Path, Rules, Speeds, Timing, Traffic};
 use super::estimates::Named;
+use super::gaps::{GapLaw, jobs_to_mix};
 use super::lanes::LANES;
+use super::pool::{self, ByClass, Tallied};
 use super::sampler::{Sampler, streams};
 use super::tally::{Tally, unseen_share};
-use super::{Estimate, Estimates, Options, SampledJob, priority};
-use crate::error::{Error, Result};
+use super::{Estimate, Estimates, Options, Outcome, SampledJob};
+use crate::error::Result;
 use crate::key::Part;
-use crate::numeric::roots;
-use crate::queue::{Discipline, Figure, Queue, Servers, Workload};
+use crate::queue::{Discipline, Figure, Queue, Servers, Source};
+use crate::require;
 use crate::warning::WarningKind;
 
-/// Times within this ratio are one instant that sums of constant gaps have rounded apart.
-const TIE: f64 = 1.0 + 1e-12;
+/// For the fast paths, and for a pool that is slow to fill.
 const DEFAULT_BUDGET: u64 = 500_000_000;
+/// The event engine takes some seconds over this many jobs.
+const EVENT_BUDGET: u64 = 150_000_000;
 /// Up to here keeping all servers sorted in lanes beats a tree.
 const MOST_SORTED_SERVERS: u64 = 64;
 const MOST_TREE_SERVERS: u64 = 1 << 20;
+/// Under least attained service, each event passes over all jobs present.
+const MOST_RANKED: u64 = 10_000;
+/// A sampled job is held until all that came before it have left.
+const MOST_HELD: u64 = 2_000_000;
 
 /// The main figure is the mean wait, or the blocking where nobody waits.
 pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
@@ -35,41 +43,67 @@ pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     if load.arrival_rate() == 0.0 {
         return idle(queue, options);
     }
-    require_single_gaps(load)?;
-    if needs_scheduler(queue) {
-        return priority::queue::estimate(queue, options);
-    }
     let tally = Tally::new(&options.figures, load.service.mean());
-    let servers = queue.servers().unwrap_or(u64::MAX);
-    // A large pool is slow to fill, and each path must do so.
-    let paths = if load.offered_load().min(servers as f64) > 4000.0 { LANES } else { PATHS };
-    let streams = streams(options.seed);
-    match gaps(load).filter(|_| load.is_plain() && tally.states.is_empty()) {
-        Some(gaps) if servers <= MOST_SORTED_SERVERS => {
-            let groups = streams
-                .take(PATHS / LANES)
-                .map(|stream| SortedLanes::new(&gaps, load, servers, &tally, stream));
-            measure(queue, groups.collect(), options)
-        }
-        Some(gaps)
-            if servers <= MOST_TREE_SERVERS
-                && servers as f64 <= 1000.0 + 4.0 * load.offered_load() =>
-        {
-            measure(
-                queue,
-                streams
-                    .take(paths)
-                    .map(|stream| Tournament::new(&gaps, load, servers, &tally, stream))
-                    .collect(),
-                options,
-            )
-        }
-        _ => measure(
-            queue,
-            streams.take(paths).map(|stream| Line::new(queue, &tally, stream)).collect(),
-            options,
-        ),
+    let (crowd, streams) = (crowd(queue), streams(options.seed));
+    let (paths, most_present) = pool::paths_for(crowd);
+    if let (Some(arrivals), &Servers::Identical(servers)) = (load.arrivals(), &queue.servers)
+        && load.is_plain()
+        && tally.states.is_empty()
+        && servers <= MOST_TREE_SERVERS.min((1000.0 + 4.0 * crowd) as u64)
+    {
+        let laws = (GapLaw::new(arrivals)?, Sampler::new(&load.service));
+        return if servers <= MOST_SORTED_SERVERS {
+            let groups = streams.map(|stream| SortedLanes::new(&laws, servers, &tally, stream));
+            measure(queue, groups.take(PATHS / LANES).collect(), DEFAULT_BUDGET, options)
+        } else {
+            let trees = streams.map(|stream| Tournament::new(&laws, servers, &tally, stream));
+            measure(queue, trees.take(paths).collect(), DEFAULT_BUDGET, options)
+        };
     }
+    let model = model(queue, most_present)?;
+    let budget = match &model.stations[0] {
+        rules if rules.is_costly() => EVENT_BUDGET / (2 + (crowd as u64).min(MOST_RANKED) / 12),
+        _ if paths < PATHS => DEFAULT_BUDGET,
+        _ => EVENT_BUDGET,
+    };
+    let paths =
+        ByClass { tallies: vec![tally], is_slowed: false }.paths(&model, paths, options.seed);
+    measure(queue, paths, budget, options)
+}
+
+fn model(queue: &Queue, most_present: u64) -> Result<Model> {
+    let load = &queue.workload;
+    let timing = match load.source {
+        Source::Open(ref arrivals) => Timing::Open { gaps: GapLaw::new(arrivals)?, stretch: 1.0 },
+        Source::Finite { population, mean_think_time } => {
+            Timing::Closed { population, mean_think_time }
+        }
+    };
+    let rules = match &queue.servers {
+        Servers::Identical(servers) => pool::rules_of(load, *servers),
+        Servers::Infinite => Rules::new(u64::MAX),
+        Servers::Speeds(speeds) => Rules {
+            speeds: Speeds::Unequal(speeds.clone()),
+            ..pool::rules_of(load, speeds.len() as u64)
+        },
+    };
+    let is_all_ranked = rules.discipline == Discipline::LeastAttainedService;
+    let most_present = if is_all_ranked { MOST_RANKED } else { most_present };
+    Ok(Model::pool(vec![Traffic::new(timing, Sampler::new(&load.service))], rules, most_present))
+}
+
+/// Roughly how many jobs are present, to plan a run.
+fn crowd(queue: &Queue) -> f64 {
+    let (load, servers) = (&queue.workload, queue.servers().map_or(f64::INFINITY, |it| it as f64));
+    let limits = [queue.capacity(), load.population()].map(|limit| limit.map(|it| it as f64));
+    let wanted = if load.offered_load() < queue.total_speed() {
+        let group = load.arrivals().map_or(0.0, |arrivals| arrivals.group_size().mean() - 1.0);
+        load.offered_load().min(servers) + group
+    } else {
+        let patient = load.patience().map(|patience| load.arrival_rate() * patience.mean());
+        servers + patient.unwrap_or(if load.joining.is_empty() { f64::INFINITY } else { 0.0 })
+    };
+    limits.into_iter().flatten().fold(wanted, f64::min)
 }
 
 /// The jobs of one sampled path from an empty system, in order of arrival and without end.
@@ -86,63 +120,95 @@ pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
 /// # Ok::<(), lindley::Error>(())
 /// ```
 ///
-/// The queue may be overloaded: an item is an error once 2 million jobs are present. Without
+/// The queue may be overloaded: an item is an error if 2 million more jobs arrive before it
+/// leaves. Without
 /// traffic there are no jobs.
 pub fn sample_jobs(
     queue: &Queue,
     seed: u64,
 ) -> Result<impl Iterator<Item = Result<SampledJob>> + Send + use<>> {
-    require_single_gaps(&queue.workload)?;
-    let stream = streams(seed).next().filter(|_| queue.workload.arrival_rate() > 0.0);
-    let jobs: Box<dyn Iterator<Item = Result<SampledJob>> + Send> = match stream {
-        None => Box::new(std::iter::empty()),
-        Some(stream) if needs_scheduler(queue) => priority::queue::sample_jobs(queue, stream)?,
-        Some(stream) => {
-            let mut line = Line::new(queue, &Tally::new(&[], 1.0), stream);
-            Box::new(std::iter::repeat_with(move || line.next_job()))
-        }
-    };
-    Ok(jobs)
+    let model =
+        (queue.workload.arrival_rate() > 0.0).then(|| model(queue, MOST_HELD)).transpose()?;
+    let paths = model.zip(streams(seed).next());
+    let path = paths.map(|(model, stream)| Path::new(&model, stream, InTurn::default()));
+    Ok(path.into_iter().flat_map(|mut path| {
+        std::iter::repeat_with(move || {
+            loop {
+                let InTurn { held, first } = path.observer_mut();
+                if let Some(&(_, Some(job))) = held.front() {
+                    held.pop_front();
+                    *first += 1;
+                    return Ok(job);
+                }
+                require::limit(
+                    "the number of jobs that overtake one",
+                    held.len() as u64,
+                    MOST_HELD,
+                )?;
+                path.run_event()?;
+            }
+        })
+    }))
 }
 
-/// Paths of a queue.
-pub(super) trait Engine: Paths {
-    /// One for each path.
-    fn tallies(&self) -> &[Tally];
+/// Puts the jobs that leave back in order of arrival.
+#[derive(Debug, Default)]
+struct InTurn {
+    /// Each job's gap, and the job once it has left. The turn of the first is `first`.
+    held: VecDeque<(f64, Option<SampledJob>)>,
+    first: u64,
+}
+
+impl Observer for InTurn {
+    fn arrived(&mut self, gap: f64) {
+        self.held.push_back((gap, None));
+    }
+
+    fn left(&mut self, job: &Job, outcome: Outcome) {
+        let (gap, left) = &mut self.held[(job.ticket.turn() - self.first) as usize];
+        let service = if outcome == Outcome::Served { job.served } else { job.size };
+        *left = Some(SampledJob { gap: *gap, service, wait: job.waited, outcome });
+    }
 }
 
 /// Runs any engine on a queue, and reads the basic figures and those that `options` asks for.
-pub(super) fn measure<E: Engine>(
+fn measure(
     queue: &Queue,
-    mut groups: Vec<E>,
+    groups: Vec<impl Tallied>,
+    default_budget: u64,
     options: &Options,
 ) -> Result<Estimates> {
     let load = &queue.workload;
     let servers = queue.servers().map_or(f64::INFINITY, |count| count as f64);
-    let read = |groups: &[E], figure: Figure, jobs: u64| {
-        let tallies: Vec<&Tally> = groups.iter().flat_map(Engine::tallies).collect();
+    let limits = [queue.capacity(), load.population()].into_iter().flatten().min();
+    let reach = match is_ruled_out(queue, Figure::MeanWait) {
+        true => 0.0,
+        false => pool::reach(load.arrival_rate(), limits, load.patience()),
+    };
+    let read = |tallies: &[&Tally], _, figure: Figure, jobs: u64| {
         if is_ruled_out(queue, figure) {
             return Estimate::certain(0.0);
         }
-        let order =
-            if figure.is_mean_time() && !is_ruled_out(queue, Figure::MeanWait) { 2 } else { 1 };
-        Tally::estimate(&tallies, figure, servers).with_unseen(unseen_share(
+        let reach = if figure.is_mean_time() { reach } else { 0.0 };
+        Tally::estimate(tallies, figure, servers).with_unseen(unseen_share(
             &load.service,
-            order,
+            reach,
             jobs,
         ))
     };
     let main = [Figure::MeanWait, Figure::BlockingProbability, Figure::AbandonProbability]
         .into_iter()
         .find(|&figure| !is_ruled_out(queue, figure));
-    let main = main.unwrap_or(Figure::MeanInSystem);
-    let plan = Plan { least_warm_up: jobs_to_fill(load)?, default_budget: DEFAULT_BUDGET };
-    let estimates = driver::run_steady(&mut groups, plan, options, |groups, jobs| {
-        let figures = Figure::BASIC.iter().chain(&options.figures);
-        let named = figures.map(|&it| Named::new(Part::Whole, it, read(groups, it, jobs)));
-        Estimates::new(named.collect(), main)
-    })?;
-    Ok(if load.service.scv().is_finite() {
+    let main = main.unwrap_or(Figure::MeanInSystem).into();
+    // By the offered load, since a finite source sends nothing while it is served.
+    let to_fill = pool::jobs_to_fill(load.offered_load(), &load.service)?;
+    let plan = Plan {
+        least_warm_up: to_fill.max(load.arrivals().map_or(0.0, jobs_to_mix)),
+        default_budget,
+    };
+    let estimates =
+        pool::measure(groups, (plan, options), (&[Part::Whole], &options.figures, main), read)?;
+    Ok(if load.service.scv().is_finite() || reach.is_finite() {
         estimates
     } else {
         estimates.with_warning(
@@ -152,68 +218,32 @@ pub(super) fn measure<E: Engine>(
     })
 }
 
-/// The arrivals during the time in which all but 3e-4 of the work at the start is done.
-pub(super) fn jobs_to_fill(load: &Workload) -> Result<f64> {
-    let service = &load.service;
-    let time = roots::invert_tail(
-        |t| Ok(service.mean_excess(t) / service.mean()),
-        3e-4,
-        service.mean(),
-        0.01,
-    )?;
-    // By the offered load, since a finite source sends nothing while it is served.
-    Ok(load.offered_load() * time / service.mean())
-}
-
 /// Whether the description alone makes a figure zero.
 fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     let load = &queue.workload;
-    let is_slowed = needs_scheduler(queue) && load.population().is_none();
-    let never_busy = queue.servers().is_none_or(|servers| !is_slowed && load.never_fills(servers));
+    // A slow server holds a job for longer than its size.
+    let is_at_full_speed = queue.speeds().is_none() || load.population().is_some();
+    let never_busy =
+        queue.servers().is_none_or(|servers| is_at_full_speed && load.never_fills(servers));
     let never_queued =
         never_busy || queue.capacity() == queue.servers() || load.join_probability(0) == 0.0;
+    let leaves_at_once = load.patience.as_ref().is_some_and(|patience| patience.mean() == 0.0);
     match figure.over_all_jobs() {
         Figure::BlockingProbability => never_busy || !load.can_block(),
         Figure::AbandonProbability => never_queued || load.patience.is_none(),
         Figure::WaitProbability => never_queued,
+        // A job that has started stays, and can wait later if it is interrupted.
         Figure::MeanWait | Figure::MeanQueueLength | Figure::WaitQuantile(_) => {
-            never_queued || load.patience.as_ref().is_some_and(|patience| patience.mean() == 0.0)
+            never_queued || (leaves_at_once && !load.discipline.interrupts())
         }
         _ => false,
     }
 }
 
-fn needs_scheduler(queue: &Queue) -> bool {
-    match queue.servers {
-        Servers::Identical(_) => queue.workload.discipline != Discipline::default(),
-        Servers::Infinite => false,
-        Servers::Speeds(_) => true,
-    }
-}
-
-/// The sampler of the gaps between arrivals, unless they depend on the state.
-pub(super) fn gaps(load: &Workload) -> Option<Sampler> {
-    let poisson = Sampler::Exponential { mean: 1.0 / load.arrival_rate() };
-    load.arrivals().map(|_| load.renewal_gap().map_or(poisson, Sampler::new))
-}
-
-fn require_single_gaps(load: &Workload) -> Result<()> {
-    if load.is_bursty() {
-        return Err(Error::no_answer(
-            "the simulation",
-            "it takes no Markovian or grouped arrivals",
-        ));
-    }
-    Ok(())
-}
-
 /// Without traffic there is nothing to sample: the figures are those of a lone job.
 fn idle(queue: &Queue, options: &Options) -> Result<Estimates> {
     let service = &queue.workload.service;
-    let speed = match &queue.servers {
-        Servers::Speeds(speeds) => speeds[0],
-        _ => 1.0,
-    };
+    let speed = queue.speeds().map_or(1.0, |speeds| speeds[0]);
     let figures = Figure::BASIC.iter().chain(&options.figures).map(|&figure| {
         let value = match figure.over_all_jobs() {
             Figure::MeanResponse => service.mean() / speed,

@@ -3,12 +3,12 @@
 
 use multiversion::multiversion;
 
-use super::Engine;
 use super::block::{Block, ROWS, Source};
 use crate::error::Result;
-use crate::queue::Workload;
 use crate::simulate::driver::Paths;
+use crate::simulate::gaps::GapLaw;
 use crate::simulate::lanes::{LANES, Row};
+use crate::simulate::pool::Tallied;
 use crate::simulate::sampler::{Sampler, Stream};
 use crate::simulate::tally::Tally;
 
@@ -17,7 +17,6 @@ pub(super) struct SortedLanes {
     source: Source,
     /// When each server is next free, earliest first, counted from the block's start.
     free_at: Vec<Aligned>,
-    mean_service: f64,
     tallies: Vec<Tally>,
 }
 
@@ -27,16 +26,14 @@ struct Aligned(Row);
 
 impl SortedLanes {
     pub(super) fn new(
-        gaps: &Sampler,
-        load: &Workload,
+        laws: &(GapLaw, Sampler),
         servers: u64,
         tally: &Tally,
         stream: Stream,
     ) -> Self {
         Self {
-            source: Source::new(gaps, load, stream),
+            source: Source::new(laws, LANES, stream),
             free_at: vec![Aligned([0.0; LANES]); servers as usize],
-            mean_service: load.service.mean(),
             tallies: vec![tally.clone(); LANES],
         }
     }
@@ -46,7 +43,7 @@ impl Paths for SortedLanes {
     fn advance(&mut self, jobs: u64) -> Result<()> {
         let mut block = Block::new();
         for done in (0..jobs).step_by(ROWS) {
-            self.source.draw(&mut block, (jobs - done).min(ROWS as u64) as usize);
+            self.source.draw(&mut block, LANES * (jobs - done).min(ROWS as u64) as usize);
             serve(&mut self.free_at, &mut block);
             block.record(&mut self.tallies);
         }
@@ -58,12 +55,12 @@ impl Paths for SortedLanes {
     }
 
     fn signal(&self) -> Vec<f64> {
-        self.tallies.iter().map(|tally| tally.signal(self.mean_service)).collect()
+        self.tallies.iter().map(Tally::signal).collect()
     }
 }
 
-impl Engine for SortedLanes {
-    fn tallies(&self) -> &[Tally] {
+impl Tallied for SortedLanes {
+    fn tallies(&self, _class: usize) -> &[Tally] {
         &self.tallies
     }
 }

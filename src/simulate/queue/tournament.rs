@@ -3,14 +3,14 @@
 
 use std::hint::select_unpredictable;
 
-use super::Engine;
 use super::block::{Block, ROWS, Source};
 use crate::error::Result;
-use crate::queue::Workload;
 use crate::simulate::driver::Paths;
+use crate::simulate::gaps::GapLaw;
 use crate::simulate::lanes::LANES;
+use crate::simulate::pool::Tallied;
 use crate::simulate::sampler::{Sampler, Stream};
-use crate::simulate::tally::{Outcome, SampledJob, Tally};
+use crate::simulate::tally::{Outcome, Tally};
 
 /// When a server is next free, as the bits of a float that is not negative, and its leaf.
 #[derive(Debug, Clone, Copy)]
@@ -26,14 +26,12 @@ pub(super) struct Tournament {
     nodes: Vec<Entry>,
     now: f64,
     jobs_since_reset: usize,
-    mean_service: f64,
     tally: [Tally; 1],
 }
 
 impl Tournament {
     pub(super) fn new(
-        gaps: &Sampler,
-        load: &Workload,
+        laws: &(GapLaw, Sampler),
         servers: u64,
         tally: &Tally,
         stream: Stream,
@@ -47,11 +45,10 @@ impl Tournament {
         };
         let nodes = (0..leaves).map(|node| entry(first_leaf_under(2 * node + 1))).collect();
         Self {
-            source: Source::new(gaps, load, stream),
+            source: Source::new(laws, 1, stream),
             nodes,
             now: 0.0,
             jobs_since_reset: 0,
-            mean_service: load.service.mean(),
             tally: [tally.clone()],
         }
     }
@@ -95,17 +92,13 @@ impl Paths for Tournament {
         let mut block = Block::new();
         for done in (0..jobs).step_by(ROWS * LANES) {
             let count = (jobs - done).min((ROWS * LANES) as u64) as usize;
-            self.source.draw(&mut block, count.div_ceil(LANES));
+            self.source.draw(&mut block, count);
             self.serve(&mut block, count);
-            block.rows = count / LANES;
             block.record(&mut self.tally);
             for lane in 0..count % LANES {
-                let (gap, service, wait) = (
-                    block.gaps[block.rows][lane],
-                    block.services[block.rows][lane],
-                    block.waits[block.rows][lane],
-                );
-                self.tally[0].record(&SampledJob { gap, service, wait, outcome: Outcome::Served });
+                let (tally, row) = (&mut self.tally[0], block.rows);
+                tally.totals.elapsed += block.gaps[row][lane];
+                tally.record(Outcome::Served, block.waits[row][lane], block.services[row][lane]);
             }
         }
         Ok(())
@@ -116,12 +109,12 @@ impl Paths for Tournament {
     }
 
     fn signal(&self) -> Vec<f64> {
-        vec![self.tally[0].signal(self.mean_service)]
+        vec![self.tally[0].signal()]
     }
 }
 
-impl Engine for Tournament {
-    fn tallies(&self) -> &[Tally] {
+impl Tallied for Tournament {
+    fn tallies(&self, _class: usize) -> &[Tally] {
         &self.tally
     }
 }

@@ -1,6 +1,6 @@
-//! Bursts, rosters and shared servers, job by job and for any laws.
+//! Bursts and rosters, job by job and for any laws.
 
-mod floor;
+mod day;
 pub(crate) mod roster;
+mod rows;
 pub(crate) mod schedule;
-pub(crate) mod shared;

@@ -1,0 +1,365 @@
+//! The event engine, on which every description of queues is simulated.
+//!
+//! A [`Model`] lists sources of [`Traffic`], the [`Rules`] of each station, and the routes between
+//! stations. A [`Path`] runs it from event to event, and tells an [`Observer`] what happens.
+//!
+//! | To add | Change |
+//! |---|---|
+//! | A kind of arrivals | [`Timing`], or the gaps that it draws |
+//! | A rule of admission or of waiting | [`Rules`], and [`Station`] |
+//! | A way of serving | A type that implements `Serve` |
+//! | A way of picking a replica | [`Balancing`] |
+//! | What a job does after a visit | `Path::depart` |
+//! | A measurement | An [`Observer`] |
+//!
+//! The same stream gives the same jobs whatever the servers: each source draws its gaps and sizes
+//! on its own, and gives each job a stream for all that the job decides later.
+
+mod calendar;
+mod job;
+mod line;
+mod routing;
+mod servers;
+mod source;
+mod station;
+
+use std::sync::Arc;
+
+use calendar::Calendar;
+pub(super) use job::Job;
+use job::{Jobs, Ticket};
+pub(super) use routing::{Balancing, Route, Way};
+use source::Source;
+pub(super) use source::{Timing, Traffic};
+pub(super) use station::{Rules, Speeds, Station};
+
+use super::Outcome;
+use super::sampler::{Stream, branch};
+use crate::error::Result;
+use crate::require;
+
+/// Times within this ratio are one instant that sums of constants have rounded apart.
+const TIE: f64 = 1.0 + 1e-12;
+/// A clock that is set back after about this many jobs keeps eleven digits of a gap.
+const JOBS_TO_REWIND: u64 = 1 << 15;
+/// A run is not worth its time once a backlog has this many jobs for each that is measured.
+const MOST_BACKLOG_JOBS_EACH: u64 = 100;
+
+/// What is to be simulated.
+#[derive(Debug, Clone)]
+pub(super) struct Model {
+    pub(super) sources: Vec<Traffic>,
+    pub(super) stations: Vec<Rules>,
+    /// One for each class. Without any, a job exits after one visit.
+    pub(super) routes: Arc<[Route]>,
+    /// A path with more jobs present is an error. It is under 16 million.
+    pub(super) most_present: u64,
+}
+
+impl Model {
+    /// One station.
+    pub(super) fn pool(sources: Vec<Traffic>, rules: Rules, most_present: u64) -> Self {
+        Self { sources, stations: vec![rules], routes: Arc::new([]), most_present }
+    }
+}
+
+/// Takes note of what happens on a path, and has no effect on it.
+pub(super) trait Observer {
+    /// This much time passes, with the stations as they are.
+    fn pass(&mut self, _span: f64, _stations: &[Station]) {}
+
+    /// A job comes from its source, `gap` after the one before it from there.
+    fn arrived(&mut self, _gap: f64) {}
+
+    /// A job reaches a station, which may yet turn it away.
+    fn entered(&mut self, _job: &Job) {}
+
+    /// A job that has just entered has to wait.
+    fn queued(&mut self, _job: &Job) {}
+
+    /// A job gets a server, not necessarily for the first time.
+    fn started(&mut self, _job: &Job) {}
+
+    /// A job's visit to a station ends.
+    fn left(&mut self, job: &Job, outcome: Outcome);
+
+    /// The job at this index leaves the system.
+    fn exited(&mut self, _index: usize, _job: &Job) {}
+}
+
+/// What the stations of a path have in common.
+#[derive(Debug)]
+struct State<O> {
+    now: f64,
+    jobs: Jobs,
+    /// When each waiting job reneges.
+    deadlines: Calendar,
+    /// For the stations' own choices.
+    stream: Stream,
+    observer: O,
+}
+
+/// One sampled path of a model, from an empty system.
+#[derive(Debug)]
+pub(super) struct Path<O> {
+    state: State<O>,
+    sources: Vec<Source>,
+    stations: Vec<Station>,
+    routes: Arc<[Route]>,
+    /// When each source next sends a job, and when each station next changes by itself.
+    arrivals: Calendar,
+    changes: Calendar,
+    most_present: u64,
+    /// The jobs that have come from a backlog and from other sources, and the visits of all.
+    from_backlog: u64,
+    arrived: u64,
+    visits: u64,
+    /// The visits at the time when the clock was last set back.
+    rewound_at: u64,
+}
+
+impl<O: Observer> Path<O> {
+    pub(super) fn new(model: &Model, mut stream: Stream, observer: O) -> Self {
+        let (now, jobs, deadlines) = (0.0, Jobs::default(), Calendar::new());
+        let mut path = Self {
+            state: State { now, jobs, deadlines, stream: branch(&mut stream), observer },
+            sources: model.sources.iter().map(|it| Source::new(it, &mut stream)).collect(),
+            stations: model.stations.iter().map(Station::new).collect(),
+            routes: model.routes.clone(),
+            arrivals: Calendar::new(),
+            changes: Calendar::new(),
+            most_present: model.most_present,
+            from_backlog: 0,
+            arrived: 0,
+            visits: 0,
+            rewound_at: 0,
+        };
+        path.rewind_sources();
+        path
+    }
+
+    pub(super) fn now(&self) -> f64 {
+        self.state.now
+    }
+
+    pub(super) fn arrived(&self) -> u64 {
+        self.arrived
+    }
+
+    pub(super) fn stations(&self) -> &[Station] {
+        &self.stations
+    }
+
+    pub(super) fn observer(&self) -> &O {
+        &self.state.observer
+    }
+
+    pub(super) fn observer_mut(&mut self) -> &mut O {
+        &mut self.state.observer
+    }
+
+    /// Runs until this many more jobs have arrived. On the way the clock is set back, so that times
+    /// keep their digits.
+    pub(super) fn run_jobs(&mut self, jobs: u64) -> Result<()> {
+        let end = self.arrived + jobs;
+        while self.arrived < end && self.step::<true>(f64::INFINITY)? {}
+        Ok(())
+    }
+
+    /// Handles one event, with the clock set back in the same way.
+    pub(super) fn run_event(&mut self) -> Result<()> {
+        self.step::<true>(f64::INFINITY).map(drop)
+    }
+
+    /// Runs until the time `end`, until `is_done`, or until nothing more will ever happen.
+    pub(super) fn run_until(&mut self, end: f64, is_done: impl Fn(&Self) -> bool) -> Result<()> {
+        while !is_done(self) && self.step::<false>(end)? {}
+        Ok(())
+    }
+
+    /// Changes the factor on the gaps of an open source, from now on. Infinity stops it.
+    pub(super) fn set_stretch(&mut self, source: usize, stretch: f64) {
+        self.sources[source].set_stretch(self.state.now, stretch);
+        self.arrivals.schedule(source, self.sources[source].next_arrival());
+    }
+
+    /// Changes a station's servers, and the factor on the time that its work takes.
+    pub(super) fn resize(&mut self, station: usize, servers: u64, stretch: f64) {
+        self.stations[station].resize(servers, stretch, &mut self.state);
+        self.changes.schedule(station, self.stations[station].next_event());
+    }
+
+    /// Sends one more job from an open source, now.
+    pub(super) fn add_job(&mut self, source: usize) -> Result<()> {
+        let job = self.sources[source].add_job(&mut self.state.jobs, self.state.now);
+        self.arrived += 1;
+        self.admit(source, job)
+    }
+
+    /// The same for a job that only measures its wait, and takes no place and no server.
+    pub(super) fn add_probe(&mut self, source: usize) -> Result<()> {
+        let job = self.sources[source].add_job(&mut self.state.jobs, self.state.now);
+        self.state.jobs[job].is_probe = true;
+        self.admit(source, job)
+    }
+
+    /// Empties a model of open sources unobserved, and starts again at time 0 with new jobs.
+    pub(super) fn restart(&mut self, model: &Model) {
+        let now = self.state.now;
+        self.sources.iter_mut().for_each(|source| source.start_gap(now));
+        self.rewind_sources();
+        self.stations = model.stations.iter().map(Station::new).collect();
+        (self.state.jobs, self.state.deadlines) = (Jobs::default(), Calendar::new());
+        (self.changes, self.arrived) = (Calendar::new(), 0);
+    }
+
+    /// Handles the next event, unless `end` comes first. Of events at one instant, those that free
+    /// a server come first, then reneging, then `end`, then arrivals.
+    #[inline(always)]
+    fn step<const REWINDS: bool>(&mut self, end: f64) -> Result<bool> {
+        let earlier = |a: f64, b: f64| if a < b { a } else { b };
+        let (change, station) = self.changes.earliest();
+        let (deadline, impatient) = self.state.deadlines.earliest();
+        let (arrival, source) = self.arrivals.earliest();
+        let other = earlier(earlier(deadline, end), arrival);
+        let next = earlier(change, other);
+        if next == f64::INFINITY {
+            return Ok(false);
+        }
+        self.state.observer.pass(next - self.state.now, &self.stations);
+        self.state.now = next;
+        if change <= other * TIE {
+            let done = self.stations[station].fire(&mut self.state);
+            self.changes.schedule(station, self.stations[station].next_event());
+            if let Some(index) = done {
+                self.depart(index, Outcome::Served);
+            }
+        } else if deadline == next {
+            let station = usize::from(self.state.jobs[impatient].station);
+            self.stations[station].renege(impatient, &mut self.state);
+            self.depart(impatient, Outcome::Abandoned);
+        } else if end == next {
+            return Ok(false);
+        } else {
+            if REWINDS {
+                self.rewind_if_due();
+            }
+            self.arrive(source)?;
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, index: usize) -> Result<()> {
+        let source = &mut self.sources[index];
+        self.state.observer.arrived(source.gap());
+        let job = source.add_job(&mut self.state.jobs, self.state.now);
+        source.start_gap(self.state.now);
+        self.arrivals.schedule(index, source.next_arrival());
+        if source.is_backlog {
+            self.from_backlog += 1;
+            let each = self.from_backlog / (self.arrived + 100 + self.state.jobs.len() as u64);
+            let name = "the jobs of an unstable class for each of a stable one";
+            require::limit(name, each, MOST_BACKLOG_JOBS_EACH)?;
+        } else {
+            self.arrived += 1;
+        }
+        self.admit(index, job)
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, source: usize, index: usize) -> Result<()> {
+        let present = self.state.jobs.len() as u64;
+        require::limit("the number of jobs present in a simulation", present, self.most_present)?;
+        let (door, job) = (self.sources[source].door, &mut self.state.jobs[index]);
+        job.source = source as u16;
+        match self.routes.get(usize::from(job.class)).map(|route| route.first(job, door)) {
+            None => self.enter(index, door),
+            Some(next) => self.follow_route(index, next),
+        }
+        Ok(())
+    }
+
+    /// Starts a job's visit to a station.
+    #[inline(always)]
+    fn enter(&mut self, index: usize, station: usize) {
+        let job = &mut self.state.jobs[index];
+        (job.ticket, job.station) = (Ticket::new(self.visits, index), station as u16);
+        self.visits += 1;
+        self.state.observer.entered(job);
+        if self.stations[station].admit(index, &mut self.state) {
+            self.changes.schedule(station, self.stations[station].next_event());
+        } else {
+            self.state.observer.left(&self.state.jobs[index], Outcome::Blocked);
+            self.exit(index);
+        }
+    }
+
+    /// Ends a job's visit, and sends it on if it was served and has a route.
+    #[inline(always)]
+    fn depart(&mut self, index: usize, outcome: Outcome) {
+        let job = &mut self.state.jobs[index];
+        self.state.observer.left(job, outcome);
+        match self.routes.get(usize::from(job.class)).filter(|_| outcome == Outcome::Served) {
+            Some(route) => {
+                let next = route.next(job);
+                self.follow_route(index, next);
+            }
+            None => self.exit(index),
+        }
+    }
+
+    fn follow_route(&mut self, index: usize, next: Option<usize>) {
+        let Some(station) = next else { return self.exit(index) };
+        let job = &mut self.state.jobs[index];
+        job.size = self.routes[usize::from(job.class)].service[station].sample(&mut job.stream);
+        (job.waited, job.served, job.attained) = (0.0, 0.0, 0.0);
+        (job.since, job.has_started) = (self.state.now, false);
+        self.enter(index, station);
+    }
+
+    #[inline(always)]
+    fn exit(&mut self, index: usize) {
+        let job = &self.state.jobs[index];
+        self.state.observer.exited(index, job);
+        let source = usize::from(job.source);
+        if self.sources[source].add_thinkers(self.state.now, 1) {
+            self.arrivals.schedule(source, self.sources[source].next_arrival());
+        }
+        self.state.jobs.remove(index);
+    }
+
+    /// Sets the clock back to 0: whenever the system is empty, so that a short service is not lost
+    /// in the rounding of a long gap, and otherwise now and then.
+    #[inline(always)]
+    fn rewind_if_due(&mut self) {
+        let (since, present) = (self.visits - self.rewound_at, self.state.jobs.len() as u64);
+        if present == 0 && (self.sources.len() <= 4 || since >= self.sources.len() as u64) {
+            self.rewind_sources();
+        } else if since > JOBS_TO_REWIND + 16 * present {
+            self.rewind_all();
+        }
+    }
+
+    #[cold]
+    fn rewind_all(&mut self) {
+        let state = &mut self.state;
+        let suspended: Vec<_> = self.stations.iter_mut().map(|it| it.suspend_all(state)).collect();
+        state.jobs.rewind(state.now);
+        state.deadlines.rewind(state.now);
+        self.rewind_sources();
+        for (index, (station, jobs)) in self.stations.iter_mut().zip(suspended).enumerate() {
+            station.resume(jobs, &mut self.state);
+            self.changes.schedule(index, station.next_event());
+        }
+    }
+
+    fn rewind_sources(&mut self) {
+        let origin = std::mem::take(&mut self.state.now);
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            source.rewind(origin);
+            self.arrivals.schedule(index, source.next_arrival());
+        }
+        self.rewound_at = self.visits;
+    }
+}
