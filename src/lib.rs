@@ -78,7 +78,8 @@
 //! | Test a formula of your own | [`simulate`] |
 //! | Read logs, tables and network files | `io`, with the feature of that name |
 //!
-//! The features `parallel` (threads), `serde` (results serialize), `io` (files), `mpc`
+//! The features `parallel` (threads), `serde` (results serialize, and descriptions can be
+//! stored), `io` (files), `mpc`
 //! (predictive admission) and `cli` (the `lindley` command) are all off by default.
 //!
 //! # What is not supported
@@ -157,6 +158,9 @@ mod guides {
     mod impatience {}
     #[doc = include_str!("../docs/control.md")]
     mod control {}
+    #[doc = include_str!("../docs/stored-descriptions.md")]
+    #[cfg(feature = "serde")]
+    mod stored_descriptions {}
     #[doc = include_str!("../docs/networks.md")]
     mod networks {}
 }

@@ -104,6 +104,7 @@ pub(crate) fn weights(parameter: &str, values: &[f64]) -> Result<Vec<f64>> {
     let sum: f64 = values.iter().sum();
     that((sum - 1.0).abs() <= 1e-6, &format!("the sum of the {parameter}"), sum, "1")?;
     // Weights that are right but for rounding stay as they are, so that text round trips.
-    let sum = if (sum - 1.0).abs() <= values.len() as f64 * f64::EPSILON { 1.0 } else { sum };
+    let sum =
+        if (sum - 1.0).abs() <= (16 + values.len()) as f64 * f64::EPSILON { 1.0 } else { sum };
     Ok(values.iter().map(|weight| weight / sum).collect())
 }

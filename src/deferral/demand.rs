@@ -21,11 +21,11 @@ use crate::require;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Demand {
-    arrival_rate: f64,
-    mix: Mix,
-    mean_service: f64,
-    deferrability: f64,
-    power: f64,
+    pub(crate) arrival_rate: f64,
+    pub(crate) mix: Mix,
+    pub(crate) mean_service: f64,
+    pub(crate) deferrability: f64,
+    pub(crate) power: f64,
 }
 
 impl Demand {

@@ -151,6 +151,17 @@ impl Dist {
         Self::on_points(values.iter().copied().zip(weights))
     }
 
+    /// `values[i]` in proportion to `counts[i]`.
+    pub(super) fn counted(counts: &[f64], values: &[f64]) -> Result<Self> {
+        require::same_length("values", values.len(), "counts", counts.len())?;
+        for (&count, &value) in counts.iter().zip(values) {
+            require::within("one of the counts", count, 0.0..=1e100)?;
+            require::scale_or_zero("one of the values", value)?;
+        }
+        require::positive("the sum of the counts", counts.iter().sum())?;
+        Self::on_points(values.iter().copied().zip(counts.iter().copied()))
+    }
+
     /// The law of measured times, each equally likely.
     ///
     /// ```
@@ -203,12 +214,15 @@ impl Dist {
             Family::Discrete(law) => {
                 require::scale_or_zero("the largest scaled value", self.support().1 * factor)?;
                 let values = law.values.iter().map(|value| value * factor);
-                return Self::on_points(values.zip(law.weights.iter().copied()));
+                return Self::on_points(values.zip(law.counts.iter().copied()));
+            }
+            Family::Hyperexponential(_) if self.is_balanced() => {
+                return Self::balanced_hyperexponential(mean, self.scv);
             }
             Family::Hyperexponential(law) => {
                 let branches =
                     law.branches.iter().map(|&(weight, rate)| (weight, rate / factor)).collect();
-                Family::Hyperexponential(Arc::new(Hyperexponential { branches }))
+                return Self::of(Family::Hyperexponential(Arc::new(Hyperexponential { branches })));
             }
             Family::PhaseType(law) => {
                 let generator = &law.phases.generator / factor;
@@ -217,6 +231,11 @@ impl Dist {
             Family::Percentiles(law) => return law.given.scaled(factor),
         };
         Ok(Self { family, mean, scv: self.scv })
+    }
+
+    /// Whether it is just what [`Self::balanced_hyperexponential`] makes of its mean and scv.
+    pub(super) fn is_balanced(&self) -> bool {
+        Self::balanced_hyperexponential(self.mean, self.scv).is_ok_and(|law| law == *self)
     }
 
     fn of(family: Family) -> Result<Self> {

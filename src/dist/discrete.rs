@@ -5,16 +5,25 @@ use crate::error::Result;
 use crate::numeric::inversion::{Complex, exp_m1};
 use crate::numeric::{Split, careful_sum};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub(crate) struct Discrete {
     /// Distinct and in order.
     pub(crate) values: Vec<f64>,
     pub(crate) weights: Vec<f64>,
+    /// The weights as they were given, in any proportion. All else follows from them, to the last bit.
+    pub(super) counts: Vec<f64>,
     /// At index n, the weight of the first n values and of the rest.
     pub(crate) splits: Vec<Split>,
     /// At index n, the part of the mean from the first n values and from the rest.
     partial_means: Vec<(f64, f64)>,
     scv: f64,
+}
+
+impl PartialEq for Discrete {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.values, &self.weights, &self.splits)
+            == (&other.values, &other.weights, &other.splits)
+    }
 }
 
 impl Discrete {
@@ -28,15 +37,15 @@ impl Discrete {
             is_repeat
         });
         // Counts are summed before they are divided, so that 99 of 100 samples is exactly 0.99.
-        let counts = sums_on_each_side(points.iter().map(|point| point.1));
-        let total = counts[points.len()].0;
-        let splits = (counts.iter())
+        let sums = sums_on_each_side(points.iter().map(|point| point.1));
+        let total = sums[points.len()].0;
+        let splits = (sums.iter())
             .map(|&(below, above)| Split { below: below / total, above: (above / total).min(1.0) })
             .collect();
-        let (values, weights): (Vec<f64>, Vec<f64>) =
-            points.into_iter().map(|(value, weight)| (value, weight / total)).unzip();
+        let (values, counts): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
+        let weights: Vec<f64> = counts.iter().map(|count| count / total).collect();
         let partial_means = sums_on_each_side(values.iter().zip(&weights).map(|(x, w)| x * w));
-        let mut law = Self { values, weights, splits, partial_means, scv: 0.0 };
+        let mut law = Self { values, weights, counts, splits, partial_means, scv: 0.0 };
         let mean = law.mean();
         if mean > 0.0 {
             law.scv = law.sum(|x| (x / mean - 1.0).powi(2));

@@ -15,8 +15,8 @@ mod transform;
 use std::sync::Arc;
 
 use law::Law;
-pub(crate) use percentiles::name as percentile_name;
 pub use percentiles::{Percentiles, TailGuess};
+pub(crate) use percentiles::{exact_name as exact_percentile_name, name as percentile_name};
 pub(crate) use phase_type::{Phases, reachable};
 pub(crate) use text::{Settings, list};
 pub(crate) use transform::Transform;
@@ -57,6 +57,7 @@ use crate::require;
 /// | `hyperexp:weights=0.8/0.2,rates=2/0.25` | [`hyperexponential`](Self::hyperexponential) |
 /// | `phasetype:initial=1/0,generator=-2/1/0/-3` | [`phase_type`](Self::phase_type), row after row |
 /// | `discrete:weights=0.9/0.1,values=1/10` | [`discrete`](Self::discrete) |
+/// | `discrete:counts=9/1,values=1/10` | The same by how often each value was seen, as from [`samples`](Self::samples) |
 /// | `percentiles:p50=8ms,p99=85ms` | [`percentiles`](Self::percentiles); also `mean=`, `max=`, `tail=light` or `heavy` |
 #[derive(Debug, Clone, PartialEq)]
 pub struct Dist {

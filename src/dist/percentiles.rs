@@ -101,6 +101,18 @@ pub(crate) fn name(p: f64) -> String {
     format!("p{}", digits.trim_end_matches('0').trim_end_matches('.'))
 }
 
+/// The same, with as many digits as it takes to read back as just `p`.
+pub(crate) fn exact_name(p: f64) -> String {
+    let short = name(p);
+    match format!("{:0<4}", p.to_string()).split_once('.') {
+        Some(("0", digits)) if crate::units::hundredths(&short[1..]) != Some(p) => {
+            let (whole, fraction) = digits.split_at(2);
+            format!("p{}.{fraction}", whole.strip_prefix('0').unwrap_or(whole))
+        }
+        _ => short,
+    }
+}
+
 /// A stretch of normal scores on which X = `value` · exp(`slope` · (z - `anchor`)).
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Piece {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Dist, Family, Percentiles, TailGuess, percentile_name};
+use super::{Dist, Family, Percentiles, TailGuess, exact_percentile_name};
 use crate::error::{Error, Number, Result};
 use crate::require;
 use crate::units::{self, quoted};
@@ -41,6 +41,9 @@ impl FromStr for Dist {
             }
             "hyperexp" => {
                 Self::balanced_hyperexponential(given.time("mean")?, given.number("scv")?)
+            }
+            "discrete" if given.has("counts") => {
+                Self::counted(&given.list("counts")?, &given.list("values")?)
             }
             "phasetype" => given.phase_type(),
             "discrete" => Self::discrete(&given.list("weights")?, &given.list("values")?),
@@ -158,7 +161,7 @@ impl<'a> Settings<'a> {
     }
 }
 
-/// Writes the text that parses back to this law.
+/// Writes the text that parses back to exactly this law.
 impl fmt::Display for Dist {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mean, scv) = (Number(self.mean), Number(self.scv));
@@ -176,7 +179,13 @@ impl fmt::Display for Dist {
             }
             Family::Discrete(_) if self.is_deterministic() => write!(f, "det:mean={mean}"),
             Family::Discrete(law) => {
-                write!(f, "discrete:weights={},values={}", list(&law.weights), list(&law.values))
+                let are_weights =
+                    require::weights("weights", &law.counts).is_ok_and(|it| it == law.counts);
+                let key = if are_weights { "weights" } else { "counts" };
+                write!(f, "discrete:{key}={},values={}", list(&law.counts), list(&law.values))
+            }
+            Family::Hyperexponential(_) if self.is_balanced() => {
+                write!(f, "hyperexp:mean={mean},scv={scv}")
             }
             Family::Hyperexponential(law) => {
                 let (weights, rates): (Vec<f64>, Vec<f64>) = law.branches.iter().copied().unzip();
@@ -197,7 +206,7 @@ impl fmt::Display for Dist {
 }
 
 fn write_percentiles(f: &mut fmt::Formatter<'_>, given: &Percentiles) -> fmt::Result {
-    let points = given.points.iter().map(|&(p, value)| (percentile_name(p), Some(value)));
+    let points = given.points.iter().map(|&(p, value)| (exact_percentile_name(p), Some(value)));
     let settings = points.chain([("mean".to_owned(), given.mean), ("max".to_owned(), given.max)]);
     let settings: Vec<String> =
         settings.filter_map(|(key, value)| Some(format!("{key}={}", Number(value?)))).collect();

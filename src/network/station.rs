@@ -23,15 +23,15 @@ const MOST_VISITS: f64 = 1e15;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Station {
-    name: String,
+    pub(crate) name: String,
     pub(crate) service: Dist,
     pub(crate) servers: Option<u64>,
     pub(crate) is_shared: bool,
     pub(crate) arrivals: Option<Inflow>,
-    pub(super) routes: Vec<(String, f64)>,
-    pub(super) visits: Option<f64>,
-    pub(super) cost: f64,
-    pub(super) is_fixed: bool,
+    pub(crate) routes: Vec<(String, f64)>,
+    pub(crate) visits: Option<f64>,
+    pub(crate) cost: f64,
+    pub(crate) is_fixed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -130,7 +130,7 @@ impl Station {
         self.servers.is_some() && !self.is_shared
     }
 
-    pub(super) fn arrival_rate(&self) -> Option<f64> {
+    pub(crate) fn arrival_rate(&self) -> Option<f64> {
         self.arrivals.as_ref().map(|inflow| match inflow {
             Inflow::Poisson(rate) => *rate,
             Inflow::Renewal(gap) => 1.0 / gap.mean(),
@@ -157,11 +157,11 @@ impl Station {
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Class {
-    name: String,
+    pub(crate) name: String,
     pub(crate) population: u64,
     pub(crate) mean_think_time: f64,
-    pub(super) visits: Vec<(String, f64)>,
-    pub(super) service: Vec<(String, Dist)>,
+    pub(crate) visits: Vec<(String, f64)>,
+    pub(crate) service: Vec<(String, Dist)>,
 }
 
 impl Class {

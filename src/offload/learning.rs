@@ -15,15 +15,17 @@ use crate::require;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Learning {
     /// `None` weighs the gain of learning against its cost.
-    pub(super) least_observations: Option<u64>,
-    estimator: RateEstimator,
-    /// As if this many services had been seen in this time.
-    pub(super) prior: Option<(f64, f64)>,
-    pub(super) time_limit: Option<f64>,
+    pub(crate) least_observations: Option<u64>,
+    pub(crate) estimator: RateEstimator,
+    /// A service rate, and the number of observed services that it is worth.
+    pub(crate) prior: Option<(f64, f64)>,
+    pub(crate) time_limit: Option<f64>,
 }
 
 /// The service rate from n services seen in the time S.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum RateEstimator {
     /// The paper's equation 22: n / S up to n = 2, and then n (n - 2) / ((n - 1) S).
@@ -60,7 +62,7 @@ impl Learning {
     pub fn with_prior(self, service_rate: f64, observations: f64) -> Result<Self> {
         let rate = require::scale("the prior's service rate", service_rate)?;
         let weight = require::within("the prior's observations", observations, 1.0..=1e12)?;
-        Ok(Self { prior: Some((weight, weight / rate)), ..self })
+        Ok(Self { prior: Some((rate, weight)), ..self })
     }
 
     /// Goes local after this long in the queue, whatever has been seen.
@@ -74,7 +76,7 @@ impl Learning {
 
     /// The shape and rate of the gamma belief about the service rate.
     pub(super) fn belief(&self, services: u64, waited: f64) -> (f64, f64) {
-        let (weight, time) = self.prior.unwrap_or_default();
+        let (weight, time) = self.prior.map_or((0.0, 0.0), |(rate, count)| (count, count / rate));
         (weight + services as f64, time + waited)
     }
 

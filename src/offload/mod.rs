@@ -36,4 +36,6 @@ pub(crate) use population::Policy;
 pub use population::{Population, PopulationState};
 pub use rule::{Choice, Decision, RiskRule};
 pub use server::{EdgeServer, WaitModel};
+#[cfg(feature = "serde")]
+pub(crate) use utility::Shape;
 pub use utility::Utility;

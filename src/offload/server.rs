@@ -31,7 +31,7 @@ pub struct EdgeServer {
     pub(crate) modulation: Arc<Modulation>,
     pub(crate) state: usize,
     pub(crate) overhead: f64,
-    model: WaitModel,
+    pub(crate) model: WaitModel,
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,6 +44,8 @@ pub(crate) struct Modulation {
 
 /// How the wait at a server with several states is worked out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum WaitModel {
     /// The phase-type law of the wait, to about 1e-12. A position past 100,000, a risk under

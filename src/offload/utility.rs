@@ -17,10 +17,10 @@ use crate::require;
 /// # Ok::<(), lindley::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Utility(Shape);
+pub struct Utility(pub(crate) Shape);
 
 #[derive(Clone)]
-enum Shape {
+pub(crate) enum Shape {
     Exponential { discount: f64 },
     Given { worth: Arc<dyn Fn(f64) -> f64 + Send + Sync>, most: f64 },
 }

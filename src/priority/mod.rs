@@ -57,6 +57,8 @@ const MOST_CLASSES: u64 = 64;
 
 /// What an arrival does when every server is busy and one of them holds a job of a lower class.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Preemption {
     /// It waits for the next free server.
@@ -258,7 +260,7 @@ impl PriorityWorkload {
 pub struct PriorityQueue {
     pub(crate) workload: PriorityWorkload,
     pub(crate) servers: u64,
-    capacity: Option<u64>,
+    pub(crate) capacity: Option<u64>,
 }
 
 impl PriorityQueue {

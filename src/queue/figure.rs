@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::dist::percentile_name;
+use crate::dist::{exact_percentile_name, percentile_name};
 use crate::error::{Number, Result};
 use crate::require;
 
@@ -98,9 +98,11 @@ impl Figure {
     }
 }
 
-/// The figure's name in reports: `mean_wait`, `wait_p99`, `service_level(20)`.
+/// The figure's name in reports: `mean_wait`, `wait_p99`, `service_level(20)`. A percentile is
+/// rounded to 12 decimals, unless the format is `{:#}`.
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = if f.alternate() { exact_percentile_name } else { percentile_name };
         match *self {
             Self::Utilization => f.write_str("utilization"),
             Self::Throughput => f.write_str("throughput"),
@@ -112,14 +114,15 @@ impl fmt::Display for Figure {
             Self::MeanQueueLength => f.write_str("mean_queue_length"),
             Self::MeanInSystem => f.write_str("mean_in_system"),
             Self::ServiceLevel(within) => write!(f, "service_level({})", Number(within)),
-            Self::WaitQuantile(p) => write!(f, "wait_{}", percentile_name(p)),
-            Self::ResponseQuantile(p) => write!(f, "response_{}", percentile_name(p)),
+            Self::WaitQuantile(p) => write!(f, "wait_{}", name(p)),
+            Self::ResponseQuantile(p) => write!(f, "response_{}", name(p)),
             Self::StateProbability(jobs) => write!(f, "state_probability({jobs})"),
             Self::ServedMeanWait
             | Self::ServedMeanResponse
             | Self::ServedWaitQuantile(_)
             | Self::ServedResponseQuantile(_) => {
-                write!(f, "served_{}", self.over_all_jobs())
+                f.write_str("served_")?;
+                self.over_all_jobs().fmt(f)
             }
         }
     }

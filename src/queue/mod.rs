@@ -29,6 +29,7 @@ mod shared;
 mod sizing;
 mod steady_state;
 mod target;
+mod text;
 mod two_moment;
 mod workload;
 
@@ -47,6 +48,8 @@ pub use steady_state::SteadyState;
 pub(crate) use steady_state::{Laws, Means, Methods};
 pub use target::Target;
 pub(crate) use target::{require_complete, worst_miss};
+#[cfg(feature = "serde")]
+pub(crate) use workload::DEFAULT_STATE_LIMIT;
 pub(crate) use workload::{Room, Source};
 pub use workload::{Solver, Workload};
 

@@ -161,8 +161,15 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let relation = if matches!(self.figure, Figure::ServiceLevel(_)) { "≥" } else { "≤" };
-        write!(f, "{} {relation} {}", self.figure.over_all_jobs(), Number(self.limit))
+        // The alternate form is for storing: exact, and with signs that any keyboard has.
+        let relation = match (matches!(self.figure, Figure::ServiceLevel(_)), f.alternate()) {
+            (true, true) => ">=",
+            (true, false) => "≥",
+            (false, true) => "<=",
+            (false, false) => "≤",
+        };
+        self.figure.over_all_jobs().fmt(f)?;
+        write!(f, " {relation} {}", Number(self.limit))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::require;
 
-const DEFAULT_STATE_LIMIT: u64 = 300;
+pub(crate) const DEFAULT_STATE_LIMIT: u64 = 300;
 /// One matrix of this order takes 200 MB, and the solver holds about ten.
 const GREATEST_STATE_LIMIT: u64 = 5000;
 
@@ -53,6 +53,8 @@ pub(crate) enum Room {
 
 /// What to do where a model has no closed form.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Solver {
     /// Exact wherever the state limit allows, and otherwise the most accurate approximation.

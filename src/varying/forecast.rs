@@ -17,10 +17,10 @@ const FEW_JOBS: f64 = 0.1;
 /// A stretch of time, and the number of jobs expected to arrive in it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
-    start: f64,
-    duration: f64,
-    arrivals: f64,
-    mean_service: Option<f64>,
+    pub(crate) start: f64,
+    pub(crate) duration: f64,
+    pub(crate) arrivals: f64,
+    pub(crate) mean_service: Option<f64>,
 }
 
 impl Interval {
@@ -75,6 +75,8 @@ impl Interval {
 
 /// How the intervals of a [`Forecast`] bear on each other.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Staffing {
     /// Each interval inherits the jobs of the one before, by the exact transient solution. It
@@ -86,7 +88,7 @@ pub enum Staffing {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Uncertainty {
+pub(crate) enum Uncertainty {
     Relative(f64),
     Dispersion(f64),
 }
@@ -112,9 +114,9 @@ enum Uncertainty {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Forecast {
     pub(crate) workload: Workload,
-    intervals: Vec<Interval>,
-    staffing: Staffing,
-    uncertainty: Uncertainty,
+    pub(crate) intervals: Vec<Interval>,
+    pub(crate) staffing: Staffing,
+    pub(crate) uncertainty: Uncertainty,
     pub(crate) shrinkage: f64,
 }
 

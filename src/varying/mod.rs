@@ -37,6 +37,8 @@ mod transient;
 mod uniformization;
 mod waits;
 
+#[cfg(feature = "serde")]
+pub(crate) use forecast::Uncertainty;
 pub use forecast::{Forecast, Interval, Staffing};
 pub use roster::{IntervalScore, Roster, Score};
 pub(crate) use schedule::Piece;

@@ -30,13 +30,13 @@ const MOST_OPTIONAL_WORK: f64 = 2e8;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Roster {
-    forecast: Forecast,
-    servers: Vec<u64>,
-    fractional_servers: Vec<f64>,
+    pub(crate) forecast: Forecast,
+    pub(crate) servers: Vec<u64>,
+    pub(crate) fractional_servers: Vec<f64>,
     /// The staff that were given, before shrinkage, where the servers follow from them.
     pub(crate) scheduled: Option<Vec<f64>>,
     pub(crate) targets: Vec<Target>,
-    withins: Vec<f64>,
+    pub(crate) withins: Vec<f64>,
 }
 
 impl Roster {

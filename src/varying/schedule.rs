@@ -12,9 +12,9 @@ const MOST_STAGES: u64 = 10_000;
 /// A stretch of time with Poisson arrivals at one rate.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Stage {
-    arrival_rate: f64,
-    duration: f64,
-    servers: Option<u64>,
+    pub(crate) arrival_rate: f64,
+    pub(crate) duration: f64,
+    pub(crate) servers: Option<u64>,
 }
 
 impl Stage {

@@ -12,4 +12,6 @@ mod recursions;
 #[cfg(feature = "serde")]
 mod serialize;
 mod sizing;
+#[cfg(feature = "serde")]
+mod stored;
 mod text;

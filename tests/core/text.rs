@@ -1,5 +1,5 @@
-use lindley::Dist;
 use lindley::units::{parse_rate, parse_share, parse_time};
+use lindley::{Dist, Figure, Target};
 use proptest::prelude::*;
 
 use crate::common::{assert_close, seeded};
@@ -55,6 +55,47 @@ fn a_bad_law_names_the_value_and_the_rule() {
         ("phasetype:initial=1/0,generator=-1/1/1/-1", "ever finishing"),
     ] {
         let message = text.parse::<Dist>().unwrap_err().to_string();
+        assert!(message.contains(words), "{text}: {message}");
+    }
+}
+
+#[test]
+fn figures_and_targets_parse_from_what_they_print_and_from_what_people_write() {
+    let more = [
+        Figure::ServedMeanWait,
+        Figure::ServedResponseQuantile(0.999),
+        Figure::WaitQuantile(0.07),
+        Figure::ServiceLevel(1e-7),
+        Figure::StateProbability(3),
+    ];
+    for figure in Figure::BASIC.iter().copied().chain(more) {
+        assert_eq!(figure.to_string().parse(), Ok(figure));
+    }
+    for (text, target) in [
+        ("wait_p99 <= 200ms", Target::wait_quantile(0.99, 0.2)),
+        ("served_response_p99.9<=1.5min", Target::response_quantile(0.999, 90.0)),
+        (" mean_wait ≤ 2 ", Target::mean_wait(2.0)),
+        ("mean_response <= 1h", Target::mean_response(3600.0)),
+        ("service_level(20s) >= 80%", Target::service_level(0.8, 20.0)),
+        ("wait_probability <= 0.2", Target::wait_probability(0.2)),
+        ("blocking_probability <= 1e-9", Target::blocking_probability(1e-9)),
+        ("abandon_probability <= 2%", Target::abandon_probability(0.02)),
+        ("utilization <= 85%", Target::utilization(0.85)),
+    ] {
+        assert_eq!(text.parse(), target);
+        assert_eq!(target.clone().unwrap().to_string().parse(), target);
+    }
+    for (text, words) in [
+        ("wait_p99 < 200ms", "as in wait_p99 <= 200ms"),
+        ("wait_p99 >= 200ms", "a ceiling"),
+        ("service_level(20) <= 80%", "a floor"),
+        ("wait_p100 <= 1", "quantile is 1"),
+        ("wait_p99 <= 5%", "a finite time"),
+        ("utilization <= 85", "from 0 to 1"),
+        ("throughput <= 5", "on a wait"),
+        ("latency <= 5", "\"latency \", but must be a figure's name"),
+    ] {
+        let message = text.parse::<Target>().unwrap_err().to_string();
         assert!(message.contains(words), "{text}: {message}");
     }
 }

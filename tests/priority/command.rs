@@ -117,7 +117,7 @@ fn classes_and_shared_servers_take_patience() {
     let classes = "priority --class 5@1 --class 15@1 --patience 0.6666666666666666";
     let answer = json(&format!("{classes} --servers 20"));
     let lost = number(&answer, "classes.1.abandon_probability");
-    crate::common::assert_close(lost, 0.116_317_538_020_083_28, 1e-9);
+    assert_close(lost, 0.116_317_538_020_083_28, 1e-9);
     assert_eq!(number(&json(&format!("{classes} --max-abandon 1:11.7%")), "servers"), 20.0);
 
     // Eleven full servers do 14.7 of the 20 jobs, and ten do 13.3.

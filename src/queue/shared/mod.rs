@@ -22,6 +22,8 @@ const MOST_PLACES: u64 = 10_000_000;
 
 /// How jobs are spread over servers that share their attention.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Routing {
     /// One queue. A job goes to the server that holds fewest, and stays there.
@@ -220,8 +222,8 @@ impl SharedWorkload {
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct SharedQueue {
-    workload: SharedWorkload,
-    servers: u64,
+    pub(crate) workload: SharedWorkload,
+    pub(crate) servers: u64,
 }
 
 impl SharedQueue {
