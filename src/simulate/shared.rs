@@ -37,8 +37,8 @@ pub(crate) fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimat
     };
     let most_load = arrival_rate * service.mean() * slowdowns[slowdowns.len() - 1];
     let to_fill = pool::jobs_to_fill(most_load, service)?;
-    // An exponential service fills its places in eight times as many jobs.
-    let (paths, most_present) = pool::paths_for(f64::max(to_fill / 8.0, 4.0 * replicas as f64));
+    // Fewer paths are run from 10,000 jobs to fill, or from 1,000 replicas to keep.
+    let (paths, most_present) = pool::paths_for(f64::max(0.4 * to_fill, 4.0 * replicas as f64));
     let traffic = Traffic::new(Timing::poisson(*arrival_rate), Sampler::new(service));
     let tallies = vec![Tally::new(&options.figures, service.mean() * slowdowns[0])];
     let model = Model::pool(vec![traffic], rules, most_present);
