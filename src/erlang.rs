@@ -6,7 +6,7 @@
 //! Erlang A, in which callers give up, is among the plain functions of [`queue`](crate::queue).
 
 use crate::error::{Error, Number, Result};
-use crate::numeric::{gamma, roots};
+use crate::numeric::{gamma, roots, snap_to_whole};
 use crate::require;
 
 /// Up to here the recurrence is faster than the incomplete gamma function.
@@ -24,7 +24,7 @@ pub(crate) const MOST_SERVERS: u64 = 1 << 53;
 /// # Ok::<(), lindley::Error>(())
 /// ```
 ///
-/// There are 1 to 2⁵³ servers. The relative error is under 3e-14 for values above 1e-10, and
+/// There are 1 to 2⁵³ servers. The relative error is under 1e-14 for values above 1e-10, and
 /// under 1e-12 below that.
 #[inline]
 pub fn erlang_b(servers: u64, offered_load: f64) -> Result<f64> {
@@ -40,11 +40,12 @@ pub fn erlang_b(servers: u64, offered_load: f64) -> Result<f64> {
 /// # Ok::<(), lindley::Error>(())
 /// ```
 ///
-/// A load of k or more is [`Error::Unstable`]. Range and accuracy are those of [`erlang_b`].
+/// A load of k or more, or within rounding of k, is [`Error::Unstable`]. Range and accuracy are
+/// those of [`erlang_b`].
 #[inline]
 pub fn erlang_c(servers: u64, offered_load: f64) -> Result<f64> {
     let (servers, load) = (checked_servers(servers)?, checked_load(offered_load)?);
-    if load >= servers as f64 {
+    if load > (servers - 1) as f64 && snap_to_whole(load) >= servers as f64 {
         return Err(Error::unstable(load, servers));
     }
     Ok(delay(servers, load))
@@ -77,7 +78,7 @@ pub fn erlang_b_fractional(servers: f64, offered_load: f64) -> Result<f64> {
 /// ```
 pub fn erlang_c_fractional(servers: f64, offered_load: f64) -> Result<f64> {
     let blocking = erlang_b_fractional(servers, offered_load)?;
-    if offered_load >= servers {
+    if snap_to_whole(offered_load / servers) >= 1.0 {
         return Err(Error::unstable(offered_load, servers as u64));
     }
     Ok(delay_from_loss(servers, offered_load, blocking))
@@ -132,7 +133,7 @@ pub fn servers_for_blocking(offered_load: f64, max_blocking: f64) -> Result<u64>
 /// # Ok::<(), lindley::Error>(())
 /// ```
 pub fn servers_for_wait_probability(offered_load: f64, max_wait_probability: f64) -> Result<u64> {
-    let load = checked_load(offered_load)?;
+    let load = snap_to_whole(checked_load(offered_load)?);
     let target = ("max wait probability", max_wait_probability);
     least_servers((load as u64).saturating_add(1), load, target, |servers| Ok(delay(servers, load)))
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::numeric::snap_to_whole;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -47,7 +49,7 @@ pub enum Error {
     #[error(
         "unstable: the offered load is {} but must be less than the number of servers, {servers}; \
          it takes at least {least_stable_servers}",
-        Number(*offered_load)
+        Rounded(*offered_load)
     )]
     #[non_exhaustive]
     Unstable {
@@ -142,6 +144,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn unstable(offered_load: f64, servers: u64) -> Self {
+        let offered_load = snap_to_whole(offered_load);
         let least_stable_servers = (offered_load as u64).saturating_add(1);
         Self::Unstable { offered_load, servers, least_stable_servers }
     }
@@ -196,6 +199,20 @@ impl Display for Number {
         } else {
             write!(f, "{:e}", self.0)
         }
+    }
+}
+
+/// A computed float for a message, to six digits. A caller's own value is echoed as a [`Number`].
+pub(crate) struct Rounded(pub(crate) f64);
+
+impl Display for Rounded {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // A load of 1,000,003 must not be shown as less than its 1,000,002 servers.
+        let rounded = match self.0.abs() {
+            1e5..1e16 => self.0.round(),
+            _ => format!("{:.5e}", self.0).parse().unwrap_or(self.0),
+        };
+        Number(rounded).fmt(f)
     }
 }
 

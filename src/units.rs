@@ -9,17 +9,20 @@ pub use power::Power;
 use crate::error::{Error, Result};
 
 /// Each unit as a ratio, because 250 / 1000 is exact where 250 × 0.001 need not be.
-const UNITS: [(&[&str], f64, f64); 7] = [
+const UNITS: [(&[&str], f64, f64); 9] = [
     (&["ns"], 1.0, 1e9),
     (&["us", "µs", "μs"], 1.0, 1e6),
     (&["ms"], 1.0, 1e3),
-    (&["", "s", "sec", "second", "seconds"], 1.0, 1.0),
-    (&["min", "minute", "minutes"], 60.0, 1.0),
-    (&["h", "hr", "hour", "hours"], 3600.0, 1.0),
+    (&["", "s", "sec", "secs", "second", "seconds"], 1.0, 1.0),
+    (&["min", "mins", "minute", "minutes"], 60.0, 1.0),
+    (&["h", "hr", "hrs", "hour", "hours"], 3600.0, 1.0),
     (&["d", "day", "days"], 86400.0, 1.0),
+    (&["wk", "week", "weeks"], 7.0 * 86400.0, 1.0),
+    (&["yr", "year", "years"], 365.0 * 86400.0, 1.0),
 ];
 
-/// A time in seconds, from `250ms`, `20s`, `3min`, `1.5h`, `2d` or a bare number of seconds.
+/// A time in seconds, from `250ms`, `20s`, `3min`, `1.5h`, `2d`, `1week` or a bare number of
+/// seconds. A year has 365 days. Months have no one length, and are refused.
 ///
 /// ```
 /// assert_eq!(lindley::units::parse_time("3min")?, 180.0);
@@ -29,14 +32,18 @@ pub fn parse_time(text: &str) -> Result<f64> {
     time("time", text)
 }
 
-/// A rate per second, from `120/s`, `600/h`, `100/30min` or a bare number per second.
+/// A rate per second, from `120/s`, `600/h`, `100/30min`, `14/week`, `100rps` (also `qps` and
+/// `tps`), `90rpm` or a bare number per second.
 ///
 /// ```
 /// assert_eq!(lindley::units::parse_rate("900/30min")?, 0.5);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 pub fn parse_rate(text: &str) -> Result<f64> {
-    let (count, period) = text.split_once('/').unwrap_or((text, "1"));
+    let named = [("rps", "s"), ("qps", "s"), ("tps", "s"), ("rpm", "min")];
+    let lower = text.trim().to_ascii_lowercase();
+    let named = named.iter().find_map(|&(name, period)| Some((lower.strip_suffix(name)?, period)));
+    let (count, period) = named.or_else(|| text.split_once('/')).unwrap_or((text, "1"));
     let period = period.trim();
     let period = if period.starts_with(char::is_alphabetic) {
         seconds(&format!("1 {period}"))
@@ -48,18 +55,19 @@ pub fn parse_rate(text: &str) -> Result<f64> {
     rate.filter(|rate| rate.is_finite()).ok_or_else(|| Error::invalid("rate", quoted(text), rule))
 }
 
-/// A share from 0 to 1, from `0.8` or `80%`.
+/// A share from 0 to 1, from `0.8`, `80%` or `1/3`.
 ///
 /// ```
 /// assert_eq!(lindley::units::parse_share("99.9%")?, 0.999);
 /// # Ok::<(), lindley::Error>(())
 /// ```
 pub fn parse_share(text: &str) -> Result<f64> {
-    let share = match text.trim().strip_suffix('%') {
-        Some(percent) => hundredths(percent),
-        None => amount(text),
+    let share = match (text.trim().strip_suffix('%'), text.split_once('/')) {
+        (Some(percent), _) => hundredths(percent),
+        (None, Some((part, whole))) => amount(part).zip(amount(whole)).map(|(a, b)| a / b),
+        (None, None) => amount(text),
     };
-    let rule = "from 0 to 1, or from 0% to 100%";
+    let rule = "from 0 to 1, or from 0% to 100%, or a fraction such as 1/3";
     share.filter(|&share| share <= 1.0).ok_or_else(|| Error::invalid("share", quoted(text), rule))
 }
 

@@ -13,6 +13,7 @@ pub(crate) use markovian::Markovian;
 use crate::dist::Dist;
 use crate::error::Result;
 use crate::numeric::linear::Matrix;
+use crate::numeric::snap_to_whole;
 use crate::require;
 
 /// A stream of jobs that takes no notice of the queue: Poisson, renewal or Markovian, with the
@@ -195,11 +196,10 @@ impl Arrivals {
 
     /// The rate times a mean service time.
     pub(crate) fn offered_load(&self, mean_service: f64) -> f64 {
-        match &self.process {
-            // One division, so that a load that is whole comes out whole.
+        snap_to_whole(match &self.process {
             Process::Renewal(gap) => self.group_size.mean() * mean_service / gap.mean(),
             Process::Poisson { rate: _ } | Process::Markovian(_) => self.rate * mean_service,
-        }
+        })
     }
 
     /// The most jobs that can arrive within a time of `span`, one end of it left out. It is

@@ -40,9 +40,7 @@ fn of_single_jobs(text: &str) -> Result<Arrivals> {
         }),
         "mmpp" => Settings::read(&kind, settings, |given| {
             let rates = given.list("rates")?;
-            let times = given.take("durations")?.split('/');
-            let times = times.map(|time| units::time("one of the durations", time));
-            Arrivals::mmpp(&rates, &times.collect::<Result<Vec<_>>>()?)
+            Arrivals::mmpp(&rates, &given.times("durations")?)
         }),
         "map" => Settings::read(&kind, settings, |given| {
             let (d0, d1) = (given.list("d0")?, given.list("d1")?);

@@ -43,6 +43,11 @@ impl Dist {
         })
     }
 
+    /// A gamma law of any positive shape, such as that of the sum of 1e12 times.
+    pub(crate) fn gamma_of_shape(mean: f64, shape: f64) -> Result<Self> {
+        Self::of(Family::Gamma(Gamma { mean, shape: require::positive("shape", shape)? }))
+    }
+
     /// The law whose logarithm is normal, for an scv from 1e-9 to 1e6. An scv of 0 is a constant.
     pub fn lognormal(mean: f64, scv: f64) -> Result<Self> {
         Self::with_scv(mean, scv, |mean, scv| Family::Lognormal(Lognormal { mean, scv }))

@@ -58,7 +58,14 @@ impl Law for Gamma {
         }
         // In u = ln(x / mean) the density has one peak, at 0, about 1 / √shape wide.
         let width = (1.0 / shape.sqrt()).min(1.0);
-        let density = |u: f64| shape * poisson::term(shape, shape * u.exp());
+        let density = |u: f64| match shape {
+            ..=1e9 => shape * poisson::term(shape, shape * u.exp()),
+            // The rounding of eᵘ would show in so narrow a peak, so eᵘ - 1 - u is a series.
+            _ => {
+                let excess = 0.5 * u * u * (1.0 + u / 3.0 * (1.0 + u / 4.0 * (1.0 + u / 5.0)));
+                shape * poisson::term(shape, shape) * (-shape * excess).exp()
+            }
+        };
         let outward = |direction: f64| {
             let mut reached = false;
             (0..12).map(move |step| direction * width * f64::from(1 << step)).map_while(move |u| {

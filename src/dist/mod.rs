@@ -42,8 +42,11 @@ use crate::require;
 ///
 /// # As text
 ///
-/// Times take the units of [`parse_time`](crate::units::parse_time) and become seconds. The
-/// entries of a list, between `/`, are bare numbers.
+/// Times take the units of [`parse_time`](crate::units::parse_time) and become seconds. A list has
+/// `/` between its entries, so rates in it are bare numbers.
+///
+/// `median=` can stand in for `mean=`. In place of `scv=` or `shape=`, a law can have any two of
+/// `mean=`, `median=` and `sd=`, as in `lognormal:median=40ms,sd=90ms`.
 ///
 /// | Text | Law |
 /// |---|---|
@@ -54,11 +57,12 @@ use crate::require;
 /// | `weibull:mean=1s,shape=0.5`, `pareto:mean=1s,shape=2.5` | [`weibull`](Self::weibull), [`pareto`](Self::pareto) |
 /// | `uniform:min=1s,max=3s` | [`uniform`](Self::uniform) |
 /// | `hyperexp:mean=1s,scv=4` | [`balanced_hyperexponential`](Self::balanced_hyperexponential) |
-/// | `hyperexp:weights=0.8/0.2,rates=2/0.25` | [`hyperexponential`](Self::hyperexponential) |
+/// | `hyperexp:weights=0.8/0.2,rates=2/0.25`, or with `means=500ms/4s` | [`hyperexponential`](Self::hyperexponential) |
 /// | `phasetype:initial=1/0,generator=-2/1/0/-3` | [`phase_type`](Self::phase_type), row after row |
-/// | `discrete:weights=0.9/0.1,values=1/10` | [`discrete`](Self::discrete) |
+/// | `discrete:weights=0.9/0.1,values=5ms/50ms` | [`discrete`](Self::discrete) |
 /// | `discrete:counts=9/1,values=1/10` | The same by how often each value was seen, as from [`samples`](Self::samples) |
 /// | `percentiles:p50=8ms,p99=85ms` | [`percentiles`](Self::percentiles); also `mean=`, `max=`, `tail=light` or `heavy` |
+/// | `samples:file=PATH` | [`samples`](Self::samples); it names a file, so only `io::parse_law` reads it |
 #[derive(Debug, Clone, PartialEq)]
 pub struct Dist {
     family: Family,

@@ -1,6 +1,7 @@
 //! Laws as text.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::{Dist, Family, Percentiles, TailGuess, exact_percentile_name};
@@ -9,7 +10,7 @@ use crate::require;
 use crate::units::{self, quoted};
 
 const FAMILIES: &str = "one of exp, det, erlang, gamma, lognormal, weibull, pareto, uniform, \
-                        hyperexp, phasetype, discrete, percentiles";
+                        hyperexp, phasetype, discrete, percentiles, samples";
 
 impl FromStr for Dist {
     type Err = Error;
@@ -26,27 +27,29 @@ impl FromStr for Dist {
         };
         let family = family.trim().to_ascii_lowercase();
         Settings::read(&family, settings, |given| match family.as_str() {
-            "exp" | "exponential" => Self::exponential(given.time("mean")?),
-            "det" | "deterministic" => Self::deterministic(given.time("mean")?),
+            "exp" | "exponential" => given.of_scale(Self::exponential),
+            "det" | "deterministic" => given.of_scale(Self::deterministic),
             "erlang" => {
-                Self::erlang(given.time("mean")?, given.parsed("phases", "a whole number")?)
+                let phases = given.parsed("phases", "a whole number")?;
+                given.of_scale(|mean| Self::erlang(mean, phases))
             }
-            "gamma" => Self::gamma(given.time("mean")?, given.number("scv")?),
-            "lognormal" => Self::lognormal(given.time("mean")?, given.number("scv")?),
-            "weibull" => Self::weibull(given.time("mean")?, given.number("shape")?),
-            "pareto" => Self::pareto(given.time("mean")?, given.number("shape")?),
+            "gamma" => given.of_two_figures(("scv", 1e-9..=1e6), Self::gamma),
+            "lognormal" => given.of_two_figures(("scv", 1e-9..=1e6), Self::lognormal),
+            "weibull" => given.of_two_figures(("shape", 0.1..=1e3), Self::weibull),
+            "pareto" => given.of_two_figures(("shape", 1.0 + 1e-9..=1e4), Self::pareto),
             "uniform" => Self::uniform(given.time("min")?, given.time("max")?),
+            "hyperexp" if given.has("means") => {
+                Self::hyperexponential(&given.list("weights")?, &given.times("means")?)
+            }
             "hyperexp" if given.has("weights") || given.has("rates") => {
                 Self::hyperexponential_by_rates(&given.list("weights")?, &given.list("rates")?)
             }
-            "hyperexp" => {
-                Self::balanced_hyperexponential(given.time("mean")?, given.number("scv")?)
-            }
+            "hyperexp" => given.of_two_figures(("scv", 1.0..=1e6), Self::balanced_hyperexponential),
             "discrete" if given.has("counts") => {
-                Self::counted(&given.list("counts")?, &given.list("values")?)
+                Self::counted(&given.list("counts")?, &given.times("values")?)
             }
             "phasetype" => given.phase_type(),
-            "discrete" => Self::discrete(&given.list("weights")?, &given.list("values")?),
+            "discrete" => Self::discrete(&given.list("weights")?, &given.times("values")?),
             "percentiles" => Self::percentiles(&given.percentiles()?),
             "samples" => {
                 let rule = "read by `io::parse_law`, or made by `Dist::samples`: it names a file";
@@ -97,8 +100,12 @@ impl<'a> Settings<'a> {
     pub(crate) fn take(&mut self, key: &str) -> Result<&'a str> {
         match self.pairs.iter().position(|pair| pair.0 == key) {
             Some(index) => Ok(self.pairs.remove(index).1),
-            None => Err(Error::invalid(key, "missing", format_args!("given for {}", self.family))),
+            None => Err(self.missing(key)),
         }
+    }
+
+    fn missing(&self, key: &str) -> Error {
+        Error::invalid(key, "missing", format_args!("given for {}", self.family))
     }
 
     fn unknown(&self, key: &str) -> Error {
@@ -127,6 +134,73 @@ impl<'a> Settings<'a> {
         let entries: Option<Vec<f64>> =
             text.split('/').map(|entry| entry.trim().parse().ok()).collect();
         entries.ok_or_else(|| Error::invalid(key, quoted(text), "bare numbers with / between them"))
+    }
+
+    /// Times with `/` between them, each with its own unit.
+    pub(crate) fn times(&mut self, key: &str) -> Result<Vec<f64>> {
+        let name = format!("one of the {key}");
+        self.take(key)?.split('/').map(|time| units::time(&name, time)).collect()
+    }
+
+    /// A law of one shape, by its mean or else its median.
+    fn of_scale(&mut self, law: impl Fn(f64) -> Result<Dist>) -> Result<Dist> {
+        if self.has("mean") || !self.has("median") {
+            return law(self.time("mean")?);
+        }
+        law(require::scale("median", self.time("median")?)? / law(1.0)?.quantile(0.5)?)
+    }
+
+    /// A law of a mean and one parameter `own` with that range. The ratio of two of mean, median
+    /// and sd can stand in for the parameter, and so can the scv.
+    fn of_two_figures(
+        &mut self,
+        (own, range): (&str, RangeInclusive<f64>),
+        law: fn(f64, f64) -> Result<Dist>,
+    ) -> Result<Dist> {
+        let scale = if self.has("mean") || !self.has("median") { "mean" } else { "median" };
+        let other =
+            [own, "scv", "sd", "median"].into_iter().find(|&it| it != scale && self.has(it));
+        let parameter = match other {
+            Some(other) if other != own => {
+                let time = self.pairs.iter().find(|pair| pair.0 == scale).map(|pair| pair.1);
+                let time = require::scale(
+                    scale,
+                    units::time(scale, time.ok_or_else(|| self.missing(scale))?)?,
+                )?;
+                let value = if other == "scv" { self.number(other)? } else { self.time(other)? };
+                let ratio = if other == "scv" { value } else { value / time };
+                let ratio_at = |parameter: f64| {
+                    let unit = law(1.0, parameter)?;
+                    let median = unit.quantile(0.5)?;
+                    Ok(match (other, scale) {
+                        ("scv", _) => unit.scv(),
+                        ("sd", "mean") => unit.scv().sqrt(),
+                        ("sd", _) => unit.scv().sqrt() / median,
+                        _ => median,
+                    })
+                };
+                let found = match (own, other, scale) {
+                    ("scv", "sd", "mean") => Some(ratio * ratio)
+                        .filter(|scv| range.contains(scv) || *scv == 0.0 && *range.start() < 1.0),
+                    _ => parameter_for(ratio, ratio_at, range)?,
+                };
+                let rule =
+                    format!("one that {} can have at a {scale} of {}", self.family, Number(time));
+                found.ok_or_else(|| Error::invalid(other, Number(value), rule))?
+            }
+            Some(_) => self.number(own)?,
+            None if self.has(scale) => {
+                let rule =
+                    format_args!("given for {}, or else two of mean, median and sd", self.family);
+                return Err(Error::invalid(own, "missing", rule));
+            }
+            None => return Err(self.missing(scale)),
+        };
+        let built = self.of_scale(|mean| law(mean, parameter))?;
+        match [own, "scv", "sd", "median"].into_iter().find(|key| self.has(key)) {
+            Some(third) => Err(Error::invalid(third, "given", "left out: two figures fix the law")),
+            None => Ok(built),
+        }
     }
 
     fn phase_type(&mut self) -> Result<Dist> {
@@ -159,6 +233,24 @@ impl<'a> Settings<'a> {
         }
         max.into_iter().try_fold(given, Percentiles::with_max)
     }
+}
+
+/// Where in `range` a figure that rises or falls throughout has the `wanted` value, by bisection.
+fn parameter_for(
+    wanted: f64,
+    figure: impl Fn(f64) -> Result<f64>,
+    range: RangeInclusive<f64>,
+) -> Result<Option<f64>> {
+    let (mut low, mut high) = range.into_inner();
+    let starts_below = figure(low)? < wanted;
+    if starts_below == (figure(high)? < wanted) {
+        return Ok(None);
+    }
+    for _ in 0..64 {
+        let middle = (low * high).sqrt().clamp(low, high);
+        if (figure(middle)? < wanted) == starts_below { low = middle } else { high = middle }
+    }
+    Ok(Some(high))
 }
 
 /// Writes the text that parses back to exactly this law.

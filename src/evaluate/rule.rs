@@ -81,6 +81,8 @@ pub(super) fn answer(
     }
     warn_of_errors(&mut evaluation, &needs);
     score(&mut evaluation, solution, &bounds);
+    let idle = question.targets.iter().filter_map(|it| solution.outcomes()?.warning(&it.1));
+    evaluation.warn_all(idle);
     solution.describe(&mut evaluation)?;
     warn_of_absent(&mut evaluation);
     Ok(evaluation)
@@ -234,16 +236,36 @@ fn is_mean(key: Key) -> bool {
 fn fill_in(evaluation: &mut Evaluation, needs: &Needs, run: &Estimates) {
     // A roster has tens of thousands of figures, too many to search for each.
     let estimates: HashMap<&str, &Estimate> = run.iter().collect();
+    // A chance of waiting from the run must not stand beside a mean wait that the run belies.
+    let lacking = evaluation.figures.iter().filter(|(key, found)| {
+        key.measure == Figure::WaitProbability.into() && found.as_ref().is_err_and(is_gap)
+    });
+    let chances: Vec<(Part, f64)> = lacking
+        .filter_map(|(key, _)| Some((key.part, estimates.get(key.to_string().as_str())?.value())))
+        .collect();
+    let without_waits: Vec<Part> = chances.iter().filter(|it| it.1 == 0.0).map(|it| it.0).collect();
+    let unseen: Vec<Key> = (evaluation.iter())
+        .filter(|(key, it)| key.measure == Figure::MeanWait.into() && it.value > 0.0)
+        .filter(|(key, it)| !it.method.is_approximation() && without_waits.contains(&key.part))
+        .map(|(key, _)| Key::new(key.part, Figure::WaitProbability))
+        .collect();
     for (key, found) in &mut evaluation.figures {
         let Some(estimate) = estimates.get(key.to_string().as_str()) else { continue };
+        if unseen.contains(key) {
+            *found = Err(Error::no_answer("the run", "waits are too rare for it to have seen one"));
+            continue;
+        }
         let gives_way = match &*found {
-            Ok(formula) if needs.rough.is_empty() || !formula.method.is_approximation() => false,
+            Ok(formula) if !formula.method.is_approximation() => false,
+            Ok(_) if without_waits.contains(&key.part) => true,
+            Ok(_) if needs.rough.is_empty() && chances.is_empty() => false,
             Ok(formula) => {
                 let (claimed, seen) =
                     (formula.method.allowed_range(formula.value), estimate.bounds(1e-3));
                 let is_refuted =
                     estimate.is_settled() && (claimed.1 < seen.0 || claimed.0 > seen.1);
-                is_refuted || estimate.method().tolerance() < formula.method.tolerance()
+                let is_finer = estimate.method().tolerance() < formula.method.tolerance();
+                is_refuted || is_finer && !needs.rough.is_empty()
             }
             Err(error) => is_gap(error),
         };

@@ -3,7 +3,7 @@
 use super::{Evaluation, Key, Measure, Part};
 use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::queue::{Figure, Target};
+use crate::queue::{Figure, Outcomes, Target};
 use crate::simulate::{Estimates, Options};
 
 /// A description that [`evaluate`](super::evaluate), [`cross_check`](crate::simulate::cross_check)
@@ -83,6 +83,11 @@ pub(super) trait Solution {
     /// It is infinite for a figure that cannot be judged.
     fn slack(&self, _key: Key) -> f64 {
         0.0
+    }
+
+    /// What can happen to a job, in a system whose targets may bound something else.
+    fn outcomes(&self) -> Option<Outcomes> {
+        None
     }
 
     /// The parts that a target for the whole system bounds.

@@ -26,6 +26,7 @@ mod flow;
 mod knapsack;
 mod lattice;
 mod open;
+mod pace;
 mod sizing;
 mod solution;
 mod station;

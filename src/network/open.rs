@@ -3,19 +3,23 @@
 //! That is exact where the network has product form up to the station. Elsewhere the arrivals
 //! are taken as a renewal stream whose variability follows from Whitt's QNA equations.
 
+use std::cell::LazyCell;
+
 use super::flow::Routing;
+use super::pace::never_waiting;
 use super::solution::{Delay, MeansOnly};
 use super::station::Inflow;
 use super::{Bounds, Itinerary, Network, NetworkState, Station};
 use crate::dist::Dist;
 use crate::erlang::MOST_SERVERS;
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, Rounded};
 use crate::method::{Method, MethodKind};
 use crate::queue::{Means, Methods, Queue, SteadyState, Workload};
 use crate::require::SCALE_RANGE;
 use crate::warning::{WarningKind, Warnings};
 
 const PRODUCT_FORM: Method = Method::exact("product form");
+const PACED: Method = Method::exact("no job waits");
 const NAME: &str = "decomposition into single queues";
 const END_TO_END: Method = Method::approximate(NAME, 0.3);
 const ONE_VISIT: Method = Method::approximate(NAME, 0.5);
@@ -43,6 +47,7 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
     let rates: Vec<f64> =
         chain.visits.iter().map(|visits| rate_of(visits).unwrap_or(0.0)).collect();
     let arrivals = classify(network, &routing, &rates)?;
+    let never_waits = never_waiting(network, &routing, arrival_rate);
     let is_decomposed = arrivals.iter().any(|kind| matches!(kind, Arrivals::Mixed));
     let scvs =
         if is_decomposed { arrival_scvs(network, &routing, arrival_rate) } else { Vec::new() };
@@ -63,6 +68,11 @@ pub(super) fn solve(network: &Network, arrival_rate: f64) -> Result<NetworkState
             _ if station.servers.is_none() => {
                 SteadyState::new(flows, Methods::all(PRODUCT_FORM), Delay(station.service.clone()))
             }
+            _ if never_waits[at] => SteadyState::new(
+                Means { utilization: flows.utilization.min(1.0), ..flows },
+                Methods::all(PACED),
+                Delay(station.service.clone()),
+            ),
             Arrivals::Poisson if station.is_shared => {
                 let twin = alone(station, Workload::poisson(rate, Dist::exponential(mean)?)?)?;
                 SteadyState::new(
@@ -139,20 +149,23 @@ pub(super) fn stable_bounds(network: &Network, arrival_rate: f64) -> Result<Boun
     let stations = &network.stations;
     let demands: Vec<f64> = (0..stations.len()).map(|at| network.chains[0].demand(at)).collect();
     let bounds = Bounds::new(network, &demands, 0.0);
-    let loads =
-        stations.iter().zip(demands).map(|(station, demand)| (station, arrival_rate * demand));
-    let overloaded: Vec<_> =
-        loads.filter(|(station, load)| *load >= FULL * station.server_count()).collect();
+    let never_waits =
+        LazyCell::new(|| never_waiting(network, &network.chains[0].routing(), arrival_rate));
+    let load = |at: usize| arrival_rate * demands[at];
+    let overloaded: Vec<_> = (0..stations.len())
+        .filter(|&at| load(at) >= FULL * stations[at].server_count())
+        .filter(|&at| !never_waits[at])
+        .map(|at| (&stations[at], load(at)))
+        .collect();
     if overloaded.is_empty() {
         return Ok(bounds);
     }
-    let short = |value: f64| Number(format!("{value:.5e}").parse().unwrap_or(value));
     let needs = overloaded.iter().take(10).map(|(station, load)| {
         let (name, has, needs) =
             (station.name(), station.server_count(), Number((load / FULL).floor() + 1.0));
         format!(
             "{name} has a load of {}, so it takes at least {needs} servers, not {has}; ",
-            short(*load)
+            Rounded(*load)
         )
     });
     Err(Error::UnstableStations {
@@ -160,7 +173,7 @@ pub(super) fn stable_bounds(network: &Network, arrival_rate: f64) -> Result<Boun
         reason: format!(
             "{}the arrival rate must be below {}",
             needs.collect::<String>(),
-            short(bounds.max_throughput)
+            Rounded(bounds.max_throughput)
         ),
     })
 }

@@ -3,7 +3,7 @@
 use super::closed::Model;
 use super::knapsack::{Item, Ladder};
 use super::{Network, open};
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Result, Rounded};
 use crate::numeric::roots;
 use crate::queue::{Figure, Target};
 use crate::require;
@@ -190,7 +190,7 @@ impl Search {
             };
             return Err(Error::out_of_reach(
                 target,
-                format_args!("the service times{fixed} alone give {}", Number(floor)),
+                format_args!("the service times{fixed} alone give {}", Rounded(floor)),
             ));
         }
         let allowance = self.limit - floor;

@@ -125,7 +125,7 @@ impl Uniform {
         let eta = (2.0 * deviance * inverse).sqrt().copysign(x - shape);
         // Terms are dropped where their powers of η and 1 / a put them below rounding.
         let sum = match eta.abs() {
-            ..0.15 if shape >= 800.0 => Self::sum::<5, 4>(eta, inverse),
+            ..0.15 if shape >= 800.0 => Self::sum::<5, 5>(eta, inverse),
             ..0.25 if shape >= 80.0 => Self::sum::<7, 6>(eta, inverse),
             _ => Self::sum::<12, 12>(eta, inverse),
         };

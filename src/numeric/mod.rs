@@ -46,10 +46,17 @@ pub(crate) fn quantile_rank(p: f64, count: usize) -> usize {
     ceil_exact(p * count as f64).clamp(1.0, count.max(1) as f64) as usize
 }
 
+/// The whole number that `x` is within rounding error of, or else `x`. Every load passes through
+/// this, since 100 × 0.29 is a little under 29 as floats, and would be stable on 29 servers.
+#[inline]
+pub(crate) fn snap_to_whole(x: f64) -> f64 {
+    let nearest = x.round();
+    if (x - nearest).abs() <= 8.0 * f64::EPSILON * nearest { nearest } else { x }
+}
+
 /// Rounds up, but not past a whole number that rounding error has just overshot (21 / 0.7).
 pub(crate) fn ceil_exact(x: f64) -> f64 {
-    let nearest = x.round();
-    if (x - nearest).abs() <= 8.0 * f64::EPSILON * nearest { nearest } else { x.ceil() }
+    snap_to_whole(x).ceil()
 }
 
 /// A sum without the drift of adding many terms one by one (Neumaier's method).

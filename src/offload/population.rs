@@ -7,7 +7,7 @@ use super::{EdgeServer, Learning, Utility};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::numeric::roots;
+use crate::numeric::{roots, snap_to_whole};
 use crate::queue::chain::Table;
 use crate::require;
 
@@ -126,7 +126,7 @@ impl Population {
         let rate = self.constant_rate()?;
         match self.policy {
             Policy::Risk(risk) => self.under_risk(rate, risk),
-            Policy::QueueLimit(u64::MAX) if self.arrival_rate >= rate => {
+            Policy::QueueLimit(u64::MAX) if snap_to_whole(self.arrival_rate / rate) >= 1.0 => {
                 Err(Error::unstable(self.arrival_rate / rate, 1))
             }
             Policy::QueueLimit(limit) => self.under_thresholds(rate, limit, |position| {

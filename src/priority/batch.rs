@@ -1,7 +1,7 @@
 //! Work that is all there at the start, and must be done by a deadline.
 
 use crate::dist::{Dist, Family};
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, Rounded};
 use crate::method::{Method, MethodKind};
 use crate::numeric::{Split, roots};
 use crate::{erlang, require};
@@ -97,7 +97,7 @@ impl Batch {
             );
             Error::out_of_reach(
                 target,
-                format_args!("a machine for each task gives {}", Number(1.0 - least_risk)),
+                format_args!("a machine for each task gives {}", Rounded(1.0 - least_risk)),
             )
         };
         if least_risk > allowed {
@@ -122,7 +122,7 @@ impl Batch {
         }
         self.require_mixed(servers)?;
         let (law, tasks) = (&self.service, self.tasks as f64);
-        let gamma = Dist::gamma(law.mean(), law.scv())?;
+        let gamma = Dist::gamma_of_shape(law.mean(), 1.0 / law.scv())?;
         for risk in [0.5, risk.min(0.05)] {
             let longest = Split::above(risk / tasks);
             let stray = (law.quantile_at(longest)? - gamma.quantile_at(longest)?).abs();
@@ -171,7 +171,7 @@ impl Batch {
         self.require_mixed(servers)?;
         // When the last task starts, all work is done but its own and the others' residuals.
         let work = tasks - 1.0 - 0.5 * (count - 1.0) * (1.0 + scv);
-        let last_start = Dist::gamma(work * mean / count, scv / work)?;
+        let last_start = Dist::gamma_of_shape(work * mean / count, work / scv)?;
         // No residual is older than the batch, which matters for a long tail.
         let too_old = law.mean_excess(self.deadline) / mean - law.split(self.deadline).above;
         let any_longer = |time: f64| {

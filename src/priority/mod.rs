@@ -47,8 +47,9 @@ pub use replay::{Job, Replay};
 pub use score::{Favor, Indicator, Scoring, Task};
 
 use crate::dist::Dist;
-use crate::error::{Error, Number, Result, if_formula};
+use crate::error::{Error, Result, Rounded, if_formula};
 use crate::method::Method;
+use crate::numeric::{careful_sum, snap_to_whole};
 use crate::queue::{Laws, Means, Methods, Queue, Room, SteadyState, Workload};
 use crate::require;
 use crate::warning::{WarningKind, Warnings};
@@ -113,7 +114,7 @@ fn total_rate(classes: &[Class]) -> f64 {
 }
 
 fn total_load(classes: &[Class]) -> f64 {
-    classes.iter().fold(0.0, |sum, class| sum + class.load())
+    snap_to_whole(careful_sum(classes.iter().map(Class::load)))
 }
 
 /// Whether all classes are exponential with one mean.
@@ -302,7 +303,7 @@ impl PriorityQueue {
         let loads: Vec<f64> = (1..=classes.len()).map(|end| total_load(&classes[..end])).collect();
         let mut warnings = Warnings::default();
         for (index, &load) in loads.iter().enumerate().skip(stable) {
-            let (load, servers) = (Number(load), self.servers);
+            let (load, servers) = (Rounded(load), self.servers);
             warnings.push(WarningKind::Overloaded, format_args!("class {index} is unstable: with the classes above it, its load is {load} on {servers} servers"));
         }
         for (index, steady) in solved.iter().enumerate() {

@@ -6,7 +6,7 @@ use super::{PriorityQueue, PriorityWorkload};
 use crate::erlang::MOST_SERVERS;
 use crate::error::{Error, Result};
 use crate::numeric::roots;
-use crate::queue::{Figure, Room, Target, require_complete, worst_miss};
+use crate::queue::{Figure, Room, Target, require_complete, require_losses_bounded, worst_miss};
 use crate::require;
 
 /// The most sizes tried between the least that meets the blocking and one that meets every target.
@@ -96,17 +96,7 @@ impl PriorityWorkload {
         // All classes are turned away alike, but each gives up at its own rate.
         let blocking: Vec<Target> = all.iter().filter_map(on_blocking).collect();
         for own in targets.iter().filter(|own| !own.is_empty()) {
-            require_complete(&[own, &blocking[..]].concat(), &first)?;
-        }
-        if let Some(target) = all
-            .iter()
-            .find(|it| self.patience.is_none() && it.figure() == Figure::AbandonProbability)
-        {
-            return Err(Error::invalid(
-                "the target",
-                target,
-                "on another figure, since without patience these jobs never give up",
-            ));
+            require_losses_bounded(&[own, &blocking[..]].concat(), &first)?;
         }
         for (class, targets) in self.classes.iter().zip(targets) {
             let alone = self.alone(class)?;

@@ -29,6 +29,9 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
     if load.never_fills(servers) {
         return Ok(no_wait::unlimited(load, servers as f64));
     }
+    if load.never_thinks() && *discipline == Discipline::default() {
+        return finite_source::saturated(queue, servers);
+    }
     if places != Some(0) {
         if *discipline != Discipline::default() {
             return discipline::solve(queue);

@@ -2,9 +2,9 @@
 
 use super::chain::{PositionTable, Table};
 use super::positions::{self, Positions};
-use super::{Laws, Means, Methods, SteadyState, Workload};
+use super::{Laws, Means, Methods, Queue, SteadyState, Workload};
 use crate::dist::Dist;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::Split;
 
@@ -35,6 +35,36 @@ pub(super) fn solve(load: &Workload, servers: u64, capacity: Option<u64>) -> Res
     let name = if capacity == servers { "Engset's formula" } else { "birth-death chain" };
     let laws = FiniteSource { servers, service: load.service.clone(), states, positions };
     Ok(SteadyState::new(means, Methods::all(Method::exact(name)), laws))
+}
+
+/// More users than servers, and none who thinks: the servers are always busy and the queue always
+/// has the same length, so flow balance gives the means for any law of service.
+pub(super) fn saturated(queue: &Queue, servers: u64) -> Result<SteadyState> {
+    let load = &queue.workload;
+    let (users, mean_service) = (load.population().unwrap_or(servers), load.service.mean());
+    let (waiting, served) = ((users - servers) as f64, servers as f64 / mean_service);
+    let leaving = match &load.patience {
+        None if load.service.is_exponential() => return solve(load, servers, None),
+        None => 0.0,
+        Some(patience) if patience.is_exponential() => waiting / patience.mean(),
+        Some(_) => return Err(Error::no_formula("the steady state", queue)),
+    };
+    let rate = served + leaving;
+    let means = Means {
+        utilization: 1.0,
+        abandonment: Split { below: served / rate, above: leaving / rate },
+        ..Means::lossless(rate, mean_service, servers as f64).waiting(1.0, waiting / rate)
+    };
+    Ok(SteadyState::new(means, Methods::all(Methods::FLOW_BALANCE), AllPresent(users)))
+}
+
+#[derive(Debug)]
+struct AllPresent(u64);
+
+impl Laws for AllPresent {
+    fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
+        Some(Ok(f64::from(jobs == self.0)))
+    }
 }
 
 #[derive(Debug)]

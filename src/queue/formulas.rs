@@ -2,7 +2,7 @@
 
 use super::erlang_delay::{ErlangDelay, ExponentialWait};
 use crate::error::{Error, Result};
-use crate::numeric::Split;
+use crate::numeric::{Split, snap_to_whole};
 use crate::{erlang, require};
 
 /// The mean wait in M/M/k: C(k, a) · `mean_service` / (k - a), with a the offered load. Exact.
@@ -96,7 +96,7 @@ pub fn ggk_mean_wait(
 fn mmk_wait(arrival_rate: f64, mean_service: f64, servers: u64) -> Result<ExponentialWait> {
     let load = require::scale_or_zero("arrival rate", arrival_rate)?
         * require::scale("mean service time", mean_service)?;
-    if load >= erlang::checked_servers(servers)? as f64 {
+    if snap_to_whole(load) >= erlang::checked_servers(servers)? as f64 {
         return Err(Error::unstable(load, servers));
     }
     Ok(ErlangDelay::new(servers, load, mean_service).wait)

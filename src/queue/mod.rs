@@ -47,7 +47,7 @@ pub use sizing::staff_for;
 pub use steady_state::SteadyState;
 pub(crate) use steady_state::{Laws, Means, Methods};
 pub use target::Target;
-pub(crate) use target::{require_complete, worst_miss};
+pub(crate) use target::{Outcomes, require_complete, require_losses_bounded, worst_miss};
 #[cfg(feature = "serde")]
 pub(crate) use workload::DEFAULT_STATE_LIMIT;
 pub(crate) use workload::{Room, Source};
@@ -55,6 +55,7 @@ pub use workload::{Solver, Workload};
 
 use crate::dist::Dist;
 use crate::error::{Error, Result};
+use crate::numeric::{careful_sum, snap_to_whole};
 use crate::{erlang, require};
 
 /// A [`Workload`] on a given number of servers.
@@ -106,6 +107,9 @@ impl Queue {
     /// `speeds`. A job's service time is what it takes at speed 1, so with a mean service of 1
     /// the speeds are service rates.
     ///
+    /// So a job moves up to a faster server as soon as one is free. Where it stays with its server,
+    /// as with people, waits are longer: by 6% at speeds of 2 and 1, two thirds loaded.
+    ///
     /// ```
     /// use lindley::{Dist, Queue, Workload};
     ///
@@ -155,7 +159,7 @@ impl Queue {
         match &self.servers {
             Servers::Identical(count) => *count as f64,
             Servers::Infinite => f64::INFINITY,
-            Servers::Speeds(speeds) => speeds.iter().sum(),
+            Servers::Speeds(speeds) => careful_sum(speeds.iter().copied()),
         }
     }
 
@@ -168,18 +172,30 @@ impl Queue {
     }
 
     pub(crate) fn require_stable(&self) -> Result<()> {
-        let (load, speed) = (self.workload.lasting_load(), self.total_speed());
-        match self.servers() {
-            // Unequal servers count as that many servers of their mean speed.
-            Some(servers) if load >= speed => {
-                Err(Error::unstable(load * (servers as f64 / speed), servers))
-            }
-            Some(_) | None => Ok(()),
+        let Some(servers) = self.servers() else { return Ok(()) };
+        // Unequal servers count as that many servers of their mean speed.
+        let pace = servers as f64 / self.total_speed();
+        let offered_load = snap_to_whole(self.workload.lasting_load() * pace);
+        let least_stable_servers = match self.servers {
+            Servers::Identical(_) | Servers::Infinite => self.workload.least_stable_servers(),
+            Servers::Speeds(_) => (offered_load as u64).saturating_add(1),
+        };
+        if servers < least_stable_servers {
+            return Err(Error::Unstable { offered_load, servers, least_stable_servers });
         }
+        Ok(())
     }
 
     fn checked(workload: Workload, servers: Servers) -> Result<Self> {
         let queue = Self { workload, servers };
+        let load = &queue.workload;
+        let leaves_at_once = load.outcomes().blocks
+            || load.patience.as_ref().is_some_and(|patience| patience.mean() == 0.0);
+        let fills = queue.servers().is_some_and(|servers| !load.never_fills(servers));
+        if load.never_thinks() && leaves_at_once && fills {
+            let rule = "positive where jobs are turned away, or they would come back at the same instant without end";
+            return Err(Error::invalid("mean think time", 0, rule));
+        }
         match (queue.workload.room, queue.servers()) {
             (Room::Capacity(capacity), Some(servers)) if capacity < servers => {
                 let rule = format!(

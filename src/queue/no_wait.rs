@@ -13,7 +13,10 @@ pub(super) fn unlimited(load: &Workload, servers: f64) -> SteadyState {
         Some(_) => load.offered_load() / mean_service,
         None => load.arrival_rate(),
     };
-    let means = Means::lossless(rate, mean_service, servers);
+    let means = Means {
+        utilization: load.offered_load() / servers,
+        ..Means::lossless(rate, mean_service, servers)
+    };
     let laws = NoWait { load: load.clone(), servers: None };
     SteadyState::new(means, Methods::all(Method::exact("infinite-server model")), laws)
 }

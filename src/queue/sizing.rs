@@ -2,7 +2,7 @@
 
 use super::{Figure, Queue, Room, Solver, Target, Workload, require_complete, worst_miss};
 use crate::erlang::{self, MOST_SERVERS};
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Result, Rounded};
 use crate::numeric::roots;
 use crate::require;
 
@@ -28,7 +28,7 @@ impl Workload {
             target.require_reachable(self, !self.never_fills(MOST_SERVERS))?;
         }
         let load = self.offered_load();
-        let least = (self.lasting_load() as u64).saturating_add(1);
+        let least = self.least_stable_servers();
         let most = match self.room {
             Room::Capacity(capacity) => capacity.min(MOST_SERVERS),
             Room::Unlimited | Room::Waiting(_) => MOST_SERVERS,
@@ -157,7 +157,7 @@ pub fn staff_for(servers: f64, shrinkage: f64) -> Result<u64> {
         )?;
     let staff = servers / present;
     if staff > 1e12 {
-        return Err(Error::past_limit("staff", Number(staff), "1e12"));
+        return Err(Error::past_limit("staff", Rounded(staff), "1e12"));
     }
     // The rounding of the shrinkage is magnified as the share present gets small.
     Ok((staff * (1.0 - 2.0 * f64::EPSILON / present)).ceil() as u64)

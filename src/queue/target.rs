@@ -3,15 +3,19 @@
 use std::fmt;
 
 use super::{Figure, Room, SteadyState, Workload};
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, Rounded};
 use crate::numeric::{Split, roots};
 use crate::require;
+use crate::warning::{Warning, WarningKind};
 
 /// A bound on one figure: a floor for the service level, a ceiling for the others.
 ///
 /// Targets on waits and response times are about the jobs that are served. Losing jobs shortens
 /// those, so where jobs can be lost they need a target on the loss, or a service level, beside them.
 /// So does a target on abandonment where jobs can be turned away.
+///
+/// A target on blocking in an unlimited room, or on abandonment without patience, holds on any
+/// number of servers. A sizing refuses such targets alone, and an evaluation warns of them.
 ///
 /// ```
 /// use lindley::{Dist, Target, Workload};
@@ -145,7 +149,7 @@ impl Target {
         if self.limit < floor {
             Err(Error::out_of_reach(
                 self,
-                format_args!("the service time alone gives {}", Number(floor)),
+                format_args!("the service time alone gives {}", Rounded(floor)),
             ))
         } else if needs_no_queue {
             Err(Error::out_of_reach(self, "only endless servers, or no traffic, would meet it"))
@@ -173,15 +177,80 @@ impl fmt::Display for Target {
     }
 }
 
-/// Refuses no targets at all, and a target that losing jobs would meet.
+/// What can happen to a job on too few servers. A target on anything else holds by construction.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Outcomes {
+    pub(crate) waits: bool,
+    pub(crate) blocks: bool,
+    pub(crate) abandons: bool,
+}
+
+impl Outcomes {
+    /// Every job waits for as long as it takes.
+    pub(crate) const LOSSLESS: Self = Self { waits: true, blocks: false, abandons: false };
+
+    /// Refuses no targets at all, and targets of which none depends on the servers.
+    pub(crate) fn require_binding(self, targets: &[Target]) -> Result<()> {
+        require::not_empty("targets", targets)?;
+        let reasons: Option<Vec<_>> = targets.iter().map(|it| self.why_idle(it)).collect();
+        reasons.map_or(Ok(()), |reasons| {
+            let rule = format_args!("one that some number of servers can miss: {}", reasons[0]);
+            Err(Error::invalid("the target", targets[0], rule))
+        })
+    }
+
+    /// A warning if the target holds by construction.
+    pub(crate) fn warning(self, target: &Target) -> Option<Warning> {
+        let message = format!("the target {target} has no effect: {}", self.why_idle(target)?);
+        Some(Warning::new(WarningKind::NoEffect, message))
+    }
+
+    fn why_idle(self, target: &Target) -> Option<&'static str> {
+        let figure = target.figure;
+        let is_of_waiting = figure.is_over_served()
+            || matches!(figure, Figure::WaitProbability | Figure::AbandonProbability);
+        if figure == Figure::BlockingProbability && !self.blocks {
+            Some("no job is turned away without a waiting room that can fill")
+        } else if is_of_waiting && !self.waits {
+            Some("no job waits where there is no place to wait")
+        } else if figure == Figure::AbandonProbability && !self.abandons {
+            Some("no job gives up without a law of patience")
+        } else {
+            None
+        }
+    }
+}
+
+impl Workload {
+    pub(crate) fn outcomes(&self) -> Outcomes {
+        let users = self.population().unwrap_or(u64::MAX);
+        let fills = match self.room {
+            Room::Unlimited => false,
+            Room::Capacity(capacity) => capacity < users,
+            Room::Waiting(places) => places < users - 1,
+        };
+        Outcomes {
+            waits: self.room != Room::Waiting(0) && self.join_probability(0) > 0.0,
+            blocks: fills || self.joining.iter().any(|&share| share < 1.0),
+            abandons: self.patience.is_some(),
+        }
+    }
+}
+
+/// Refuses targets that would give no real size: those that hold by construction, or by losing jobs.
 pub(crate) fn require_complete(targets: &[Target], load: &Workload) -> Result<()> {
-    require::not_empty("targets", targets)?;
+    require_losses_bounded(targets, load)?;
+    load.outcomes().require_binding(targets)
+}
+
+/// Refuses a target that losing jobs would meet.
+pub(crate) fn require_losses_bounded(targets: &[Target], load: &Workload) -> Result<()> {
     let bounds = |loss: Figure| {
         targets
             .iter()
             .any(|target| target.figure == loss || matches!(target.figure, Figure::ServiceLevel(_)))
     };
-    let unbounded = if load.can_block() && !bounds(Figure::BlockingProbability) {
+    let unbounded = if load.outcomes().blocks && !bounds(Figure::BlockingProbability) {
         "blocking"
     } else if load.patience.is_some() && !bounds(Figure::AbandonProbability) {
         "abandonment"

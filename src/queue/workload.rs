@@ -4,6 +4,7 @@ use super::Discipline;
 use crate::arrivals::{Arrivals, Process};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
+use crate::numeric::snap_to_whole;
 use crate::require;
 
 pub(crate) const DEFAULT_STATE_LIMIT: u64 = 300;
@@ -93,9 +94,12 @@ impl Workload {
     /// A fixed `population`, each of whom sends a job, waits for it, and thinks for an
     /// exponential time before the next. One who is turned away thinks again. Each has one job
     /// at a time, so these jobs never come in groups.
+    ///
+    /// With a think time of 0 all of them are always present, as in a load test at a fixed
+    /// concurrency. Then no job may be turned away, since it would come back at the same instant.
     pub fn finite_source(population: u64, mean_think_time: f64, service: Dist) -> Result<Self> {
         require::limit("population", require::at_least("population", population, 1)?, 1 << 53)?;
-        let mean_think_time = require::scale("mean think time", mean_think_time)?;
+        let mean_think_time = require::scale_or_zero("mean think time", mean_think_time)?;
         Self::of(Source::Finite { population, mean_think_time }, service)
     }
 
@@ -166,7 +170,8 @@ impl Workload {
         Ok(Self { service, ..self })
     }
 
-    /// The arrival rate of jobs. For a finite source, the rate while all are thinking.
+    /// The arrival rate of jobs. For a finite source, the rate while all are thinking, which is
+    /// more than the rate at which jobs do arrive, and infinite at a think time of 0.
     pub fn arrival_rate(&self) -> f64 {
         match &self.source {
             Source::Open(arrivals) => arrivals.rate(),
@@ -202,6 +207,11 @@ impl Workload {
                 *population as f64 * (mean_service / (mean_service + mean_think_time))
             }
         }
+    }
+
+    /// Whether a finite source sends each job at the instant when the last one left.
+    pub(crate) fn never_thinks(&self) -> bool {
+        self.arrival_rate().is_infinite()
     }
 
     pub(crate) fn population(&self) -> Option<u64> {
@@ -273,8 +283,15 @@ impl Workload {
         if is_bounded || patience.is_some() {
             0.0
         } else {
-            self.offered_load() * self.join_probability(u64::MAX)
+            snap_to_whole(self.offered_load() * self.join_probability(u64::MAX))
         }
+    }
+
+    /// The least servers of speed 1 with a steady state. Only constant gaps and service times can
+    /// keep servers busy all the time, since then no job ever waits.
+    pub(crate) fn least_stable_servers(&self) -> u64 {
+        let whole = self.lasting_load() as u64;
+        if whole > 0 && self.never_fills(whole) { whole } else { whole.saturating_add(1) }
     }
 
     /// Whether every job of an open stream joins an unlimited queue, and is served in its turn.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::dist::Dist;
 use crate::error::{Error, Result};
-use crate::numeric::careful_sum;
+use crate::numeric::{careful_sum, snap_to_whole};
 use crate::queue::Workload;
 use crate::require;
 
@@ -97,7 +97,11 @@ impl Log {
 
     /// The arrival rate times the mean service time: the servers that the mean load keeps busy.
     pub fn offered_load(&self) -> f64 {
-        if self.mean_service == 0.0 { 0.0 } else { self.arrival_rate() * self.mean_service }
+        if self.mean_service == 0.0 {
+            0.0
+        } else {
+            snap_to_whole(self.arrival_rate() * self.mean_service)
+        }
     }
 
     /// Poisson arrivals at the log's rate, with its service times as their law: what the usual

@@ -4,12 +4,12 @@ use std::collections::BinaryHeap;
 use std::fmt;
 
 use super::Log;
-use crate::error::{Error, Number, Result};
+use crate::erlang;
+use crate::error::{Error, Result, Rounded};
 use crate::method::Method;
 use crate::numeric::{careful_sum, quantile_rank, roots};
-use crate::queue::{Figure, Target, figure_accessors};
+use crate::queue::{Figure, Outcomes, Target, figure_accessors};
 use crate::recursion::{Earliest, MultiServer};
-use crate::{erlang, require};
 
 impl Log {
     /// Serves the jobs in order of arrival on `servers` that start idle, by the recursion of
@@ -44,7 +44,7 @@ impl Log {
     /// # Ok::<(), lindley::Error>(())
     /// ```
     pub fn servers_for(&self, targets: &[Target]) -> Result<u64> {
-        require::not_empty("targets", targets)?;
+        Outcomes::LOSSLESS.require_binding(targets)?;
         let peak = self.peak_concurrency();
         let unhindered = self.replay(peak)?;
         // Past the peak nobody waits, so only the utilization still falls.
@@ -56,7 +56,7 @@ impl Log {
             let value = unhindered.figure(target.figure())?;
             let needed = (value * peak as f64 / target.limit()).ceil() + 1.0;
             if target.figure() != Figure::Utilization {
-                let reason = format!("the service time alone gives {}", Number(value));
+                let reason = format!("the service time alone gives {}", Rounded(value));
                 return Err(Error::out_of_reach(target, reason));
             } else if needed >= erlang::MOST_SERVERS as f64 {
                 return Err(Error::out_of_reach(target, "only endless servers would meet it"));

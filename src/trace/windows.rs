@@ -1,7 +1,7 @@
 //! A log seen through windows of time.
 
 use super::Log;
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Number, Result, Rounded};
 use crate::require;
 
 const MOST_PROFILE_WINDOWS: u64 = 10_000_000;
@@ -34,7 +34,7 @@ impl Log {
     pub fn index_of_dispersion(&self, window: f64) -> Result<f64> {
         let windows = (self.duration() / require::scale("window", window)?).floor();
         if windows < 2.0 {
-            let rule = format!("at most half the log's duration of {}", Number(self.duration()));
+            let rule = format!("at most half the log's duration of {}", Rounded(self.duration()));
             return Err(Error::invalid("window", Number(window), rule));
         }
         Ok(self.dispersion(window, windows).overall)

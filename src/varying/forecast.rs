@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{MOST_JOBS, Roster, carry_over, stationary};
-use crate::error::{Error, Number, Result};
-use crate::numeric::normal;
+use crate::error::{Error, Number, Result, Rounded};
+use crate::numeric::{normal, snap_to_whole};
 use crate::queue::{Target, Workload, require_complete};
 use crate::require;
 
@@ -152,7 +152,7 @@ impl Forecast {
             if load > MOST_JOBS as f64 {
                 return Err(Error::past_limit(
                     "an interval's offered load",
-                    Number(load),
+                    Rounded(load),
                     MOST_JOBS,
                 ));
             }
@@ -237,7 +237,7 @@ impl Forecast {
     }
 
     pub(super) fn offered_load(&self, index: usize) -> f64 {
-        self.intervals[index].arrival_rate() * self.mean_service(index)
+        snap_to_whole(self.intervals[index].arrival_rate() * self.mean_service(index))
     }
 
     pub(super) fn is_stationary(&self) -> bool {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{MOST_JOBS, Transient};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
+use crate::numeric::snap_to_whole;
 use crate::require;
 
 const MOST_STAGES: u64 = 10_000;
@@ -59,7 +60,7 @@ pub(crate) struct Piece {
 
 impl Piece {
     fn is_overloaded(&self) -> bool {
-        self.arrival_rate * self.mean_service >= self.servers as f64 * (1.0 - 4.0 * f64::EPSILON)
+        snap_to_whole(self.arrival_rate * self.mean_service) >= self.servers as f64
     }
 }
 

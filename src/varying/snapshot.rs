@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Piece;
 use super::law::{Budget, Law};
 use super::waits::Future;
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Result, Rounded};
 use crate::numeric::roots;
 use crate::queue::Figure;
 use crate::require;
@@ -15,7 +15,7 @@ const LEAST_RISK: f64 = 1e-8;
 
 /// The system at one time, and the prospects of a job that arrives just then, under the servers
 /// that the schedule has in store. Where the servers change at that very time, it is the instant
-/// before.
+/// before: a job that finds the stage's own servers busy does wait, if only for that instant.
 ///
 /// ```
 /// use lindley::Dist;
@@ -109,27 +109,29 @@ impl Snapshot {
 
     /// The chance that a job that arrives now starts service `within` this time.
     pub fn service_level(&self, within: f64) -> Result<f64> {
-        let within = require::non_negative("within", within)?;
+        if require::non_negative("within", within)? == 0.0 {
+            return Ok(self.law.expect(|jobs| f64::from(jobs < self.servers())).min(1.0));
+        }
         Ok(self.future().served_within(&self.law, within, &mut Budget::new())?.clamp(0.0, 1.0))
     }
 
     /// P(wait > t) for a job that arrives now.
     pub fn wait_tail(&self, t: f64) -> Result<f64> {
-        let t = require::non_negative("time", t)?;
+        if require::non_negative("time", t)? == 0.0 {
+            return self.wait_probability();
+        }
         Ok(self.future().waiting_after(&self.law, t, &mut Budget::new())?.min(1.0))
     }
 
-    /// The least t with P(wait ≤ t) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
+    /// The least t with P(wait ≤ t) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8. A wait of an instant,
+    /// for servers that come just now, is `f64::MIN_POSITIVE`.
     pub fn wait_quantile(&self, p: f64) -> Result<f64> {
         let (risk, budget) = (1.0 - resolved(p)?, &mut Budget::new());
         let places = self.mean_queue_length()? + 1.0;
         let guess = places * self.piece.mean_service / self.servers().max(1) as f64;
-        roots::invert_tail(
-            |t| self.future().waiting_after(&self.law, t, budget),
-            risk,
-            guess,
-            1e-11,
-        )
+        let tail = |t| self.future().waiting_after(&self.law, t, budget);
+        let wait = roots::invert_tail(tail, risk, guess, 1e-11)?;
+        Ok(if self.wait_probability()? > risk { wait.max(f64::MIN_POSITIVE) } else { wait })
     }
 
     /// Any of these figures, by name. The others are [`Error::NoFormula`].
@@ -161,7 +163,7 @@ impl Snapshot {
 fn resolved(p: f64) -> Result<f64> {
     let risk = require::probability("quantile", p)?.min(1.0 - p);
     if risk < 0.99 * LEAST_RISK {
-        return Err(Error::past_limit("the tail beyond the quantile", Number(risk), "1e-8"));
+        return Err(Error::past_limit("the tail beyond the quantile", Rounded(risk), "1e-8"));
     }
     Ok(p)
 }

@@ -12,14 +12,14 @@ fn b_and_c_match_the_table_at_twenty_digits() {
         .skip(1)
         .map(|line| line.split(',').collect())
         .collect();
-    assert!(rows.len() > 150);
+    assert!(rows.len() > 170);
     for row in rows {
         let (servers, load) = (row[0].parse().unwrap(), row[1].parse().unwrap());
         for (got, wanted) in [(erlang_b(servers, load), row[2]), (erlang_c(servers, load), row[3])]
         {
             match wanted.parse::<f64>() {
                 Ok(wanted) => {
-                    assert_close(got.unwrap(), wanted, if wanted > 1e-10 { 3e-14 } else { 1e-12 })
+                    assert_close(got.unwrap(), wanted, if wanted > 1e-10 { 1e-14 } else { 1e-12 })
                 }
                 Err(_) => assert!(matches!(got, Err(Error::Unstable { .. })), "{row:?}"),
             }

@@ -7,7 +7,7 @@ use crate::evaluate::system::{
 };
 use crate::evaluate::{Evaluation, Key, Measure, Part};
 use crate::method::Method;
-use crate::queue::{Figure, Queue, SharedQueue, Solver, SteadyState, Target};
+use crate::queue::{Figure, Outcomes, Queue, SharedQueue, Solver, SteadyState, Target};
 use crate::simulate::{self, Estimates, Options};
 use crate::warning::{Warning, WarningKind};
 
@@ -62,6 +62,10 @@ pub(super) trait Pool {
         false
     }
 
+    fn outcomes(&self) -> Outcomes {
+        Outcomes { abandons: self.patience().is_some(), ..Outcomes::LOSSLESS }
+    }
+
     fn put_details(&self, evaluation: &mut Evaluation);
 }
 
@@ -78,7 +82,15 @@ impl Pool for Queue {
         self.workload.solver != Solver::default()
     }
 
+    fn outcomes(&self) -> Outcomes {
+        self.workload.outcomes()
+    }
+
     fn put_details(&self, evaluation: &mut Evaluation) {
+        if self.speeds().is_some_and(|speeds| speeds.iter().any(|&speed| speed != speeds[0])) {
+            let message = "a job moves up to a faster server as soon as one is free; where it stays with its server, as with people, waits are longer (by 6% at speeds of 2 and 1, two thirds loaded)";
+            evaluation.warn(WarningKind::Assumption, message);
+        }
         evaluation.put(Part::Whole, "model", self.to_string());
         match self.servers() {
             Some(servers) => evaluation.put(Part::Whole, "servers", servers),
@@ -135,6 +147,10 @@ impl<P: Pool> Solution for Solved<P, SteadyState> {
 
     fn allowed(&self, key: Key, _: f64, _: Method) -> Result<(f64, f64)> {
         allowed(self.state()?, key)
+    }
+
+    fn outcomes(&self) -> Option<Outcomes> {
+        Some(self.system.outcomes())
     }
 
     fn bounded_measure(&self, target: &Target) -> Measure {

@@ -11,7 +11,7 @@ use crate::evaluate::system::{
 use crate::evaluate::{Evaluation, Key, Measure, Part, Question};
 use crate::method::Method;
 use crate::priority::{Preemption, PriorityQueue, PriorityState, PriorityWorkload};
-use crate::queue::{Figure, SteadyState, Target};
+use crate::queue::{Figure, Outcomes, SteadyState, Target};
 use crate::simulate::{self, Estimates, Options};
 use crate::warning::WarningKind;
 
@@ -120,6 +120,11 @@ impl Solution for Solved<PriorityQueue, PriorityState> {
 
     fn allowed(&self, key: Key, _: f64, _: Method) -> Result<(f64, f64)> {
         pool::allowed(self.class(key)?, key)
+    }
+
+    fn outcomes(&self) -> Option<Outcomes> {
+        let load = &self.system.workload;
+        load.alone(&load.classes[0]).ok().map(|class| class.outcomes())
     }
 
     fn bounded_parts(&self) -> Vec<Part> {

@@ -7,7 +7,7 @@ use crate::evaluate::rule::{self, percent};
 use crate::evaluate::system::{Formulas, Model, Solution, Solved, keys_of, no_formula};
 use crate::evaluate::{Evaluation, Key, Measure, Part, Question, evaluate};
 use crate::method::Method;
-use crate::queue::{Figure, Queue, Target};
+use crate::queue::{Figure, Outcomes, Queue, Target};
 use crate::simulate::{Estimates, Options};
 use crate::trace::{BurstyWorkload, Log, Replay, Trust};
 use crate::warning::WarningKind;
@@ -166,7 +166,13 @@ impl Evaluation {
                 self.figures.extend(
                     inner.figures.into_iter().map(|(key, found)| (Key { part, ..key }, found)),
                 );
-                inner.warnings.into_iter().for_each(|warning| self.warn_of(part, part, warning));
+                for warning in inner.warnings {
+                    // A target without effect has none in any part, and is named once.
+                    match warning.kind() {
+                        WarningKind::NoEffect => self.warn_all([warning]),
+                        _ => self.warn_of(part, part, warning),
+                    }
+                }
                 self.check = inner.check.or(self.check.take());
             }
             Err(error) => {
@@ -203,6 +209,10 @@ impl Solution for Solved<(), Replay> {
 
     fn describe(&self, _: &mut Evaluation) -> Result<()> {
         Ok(())
+    }
+
+    fn outcomes(&self) -> Option<Outcomes> {
+        Some(Outcomes::LOSSLESS)
     }
 
     fn miss(&self, _: Key, target: &Target) -> Result<f64> {

@@ -6,7 +6,7 @@ use crate::evaluate::system::{
 };
 use crate::evaluate::{Evaluation, Key, Measure, Part};
 use crate::method::{Method, MethodKind};
-use crate::queue::{Figure, Target};
+use crate::queue::{Figure, Outcomes, Target};
 use crate::simulate::{self, Estimates, Options};
 use crate::varying::{Roster, Schedule, Score, Snapshot, Transient};
 
@@ -103,6 +103,10 @@ impl Solution for Solved<Schedule, Transient> {
 
     fn slack(&self, key: Key) -> f64 {
         slack(self.figure(key))
+    }
+
+    fn outcomes(&self) -> Option<Outcomes> {
+        Some(Outcomes { abandons: self.system.patience.is_some(), ..Outcomes::LOSSLESS })
     }
 
     fn bounded_parts(&self) -> Vec<Part> {
@@ -242,10 +246,15 @@ impl Solution for Solved<Roster, Score> {
                 meets.iter().filter(|&&met| !met).count() as u64,
             );
         }
+        evaluation.warn_all(roster.targets.iter().filter_map(|it| self.outcomes()?.warning(it)));
         if let Ok(score) = &self.state {
             evaluation.warn_all(score.warnings.typed());
         }
         Ok(())
+    }
+
+    fn outcomes(&self) -> Option<Outcomes> {
+        Some(self.system.forecast().workload.outcomes())
     }
 
     fn keeps_approximations(&self) -> bool {

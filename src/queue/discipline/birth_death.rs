@@ -1,8 +1,8 @@
 //! A birth-death chain given by its rates.
 
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Result, Rounded};
 use crate::method::Method;
-use crate::numeric::careful_sum;
+use crate::numeric::{careful_sum, snap_to_whole};
 use crate::require;
 
 /// A count of jobs that rises and falls by one, at rates that depend on the count.
@@ -61,8 +61,8 @@ impl BirthDeath {
             Some(&last) if self.last_repeats && reached == self.steps.len() => last,
             _ => (0.0, 1.0),
         };
-        if birth >= death {
-            let (birth, death) = (Number(birth), Number(death));
+        if snap_to_whole(birth / death) >= 1.0 {
+            let (birth, death) = (Rounded(birth), Rounded(death));
             let reason =
                 format!("it is unstable, with births at {birth} and deaths at {death} without end");
             return Err(Error::no_answer("the steady state of the chain", reason));

@@ -12,7 +12,7 @@ use super::{Methods, SteadyState, Target, Workload, require_complete, worst_miss
 use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
 use crate::method::Method;
-use crate::numeric::roots;
+use crate::numeric::{roots, snap_to_whole};
 use crate::require;
 use crate::warning::WarningKind;
 
@@ -153,12 +153,12 @@ impl SharedWorkload {
 
     /// The arrival rate times the mean service time of a job that is alone.
     pub fn offered_load(&self) -> f64 {
-        self.arrival_rate * self.service.mean()
+        snap_to_whole(self.arrival_rate * self.service.mean())
     }
 
     /// The number of full servers that would just keep up.
     pub fn full_servers(&self) -> f64 {
-        self.offered_load() / self.speed(self.limit())
+        snap_to_whole(self.offered_load() / self.speed(self.limit()))
     }
 
     /// The least number of servers that meets every target.

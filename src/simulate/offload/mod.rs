@@ -17,7 +17,7 @@ use super::sampler::{Stream, streams};
 use super::{Estimate, Estimates, Options};
 use crate::error::{Error, Result};
 use crate::key::{Measure, Part};
-use crate::numeric::mean_decay;
+use crate::numeric::{mean_decay, snap_to_whole};
 use crate::offload::{Policy, Population};
 use crate::require;
 
@@ -30,7 +30,7 @@ pub(crate) fn estimate(population: &Population, options: &Options) -> Result<Est
         Policy::ServiceTimeout(timeout) => arrival_rate * timeout * mean_decay(rate * timeout),
         _ => 0.0,
     });
-    if load >= 1.0 {
+    if snap_to_whole(load) >= 1.0 {
         return Err(Error::unstable(load, 1));
     }
     // All paths start in one state, so they agree with each other long before they have left it.
