@@ -163,7 +163,8 @@ fn a_long_delay_undoes_regular_arrivals() {
 #[test]
 fn paced_or_unlinked_stations_draw_a_warning() {
     let constant = |at| with_law(at, Dist::deterministic(1.0).unwrap(), 1);
-    let line = Network::poisson(0.9, &[constant(0), constant(1)]).unwrap();
+    let slower = with_law(1, Dist::deterministic(1.05).unwrap(), 1);
+    let line = Network::poisson(0.9, &[constant(0), slower]).unwrap();
     assert!(line.solve().unwrap().warnings()[0].contains("pace each other"));
     let door = |at| station(at, 1.0, 1).with_arrival_rate(0.5).unwrap();
     let apart = Network::open(&[door(0), door(1)]).unwrap();

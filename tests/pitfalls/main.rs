@@ -4,8 +4,14 @@
 mod common;
 
 mod claims;
+#[cfg(feature = "cli")]
+mod command;
 mod full_load;
+#[cfg(feature = "cli")]
+mod outputs;
 mod relations;
+#[cfg(feature = "cli")]
+mod sweep;
 mod targets;
 mod values;
 

@@ -8,28 +8,30 @@ use serde_json::{Map, Value, json};
 use crate::failure::{Failure, Outcome, Status};
 use crate::figures::scalars;
 use crate::file_flags::in_terms_of_flags;
-use crate::table::{self, Unit};
+use crate::table::{self, Cell, Layout, Unit};
 
 /// With more parts than this, the table has a row for each, unless they have far more figures.
 const MOST_COLUMNS: usize = 5;
 
 #[derive(Debug, Clone, Default)]
 pub struct Answer {
-    title: String,
+    pub title: String,
     pub json: Map<String, Value>,
     pub rows: Vec<Row>,
+    /// The rows of the parts that are shown side by side, each with its part's title.
+    rows_of_parts: Vec<(String, Row)>,
     blocks: Vec<String>,
     /// The method behind each key of the JSON.
     pub methods: Map<String, Value>,
     pub weakest: Option<Method>,
-    warnings: Vec<(WarningKind, String)>,
+    pub warnings: Vec<(WarningKind, String)>,
     status: Status,
 }
 
 #[derive(Debug, Clone)]
 pub struct Row {
-    key: String,
-    text: String,
+    pub key: String,
+    pub cell: Cell,
 }
 
 impl Answer {
@@ -45,7 +47,7 @@ impl Answer {
     }
 
     pub fn count(&mut self, key: &str, count: u64) -> &mut Self {
-        self.set(key, count).row(key, count)
+        self.set(key, count).cell(key, Cell::count(count))
     }
 
     pub fn text(&mut self, key: &str, text: impl Display) -> &mut Self {
@@ -54,7 +56,7 @@ impl Answer {
 
     /// A number that has no method of its own, such as an input.
     pub fn number(&mut self, key: &str, unit: Unit, value: f64) -> &mut Self {
-        self.set(key, number(value)).row(key, unit.show(value))
+        self.set(key, number(value)).cell(key, Cell::number(unit, value))
     }
 
     /// A computed number, with the method behind it.
@@ -88,8 +90,24 @@ impl Answer {
 
     /// A row of the table that JSON leaves out. Underscores in the key show as spaces.
     pub fn row(&mut self, key: &str, text: impl Display) -> &mut Self {
-        self.rows.push(Row { key: key.into(), text: text.to_string() });
+        self.cell(key, text.to_string().into())
+    }
+
+    pub fn cell(&mut self, key: &str, cell: Cell) -> &mut Self {
+        self.rows.push(Row { key: key.into(), cell });
         self
+    }
+
+    /// The table's rows, then those of its parts under their titles, with simulated values marked.
+    pub fn all_rows(&self) -> impl Iterator<Item = (&str, Row)> {
+        let own = self.rows.iter().map(|row| {
+            let is_simulated =
+                self.methods.get(&row.key).is_some_and(|it| it["kind"] == "simulated");
+            let mut row = row.clone();
+            row.cell.is_simulated = is_simulated;
+            ("", row)
+        });
+        own.chain(self.rows_of_parts.iter().map(|(part, row)| (part.as_str(), row.clone())))
     }
 
     /// Moves the last row up, to stand after that of `key`.
@@ -166,25 +184,20 @@ impl Answer {
                 keys.push(&row.key);
             }
         }
-        let heading =
-            std::iter::once(String::new()).chain(keys.iter().map(|key| key.replace('_', " ")));
-        let (mut lines, mut footnote): (Vec<Vec<String>>, _) = (vec![heading.collect()], "");
+        let heading = [""].iter().chain(&keys).map(|key| key.replace('_', " ").into());
+        let mut lines = vec![heading.collect::<Vec<Cell>>()];
         for part in parts {
+            let rows: Vec<Row> = part.all_rows().map(|it| it.1).collect();
             let cell = |key: &&str| {
-                let text = part.rows.iter().find(|row| row.key == *key).map_or("", |row| &row.text);
-                if part.methods.get(*key).is_none_or(|method| method["kind"] != "simulated") {
-                    return text.to_owned();
-                }
-                footnote = "  * simulated";
-                format!("{text} *")
+                rows.iter().find(|row| row.key == *key).map_or("".into(), |row| row.cell.clone())
             };
-            lines.push(std::iter::once(part.title.clone()).chain(keys.iter().map(cell)).collect());
+            lines.push(
+                std::iter::once(part.title.as_str().into()).chain(keys.iter().map(cell)).collect(),
+            );
+            self.rows_of_parts.extend(rows.into_iter().map(|row| (part.title.clone(), row)));
         }
-        if parts.len() <= MOST_COLUMNS.max(keys.len() / 2) {
-            let column = |index: usize| lines.iter().map(|line| line[index].clone()).collect();
-            lines = (0..=keys.len()).map(column).collect();
-        }
-        self.block(table::aligned(&lines) + footnote)
+        let fits_across = parts.len() <= MOST_COLUMNS.max(keys.len() / 2);
+        self.block(table::of_cells(&lines, if fits_across { Layout::Across } else { Layout::Down }))
     }
 
     pub fn set_status(&mut self, status: Status) {
@@ -193,6 +206,11 @@ impl Answer {
 
     pub fn status(&self) -> Status {
         self.status
+    }
+
+    /// The `status` of a row of a batch or a sweep.
+    pub fn status_word(&self) -> &'static str {
+        if self.status == Status::Disagrees { "disagrees" } else { "ok" }
     }
 
     pub fn to_json(&self) -> Value {
@@ -222,7 +240,7 @@ impl Answer {
         let is_marked = self.methods.values().any(|method| method["kind"] != "exact");
         let cells = |row: &Row| {
             let mark = self.methods.get(&row.key).filter(|_| is_marked).map(mark);
-            vec![row.key.replace('_', " "), row.text.clone(), mark.unwrap_or_default()]
+            vec![row.key.replace('_', " "), row.cell.to_string(), mark.unwrap_or_default()]
         };
         let rows = table::aligned(&self.rows.iter().map(cells).collect::<Vec<_>>());
         let mut methods: Vec<String> = Vec::new();

@@ -4,14 +4,16 @@ mod cell;
 mod rows;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 use lindley::Error;
+use lindley::WarningKind::AmbiguousInput;
 use lindley::io::{Column, ReadOptions, Table};
 use serde_json::{Map, Value};
 
+use crate::command_line::{CommandLine, Setting};
 use crate::failure::{Failure, Outcome, Status};
 use crate::file_flags::in_terms_of_flags;
 use crate::{Asked, Cli, output};
@@ -19,7 +21,7 @@ use crate::{Asked, Cli, output};
 const COMMANDS: [&str; 3] = ["queue", "size", "defer"];
 const MOST_ROWS: usize = 100_000;
 /// Flags that belong to the whole run. No cell may name a file to write.
-const NOT_FOR_ROWS: [&str; 5] = ["batch", "json", "plot", "output", "help"];
+const NOT_FOR_ROWS: [&str; 6] = ["batch", "json", "plot", "output", "load-profile", "help"];
 
 pub fn add_flag(command: Command) -> Command {
     if !COMMANDS.contains(&command.get_name()) {
@@ -48,56 +50,37 @@ struct Question {
     words: Outcome<Vec<OsString>>,
 }
 
-pub struct Batch {
-    path: PathBuf,
-    flags: Vec<Arg>,
-    /// The command line, each group of words with the flag that it sets.
-    given: Vec<(Option<String>, Vec<OsString>)>,
+pub struct Batch<'a> {
+    path: &'a Path,
+    line: &'a CommandLine,
 }
 
-impl Batch {
-    /// Looks for `--batch` ahead of the parser, which would miss the flags that the rows give.
-    pub fn find(definition: &Command, words: &[OsString]) -> Option<Self> {
-        let name = words.iter().skip(1).find(|word| *word != "--json")?;
-        let flags: Vec<Arg> = definition.find_subcommand(name)?.get_arguments().cloned().collect();
-        let (mut path, mut given, mut words) = (None, Vec::new(), words.iter());
-        while let Some(word) = words.next() {
-            let text = word.to_str().and_then(|word| word.strip_prefix("--")).unwrap_or("");
-            let (name, joined) = text.split_once('=').map_or((text, None), |(a, b)| (a, Some(b)));
-            let flag = flags.iter().find(|flag| flag.get_long() == Some(name));
-            let mut group = vec![word.clone()];
-            if joined.is_none() && flag.is_some_and(|flag| flag.get_action().takes_values()) {
-                group.extend(words.next().cloned());
-            }
-            if flag.is_some() && name == "batch" {
-                path = joined.map(PathBuf::from).or(group.get(1).map(PathBuf::from));
-            }
-            given.push((Some(name.to_owned()).filter(|name| !name.is_empty()), group));
-        }
-        Some(Self { path: path?, flags, given })
+impl<'a> Batch<'a> {
+    pub fn find(line: &'a CommandLine) -> Option<Self> {
+        let path = line.values("batch").last().filter(|_| COMMANDS.contains(&&*line.command))?;
+        Some(Self { path: path.as_ref(), line })
     }
 
     pub fn run(&self, definition: &mut Command) -> Outcome<Status> {
-        match Cli::read(definition, &self.words(&[])) {
+        match Cli::read(definition, &self.line.with(&[])) {
             Err(Failure::Arguments(error))
                 if error.kind() == ErrorKind::MissingRequiredArgument => {}
             other => drop(other?),
         }
-        if self.has("plot") {
+        if self.line.has("plot") {
             return Err(Failure::usage("--plot draws one answer, so it cannot go with --batch"));
         }
         let questions = self.read()?;
-        let count = questions.len();
+        let (count, mut doubted) = (questions.len(), 0);
         let (mut status, mut unanswered, mut results) = (Status::Answered, 0, Vec::new());
         for Question { line, cells, words } in questions {
             let mut result = Map::new();
-            let answer =
-                words.and_then(|words| Cli::read(definition, &words)?.answer(Asked::InBatch));
+            let answer = words.and_then(|words| Cli::ask(definition, &words, Asked::InBatch));
             match answer {
                 Ok(answer) => {
                     status = status.max(answer.status());
-                    let word =
-                        if answer.status() == Status::Disagrees { "disagrees" } else { "ok" };
+                    doubted += usize::from(answer.warnings.iter().any(|it| it.0 == AmbiguousInput));
+                    let word = answer.status_word();
                     result.extend([("status".into(), word.into()), ("error".into(), Value::Null)]);
                     result.extend(answer.to_flat());
                 }
@@ -106,7 +89,7 @@ impl Batch {
                     if failure.status() == Status::InvalidInput {
                         status = Status::InvalidInput;
                     }
-                    result.insert("status".into(), status_word(&failure).into());
+                    result.insert("status".into(), failure.status_word().into());
                     let error = match failure {
                         Failure::Library(Error::File { .. }) => failure.to_string(),
                         _ => format!("line {line}: {failure}"),
@@ -117,11 +100,16 @@ impl Batch {
             results.push((cells, result));
         }
         let rows = rows::joined(results);
-        output::print(&if self.has("json") {
+        output::print(&if self.line.has("json") {
             rows.into_iter().map(|row| format!("{}\n", Value::from(row))).collect()
         } else {
             rows::to_csv(&rows).map_err(Failure::usage)?
         })?;
+        if doubted > 0 {
+            output::remark(&format!(
+                "{doubted} of {count} rows may not be read as meant: see warnings"
+            ));
+        }
         if unanswered > 0 {
             output::remark(&format!(
                 "no answer for {unanswered} of {count} rows: see status and error"
@@ -142,7 +130,7 @@ impl Batch {
         if let Some(sheet) = self.value_of("sheet") {
             options = options.with_sheet(sheet);
         }
-        let table = Table::open(&self.path, &[], &options)?;
+        let table = Table::open(self.path, &[], &options)?;
         let columns = table.columns();
         let flags =
             self.columns(&columns.iter().map(|column| column.name().into()).collect::<Vec<_>>())?;
@@ -169,8 +157,10 @@ impl Batch {
                     }
                 }
             }
-            let words =
-                flaw.map(Failure::from).or(fault).map_or_else(|| Ok(self.words(&settings)), Err);
+            let words = flaw
+                .map(Failure::from)
+                .or(fault)
+                .map_or_else(|| Ok(self.line.with(&settings)), Err);
             questions.push(Question { line: row.line(), cells, words });
             Ok(())
         })?;
@@ -178,27 +168,8 @@ impl Batch {
         Ok(questions)
     }
 
-    fn value_of(&self, flag: &str) -> Option<&str> {
-        match &self.given.iter().find(|(name, _)| name.as_deref() == Some(flag))?.1[..] {
-            [_, value] => value.to_str(),
-            words => Some(words.first()?.to_str()?.split_once('=')?.1),
-        }
-    }
-
-    fn has(&self, flag: &str) -> bool {
-        self.given.iter().any(|(name, _)| name.as_deref() == Some(flag))
-    }
-
-    fn words(&self, settings: &[(&str, Option<String>)]) -> Vec<OsString> {
-        let is_kept =
-            |name: &Option<String>| !settings.iter().any(|set| Some(set.0) == name.as_deref());
-        let kept = self
-            .given
-            .iter()
-            .filter(|(name, _)| is_kept(name))
-            .flat_map(|(_, words)| words.clone());
-        let added = settings.iter().filter_map(|(_, word)| word.as_ref().map(OsString::from));
-        kept.chain(added).collect()
+    fn value_of(&self, flag: &'a str) -> Option<&str> {
+        self.line.texts(flag).next()
     }
 
     /// The flag of each column. The others are labels, unless they look like a misspelt flag,
@@ -206,11 +177,13 @@ impl Batch {
     fn columns(&self, header: &[String]) -> Outcome<Vec<Option<&Arg>>> {
         let refuse =
             |problem: String| Failure::usage(format!("{}: {problem}", self.path.display()));
-        let longs = || self.flags.iter().filter_map(Arg::get_long);
+        let flags =
+            || self.line.flags.iter().filter(|it| !it.get_id().as_str().starts_with("sweep"));
+        let longs = || flags().filter_map(Arg::get_long);
         let (mut columns, mut labels) = (Vec::new(), Vec::new());
         for name in header {
             let long = name.trim_start_matches('-').to_lowercase().replace(['_', ' '], "-");
-            let flag = self.flags.iter().find(|flag| flag.get_long() == Some(&long));
+            let flag = flags().find(|flag| flag.get_long() == Some(&long));
             if NOT_FOR_ROWS.contains(&long.as_str()) {
                 return Err(refuse(format!("--{long} cannot be a column")));
             } else if flag.is_none() && !name.is_empty() {
@@ -237,7 +210,7 @@ impl Batch {
 }
 
 /// Adds the words that a cell stands for. A switch that is off has none, but is still set.
-fn set<'a>(settings: &mut Vec<(&'a str, Option<String>)>, flag: &'a Arg, cell: &str) {
+fn set<'a>(settings: &mut Vec<Setting<'a>>, flag: &'a Arg, cell: &str) {
     let long = flag.get_long().unwrap_or_default();
     let word = |value: &str| (long, Some(format!("--{long}={value}")));
     match (flag.get_action(), cell.to_lowercase().as_str()) {
@@ -257,15 +230,4 @@ fn resembles(name: &str, flag: &str) -> bool {
     let (name, flag) = (letters(name), letters(flag));
     let is_slip = strsim::osa_distance(&name, &flag) <= if flag.len() > 5 { 2 } else { 1 };
     !is_label && (name.starts_with(&flag) || is_slip)
-}
-
-fn status_word(failure: &Failure) -> &'static str {
-    match failure.cause() {
-        _ if failure.status() == Status::InvalidInput => "invalid",
-        Some(Error::Unstable { .. }) => "unstable",
-        Some(Error::OutOfReach { .. }) => "out_of_reach",
-        Some(Error::NoFormula { .. }) => "no_formula",
-        Some(Error::PastLimit { .. }) => "past_limit",
-        _ => "no_answer",
-    }
 }

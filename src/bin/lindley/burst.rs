@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use crate::answer::{Answer, number};
 use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
-use crate::figures::shown;
+use crate::figures::{cell, shown};
 use crate::plot::{self, Chart, Mark, PlotFlag};
-use crate::table::{self, Unit};
+use crate::table::{self, Cell, Layout, Unit};
 use crate::values;
 
 const PLOT_POINTS: usize = 161;
@@ -132,12 +132,11 @@ fn add_curve(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()
         let curve = curve.iter().map(|now| point(now, args.within)).collect::<Outcome<Vec<_>>>()?;
         let keys = ["time", "servers", "mean_in_system", "mean_queue_length", "mean_wait"];
         let mut rows = vec![
-            ["time", "servers", "in system", "queue length", "mean wait"]
-                .map(String::from)
-                .to_vec(),
+            ["time", "servers", "in system", "queue length", "mean wait"].map(Cell::from).to_vec(),
         ];
-        rows.extend(curve.iter().map(|now| keys.map(|key| shown(key, &now[key])).to_vec()));
-        answer.set("curve", curve).block(table::aligned(&rows));
+        let points = curve.iter().filter_map(Value::as_object);
+        rows.extend(points.map(|now| keys.map(|key| cell(key, &now[key], now)).to_vec()));
+        answer.set("curve", curve).block(table::of_cells(&rows, Layout::Down));
     }
     args.plot.plot.as_ref().map_or(Ok(()), |path| draw(path, solved))
 }

@@ -7,9 +7,9 @@ use lindley::evaluate::Part;
 use lindley::simulate::{Comparison, Options, Verdict};
 use lindley::{Error, Evaluation, Question};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, number};
 use crate::failure::{Failure, Outcome, Status};
-use crate::figures::unit_of;
+use crate::figures::cell;
 use crate::table::{self, Unit};
 use crate::values;
 
@@ -110,7 +110,10 @@ impl Answer {
                 continue;
             }
             let (measure, (low, high)) = (row.key().measure(), row.estimate().interval());
-            let (unit, label) = (unit_of(measure), measure.to_string().replace('_', " "));
+            let (key, label) = (measure.to_string(), measure.to_string().replace('_', " "));
+            let [a, b, c, d] = [row.formula(), Some(row.estimate().value()), Some(low), Some(high)]
+                .map(|value| cell(&key, &value.map(number).into(), &self.json));
+            let shown = table::in_one_unit(&[&a, &b, &c, &d]);
             let percent = |share: Option<f64>| {
                 share.map_or("-".into(), |it| Unit::Share.show((it * 1e4).round() / 1e4))
             };
@@ -120,9 +123,9 @@ impl Answer {
                 } else {
                     format!("{}: {label}", name(row.key().part()))
                 },
-                row.formula().map_or("-".into(), |value| unit.show(value)),
-                unit.show(row.estimate().value()),
-                format!("{} to {}", unit.show(low), unit.show(high)),
+                shown[0].clone(),
+                shown[1].clone(),
+                shown[2..].join(" to "),
                 percent(row.error()),
                 percent(row.tolerance()),
                 match row.verdict() {

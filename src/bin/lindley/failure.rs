@@ -50,6 +50,19 @@ impl Failure {
         }
     }
 
+    /// The `status` of a row of a batch or a sweep.
+    pub fn status_word(&self) -> &'static str {
+        use lindley::Error::{NoFormula, OutOfReach, PastLimit, Unstable, UnstableStations};
+        match self.cause() {
+            _ if self.status() == Status::InvalidInput => "invalid",
+            Some(Unstable { .. } | UnstableStations { .. }) => "unstable",
+            Some(OutOfReach { .. }) => "out_of_reach",
+            Some(NoFormula { .. }) => "no_formula",
+            Some(PastLimit { .. }) => "past_limit",
+            _ => "no_answer",
+        }
+    }
+
     pub fn report(self) -> Status {
         match &self {
             // With nowhere to write, there is nowhere to complain.

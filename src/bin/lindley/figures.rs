@@ -4,7 +4,7 @@ use lindley::{Evaluation, Figure, Question, Target};
 use serde_json::{Map, Value, json};
 
 use crate::answer::Answer;
-use crate::table::Unit;
+use crate::table::{Cell, Unit};
 use crate::values;
 
 const USUAL_QUANTILES: [f64; 3] = [0.5, 0.95, 0.99];
@@ -93,7 +93,11 @@ impl Answer {
                     && *value == 0.0;
             let is_hidden = UNLISTED.iter().chain(hidden).any(|&key| key == name);
             if !(is_idle_loss || is_hidden || value.is_object()) {
-                self.row(&name, shown(&name, value));
+                // Users who wait send nothing, so jobs arrive more slowly than this.
+                let is_peak =
+                    name == "arrival_rate" && object.get("population").is_some_and(Value::is_u64);
+                let label = if is_peak { "rate while all think" } else { &name };
+                self.cell(label, cell(&name, value, object));
             }
         }
         self.methods
@@ -128,14 +132,32 @@ pub fn scalars(object: &Map<String, Value>) -> Vec<(String, &Value)> {
 
 /// A value of the JSON as a table shows it.
 pub fn shown(name: &str, value: &Value) -> String {
-    match value {
-        Value::Number(count) if count.is_u64() => count.to_string(),
-        Value::Number(number) => unit_of(name).show(number.as_f64().unwrap_or_default()),
+    cell(name, value, &Map::new()).to_string()
+}
+
+/// The same as a cell. The figures `beside` a wait tell how short a one is negligible.
+pub fn cell(name: &str, value: &Value, beside: &Map<String, Value>) -> Cell {
+    let mut cell = match value {
+        Value::Number(number) => number.as_u64().map_or_else(
+            || Cell::number(unit_of(name), number.as_f64().unwrap_or_default()),
+            Cell::count,
+        ),
         Value::String(text) if text == "inf" => "infinite".into(),
-        Value::String(text) => text.clone(),
+        Value::String(text) => text.into(),
         Value::Bool(is_so) => if *is_so { "yes" } else { "NO" }.into(),
         _ => "-".into(),
+    };
+    if name.contains("wait") && cell.unit == Unit::Time {
+        let figure = |key: &str| beside.get(key)?.as_f64();
+        let of_those_who_wait = || Some(figure("mean_wait")? / figure("wait_probability")?);
+        let usual = figure("mean_service").or(figure("mean_response")).or_else(of_those_who_wait);
+        // A ten-thousandth of the usual time, as a power of ten from a nanosecond to a second.
+        let power = usual
+            .filter(|it| *it > 0.0)
+            .map_or(-9.0, |it| (it.log10().floor() - 4.0).clamp(-9.0, 0.0));
+        cell.least = 1.0 / 10f64.powi(-power as i32);
     }
+    cell
 }
 
 /// The unit of a figure, by the words in its name.

@@ -81,7 +81,8 @@ pub fn in_terms_of_flags(message: impl ToString) -> String {
         ("`with_sheet`", "--sheet"),
         ("`with_separator`", "--separator"),
     ];
-    FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
+    let message = crate::wording::for_people(message.to_string());
+    FLAGS.iter().fold(message, |text, (setting, flag)| text.replace(setting, flag))
 }
 
 /// `1ms`, or just `ms`.

@@ -1,12 +1,13 @@
 //! The `lindley` command: arguments, tables, JSON and plots over the library. No mathematics.
 //!
-//! A command is a module with `Args` and `run(&Args) -> Outcome<Answer>`. This file adds `--json`
-//! and `--batch`, prints the answer, and sets the exit status.
+//! A command is a module with `Args` and `run(&Args) -> Outcome<Answer>`. This file adds `--json`,
+//! `--batch` and `--sweep`, prints the answer, and sets the exit status.
 
 mod answer;
 mod batch;
 mod burst;
 mod check;
+mod command_line;
 mod defer;
 mod failure;
 mod figures;
@@ -21,10 +22,12 @@ mod reward;
 mod shared;
 mod size;
 mod staff;
+mod sweep;
 mod table;
 mod target_flags;
 mod trace;
 mod values;
+mod wording;
 mod workload_flags;
 
 use std::ffi::OsString;
@@ -33,19 +36,22 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use answer::Answer;
+use command_line::CommandLine;
 use failure::{Failure, Outcome, Status};
 
 const VALUES: &str = "\
 Values:
-  TIME   250ms, 20s, 3min, 1.5h, 2d; a bare number is seconds
-  RATE   120/s, 600/h, 100/30min; a bare number is per second
-  SHARE  0.8 or 80%
+  TIME   250ms, 20s, 3min, 1.5h, 2d, 1week; a bare number is seconds
+  RATE   120/s, 100rps, 600/h, 100/30min, 14/week; a bare number is per second
+  SHARE  0.8, 80% or 1/3
   LAW    A bare time is exponential with that mean. Others:
          det:mean=T  erlang:mean=T,phases=N  gamma:mean=T,scv=X
          lognormal:mean=T,scv=X  weibull:mean=T,shape=X  pareto:mean=T,shape=X
          uniform:min=T,max=T  hyperexp:mean=T,scv=X
-         discrete:weights=0.9/0.1,values=1/10  samples:file=PATH
+         discrete:weights=0.9/0.1,values=5ms/50ms  samples:file=PATH
          percentiles:p50=8ms,p95=32ms,p99=85ms
+         phasetype:initial=1/0,generator=-2/1/0/-3
+         Any two of mean=, median= and sd= will do too: lognormal:median=40ms,sd=90ms
 
 Exit status: 0 an answer, 1 --check disagrees, 2 invalid input, 3 no answer";
 
@@ -101,12 +107,22 @@ impl Cli {
             if takes_value { flag.allow_hyphen_values(true) } else { flag }
         };
         Self::command().mut_subcommands(|command| {
-            batch::add_flag(command).after_help(VALUES).mut_args(take_any_value)
+            sweep::add_flags(batch::add_flag(command)).after_help(VALUES).mut_args(take_any_value)
         })
     }
 
     fn read(definition: &mut clap::Command, words: &[OsString]) -> Outcome<Self> {
         Ok(Self::from_arg_matches(&definition.try_get_matches_from_mut(words)?)?)
+    }
+
+    /// Reads one question and answers it.
+    fn ask(definition: &mut clap::Command, words: &[OsString], asked: Asked) -> Outcome<Answer> {
+        let mut answer = Self::read(definition, words)?.answer(asked)?;
+        if let Some(doubt) = CommandLine::split(definition, words).and_then(|it| it.doubtful_rate())
+        {
+            answer.warn(lindley::WarningKind::AmbiguousInput, doubt);
+        }
+        Ok(answer)
     }
 
     fn answer(&self, asked: Asked) -> Outcome<Answer> {
@@ -128,12 +144,20 @@ impl Cli {
 
 fn run(words: &[OsString]) -> Outcome<Status> {
     let mut definition = Cli::definition();
-    if let Some(batch) = batch::Batch::find(&definition, words) {
-        return batch.run(&mut definition);
+    // The parser would miss the flags that a batch's rows or a sweep give.
+    let line = CommandLine::split(&definition, words).filter(|line| !line.has("help"));
+    if let Some(line) = &line {
+        wording::set_flags(&line.flags);
+        line.require_free_outputs()?;
+        if line.has("sweep") {
+            return sweep::run(line, &mut definition);
+        } else if let Some(batch) = batch::Batch::find(line) {
+            return batch.run(&mut definition);
+        }
     }
-    let cli = Cli::read(&mut definition, words)?;
-    let answer = cli.answer(Asked::Alone)?;
-    output::print(&if cli.json { format!("{:#}\n", answer.to_json()) } else { answer.to_text() })?;
+    let answer = Cli::ask(&mut definition, words, Asked::Alone)?;
+    let is_json = line.is_some_and(|line| line.has("json"));
+    output::print(&if is_json { format!("{:#}\n", answer.to_json()) } else { answer.to_text() })?;
     Ok(answer.status())
 }
 

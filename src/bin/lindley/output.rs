@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
 
 use crate::failure::{Failure, Outcome};
 
@@ -34,6 +36,25 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         format!("'{text}").into()
     } else {
         text.into()
+    }
+}
+
+/// What makes the file at `path`, if there is one, a file that must not be replaced.
+pub fn why_kept(path: &Path, inputs: &[PathBuf]) -> Option<&'static str> {
+    // Opening a pipe would wait for its other end.
+    let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let (about, own) = (path.metadata().ok().filter(|about| about.is_file())?, handle(path));
+    let opened = std::fs::File::options().write(true).open(path);
+    if own.is_some() && inputs.iter().any(|input| handle(input) == own) {
+        Some("the file that is read")
+    } else if own.is_some() && Handle::stdin().ok() == own {
+        Some("the file that is read from standard input")
+    } else if about.permissions().readonly()
+        || opened.is_err_and(|it| it.kind() == ErrorKind::PermissionDenied)
+    {
+        Some("a file that is read-only")
+    } else {
+        None
     }
 }
 

@@ -38,6 +38,8 @@ pub enum Mark {
     /// For a target or a bound.
     Dashes,
     Points,
+    /// Points with a line through them.
+    Dotted,
 }
 
 /// One chart. Values are in seconds, per second or shares; the axes pick readable units.
@@ -127,19 +129,27 @@ impl Chart {
             let points: Vec<_> =
                 shown(series).iter().map(|(x, y)| (x / x_scale, y / y_scale)).collect();
             let (pen, dot) = (colour.stroke_width(2), colour.filled());
-            match series.mark {
+            let drawn = match series.mark {
                 _ if points.is_empty() => continue,
                 Mark::Line => chart.draw_series(LineSeries::new(points, pen))?,
+                Mark::Dotted => {
+                    chart.draw_series(LineSeries::new(points, pen.filled()).point_size(3))?
+                }
                 Mark::Dashes => chart.draw_series(DashedLineSeries::new(points, 6, 5, pen))?,
                 Mark::Points => {
                     chart.draw_series(points.iter().map(|&at| Circle::new(at, 4, dot)))?
                 }
+            };
+            if series.name.is_empty() {
+                continue;
             }
-            .label(&series.name)
-            .legend(move |(x, y)| match series.mark {
+            drawn.label(&series.name).legend(move |(x, y)| match series.mark {
                 Mark::Points => Circle::new((x + 9, y), 4, dot).into_dyn(),
                 _ => PathElement::new([(x, y), (x + 18, y)], pen).into_dyn(),
             });
+        }
+        if self.series.iter().all(|series| series.name.is_empty()) {
+            return Ok(());
         }
         // The legend goes to the upper corner that the curves leave more free.
         all.retain(|point| point.1 > low + 0.7 * (high - low));
@@ -163,6 +173,9 @@ impl Chart {
 
 /// Writes charts, one above another, into one file.
 pub fn save(path: &Path, charts: &[Chart]) -> Outcome<()> {
+    if charts.is_empty() {
+        return Err(Failure::usage("the plot cannot be drawn: none of its figures is a number"));
+    }
     let mut svg = String::new();
     let mut draw = || -> Result<(), Box<dyn Error>> {
         let size = (PANEL.0, PANEL.1 * charts.len() as u32);

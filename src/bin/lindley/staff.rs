@@ -11,7 +11,7 @@ use lindley::{Dist, Figure, Workload, evaluate};
 
 use crate::answer::Answer;
 use crate::check::CheckFlags;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::plot::{self, PlotFlag};
 use crate::target_flags::{self, TargetFlags};
 use crate::workload_flags::WorkloadFlags;
@@ -84,7 +84,6 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         args.targets.required(args.within)?
     };
     args.shrinkage.map(|share| lindley::queue::staff_for(0.0, share)).transpose()?;
-    args.refuse_overwriting()?;
     let service = match (&args.workload.service, &args.file.service_column[..]) {
         (None, [_, ..]) => Dist::exponential(1.0)?,
         _ => args.workload.service()?,
@@ -152,14 +151,6 @@ impl Args {
             Some(ratio) => forecast.with_dispersion(ratio)?,
             None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
         })
-    }
-
-    fn refuse_overwriting(&self) -> Outcome<()> {
-        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
-        if output.is_some() && output == self.file.file.canonicalize().ok() {
-            return Err(Failure::usage("--output names the file that is read; give it another"));
-        }
-        Ok(())
     }
 
     fn deliver(&self, mut answer: Answer, csv: &str) -> Outcome<Answer> {

@@ -3,6 +3,8 @@
 use comfy_table::ColumnConstraint::UpperBoundary;
 use comfy_table::Width;
 
+use std::fmt;
+
 use crate::output::printable;
 
 /// A longer cell wraps, so that it does not widen every row.
@@ -21,22 +23,126 @@ impl Unit {
     pub fn show(self, value: f64) -> String {
         match self {
             _ if value.is_infinite() => if value > 0.0 { "infinite" } else { "-infinite" }.into(),
-            Self::Time => {
-                let (name, seconds) = time_unit(value);
-                format!("{} {name}", rounded(value / seconds, 4))
+            Self::Time | Self::Rate => {
+                let (name, size) = self.suited_to(value);
+                format!("{}{name}", rounded(value / size, 4))
             }
-            Self::Rate if value == 0.0 || value.abs() >= 1.0 => format!("{}/s", rounded(value, 4)),
-            Self::Rate if value.abs() >= 1.0 / 60.0 => format!("{}/min", rounded(value * 60.0, 4)),
-            Self::Rate => format!("{}/h", rounded(value * 3600.0, 4)),
-            // 99.9997% must not read as 100%.
+            // 99.9997% must not read as 100%, but only a target has more nines than that.
             Self::Share if (0.999..1.0).contains(&value) => {
                 let digits = (2.0 - (1.0 - value).log10()).clamp(4.0, 12.0);
-                format!("{}%", rounded(100.0 * value, digits as i32))
+                match digits < 8.0 || value.to_string().len() <= 12 {
+                    true => format!("{}%", rounded(100.0 * value, digits as i32)),
+                    false => "> 99.9999%".into(),
+                }
             }
             Self::Share => format!("{}%", rounded(100.0 * value, 4)),
             Self::Plain => rounded(value, 4),
         }
     }
+
+    /// What follows a time or a rate of about this size, and the size of that unit.
+    fn suited_to(self, value: f64) -> (String, f64) {
+        let periods = [("/s", 1.0), ("/min", 60.0), ("/h", 3600.0), ("/d", 86_400.0)];
+        let period = periods.iter().find(|it| value == 0.0 || value.abs() * it.1 >= 1.0);
+        match (self, period.unwrap_or(&periods[3]), time_unit(value)) {
+            (Self::Rate, (name, seconds), _) => (name.to_string(), 1.0 / seconds),
+            (_, _, (name, seconds)) => (format!(" {name}"), seconds),
+        }
+    }
+}
+
+/// Text, or a number whose unit is picked with those of the cells beside it.
+#[derive(Debug, Clone)]
+pub struct Cell {
+    pub value: Option<f64>,
+    pub unit: Unit,
+    /// A smaller time is nothing to the jobs at hand, and is shown as less than this.
+    pub least: f64,
+    pub is_simulated: bool,
+    text: Option<String>,
+}
+
+impl Cell {
+    pub fn number(unit: Unit, value: f64) -> Self {
+        Self { value: Some(value), unit, least: 0.0, is_simulated: false, text: None }
+    }
+
+    /// A whole number, with all its digits.
+    pub fn count(count: u64) -> Self {
+        Self { value: Some(count as f64), ..count.to_string().into() }
+    }
+
+    fn scalable(&self) -> Option<f64> {
+        self.value.filter(|value| value.is_finite() && matches!(self.unit, Unit::Time | Unit::Rate))
+    }
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self { value: None, text: Some(text.into()), ..Self::number(Unit::Plain, 0.0) }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&in_one_unit(&[self]).concat())
+    }
+}
+
+/// Values of one figure, in the unit that suits the middle one of those that matter.
+pub fn in_one_unit(cells: &[&Cell]) -> Vec<String> {
+    let sizes =
+        cells.iter().filter_map(|it| it.scalable().filter(|size| *size > 0.0 && *size >= it.least));
+    let mut sizes: Vec<f64> = sizes.collect();
+    sizes.sort_by(f64::total_cmp);
+    let least = cells.iter().map(|cell| cell.least).fold(0.0, f64::max);
+    let middle = match sizes.len() {
+        0 => least,
+        count if count % 2 == 1 => sizes[count / 2],
+        count => sizes[count / 2 - 1].sqrt() * sizes[count / 2].sqrt(),
+    };
+    let show = |cell: &&Cell| {
+        let (name, size) = cell.unit.suited_to(middle);
+        let least = cell.least.max(1e-3 * size.min(middle));
+        match (&cell.text, cell.scalable()) {
+            (Some(text), _) => text.clone(),
+            (None, Some(0.0)) if sizes.is_empty() && cells.len() == 1 => cell.unit.show(0.0),
+            (None, Some(value)) if value > 0.0 && value < least => {
+                format!(
+                    "< {}{name}",
+                    rounded(10f64.powf(((least / size).log10() - 1e-9).ceil()), 1)
+                )
+            }
+            (None, Some(value)) => format!("{}{name}", rounded(value / size, 4)),
+            (None, None) => cell.unit.show(cell.value.unwrap_or_default()),
+        }
+    };
+    cells.iter().map(show).collect()
+}
+
+/// Which way the values of one figure run in a table.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Layout {
+    Down,
+    Across,
+}
+
+/// A table of rows that each have a value of every figure. A star marks what is simulated.
+pub fn of_cells(rows: &[Vec<Cell>], layout: Layout) -> String {
+    let blank = Cell::from("");
+    let figure = |index: usize| -> Vec<String> {
+        let cells: Vec<&Cell> = rows.iter().map(|row| row.get(index).unwrap_or(&blank)).collect();
+        let starred =
+            |(text, cell): (String, &&Cell)| if cell.is_simulated { text + " *" } else { text };
+        in_one_unit(&cells).into_iter().zip(&cells).map(starred).collect()
+    };
+    let mut lines: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(figure).collect();
+    if layout == Layout::Down {
+        lines =
+            (0..rows.len()).map(|row| lines.iter().map(|it| it[row].clone()).collect()).collect();
+    }
+    aligned(&lines)
+        + if rows.iter().flatten().any(|it| it.is_simulated) { "  * simulated" } else { "" }
 }
 
 /// The unit that suits a time, and its length in seconds.

@@ -156,7 +156,8 @@ pub struct ServerFlags {
     #[arg(long, value_name = "K", value_parser = servers, conflicts_with = "server_rates")]
     servers: Option<Servers>,
     /// Unequal servers: n jobs are served at the sum of the first n rates. With --service they
-    /// are speeds, and a service time is what a job takes at speed 1
+    /// are speeds, and a service time is what a job takes at speed 1. So jobs move up to
+    /// a faster server as soon as one is free, which is too good for people
     #[arg(long, value_name = "RATE,...", value_parser = values::rate, value_delimiter = ',')]
     server_rates: Vec<f64>,
 }

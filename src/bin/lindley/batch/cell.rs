@@ -30,7 +30,7 @@ pub fn value(
         Some(column) if is_clock => {
             let rule = "must have hours, minutes and seconds, as 0:03:20, or a unit, as 200s";
             let unclear = |_| row.cell_error(column, format_args!("{text:?} {rule}"));
-            row.duration(column).map_err(unclear)?.to_string()
+            format!("{}s", row.duration(column).map_err(unclear)?)
         }
         _ => row.text_with_plain_numbers(column)?,
     })

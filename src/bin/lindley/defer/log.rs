@@ -70,10 +70,6 @@ impl Flags {
 
 pub fn run(args: &Args, path: &Path) -> Outcome<Answer> {
     let flags = &args.log;
-    let place = |path: &Path| path.canonicalize().ok();
-    if flags.load_profile.as_deref().and_then(place).is_some_and(|it| Some(it) == place(path)) {
-        return Err(Failure::usage("--load-profile names the log itself, which it would replace"));
-    }
     let (log, summary) = columns(args)?.read(path, &flags.reading.read_options()?)?;
     let (site, demand) = (log.site(), log.site().demand()?);
     let mut answer = Answer::new("Service deferral, replayed on a log");

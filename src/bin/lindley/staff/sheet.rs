@@ -7,10 +7,10 @@ use lindley::{Evaluation, Figure, MethodKind, Target};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome};
-use crate::figures::{label, shown, unit_of};
+use crate::figures::{cell, label, unit_of};
 use crate::output;
 use crate::plot::{Chart, Mark};
-use crate::table::{self, Unit};
+use crate::table::{self, Cell, Layout, Unit};
 
 pub struct Sheet<'a> {
     pub counts: &'a ForecastFile,
@@ -59,14 +59,14 @@ impl Sheet<'_> {
             _ => true,
         };
         let keys: Vec<&String> = lines[0].keys().filter(is_shown).collect();
-        let heading = |key: &&String| key.replace("_probability", "").replace('_', " ");
+        let heading = |key: &&String| Cell::from(key.replace("_probability", "").replace('_', " "));
         let mut rows = vec![keys.iter().map(heading).collect()];
         rows.extend(
-            lines.iter().map(|line| keys.iter().map(|key| shown(key, &line[*key])).collect()),
+            lines.iter().map(|line| keys.iter().map(|key| cell(key, &line[*key], line)).collect()),
         );
         let is_simulated =
             self.evaluation.method().is_some_and(|it| it.kind() == MethodKind::Simulated);
-        table::aligned(&rows)
+        table::of_cells(&rows, Layout::Down)
             + if is_simulated { "  The figures of each interval are simulated." } else { "" }
     }
 
