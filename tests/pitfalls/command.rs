@@ -34,7 +34,7 @@ fn every_command_names_the_flag_that_an_idle_target_lacks() {
         ("size --arrival-rate 9500/h --service 1min".into(), &both[..]),
         ("size --servers 20 --service 1min".into(), &both),
         ("shared --arrival-rate 200/h --service 6min --slowdowns 1,1.3".into(), &both),
-        ("priority --class 1/s@1s --class 1/s@1s".into(), &both[..1]),
+        ("priority --class 1/s@1s --class 1/s@1s".into(), &both),
         (format!("staff {table} --count-column n --interval 30min --service 3min"), &both),
         (format!("trace {table} --arrival-column t --service-column n"), &both),
     ] {

@@ -11,7 +11,9 @@ use lindley::queue::{Discipline, Routing, SharedQueue, SharedWorkload};
 use lindley::simulate::Options;
 use lindley::trace::Log;
 use lindley::varying::{Forecast, Roster, Schedule, Staffing, Stage};
-use lindley::{Dist, Evaluation, Figure, MethodKind, Question, Queue, Result, Workload, evaluate};
+use lindley::{
+    Arrivals, Dist, Evaluation, Figure, MethodKind, Question, Queue, Result, Workload, evaluate,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -182,7 +184,7 @@ proptest! {
     fn in_a_pool(
         (gap, service) in (any_law(), any_law()),
         (servers, busy) in (1..6u64, 0.1..0.85f64),
-        (source, order) in (0..7, 0..8usize),
+        (source, order) in (0..8, 0..8usize),
         (room, patience) in (prop::option::weighted(0.3, 0..4u64), prop::option::weighted(0.3, any_law())),
     ) {
         let rate = busy * servers as f64;
@@ -191,6 +193,10 @@ proptest! {
             1 if room.is_none() => Workload::finite_source(servers + 2, 0.0, service)?,
             2 => Workload::renewal(gap.scaled(1.0 / rate)?, service)?,
             3 => Workload::poisson(rate, service)?.with_balking(&[0.9, 0.5])?,
+            4 => {
+                let bursts: Arrivals = "mmpp:rates=1/5,durations=4/1,group-size=2".parse()?;
+                Workload::new(bursts.with_rate(rate)?, service)?
+            }
             _ => Workload::poisson(rate, service)?,
         };
         let orders = [Discipline::LastComeFirstServed, Discipline::ProcessorSharing, Discipline::ShortestRemainingTime];

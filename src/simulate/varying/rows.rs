@@ -63,7 +63,9 @@ impl Row {
             Figure::MeanQueueLength => (self.queued, self.time),
             Figure::ServiceLevel(within) => {
                 let found = withins.iter().zip(&self.in_time).find(|pair| *pair.0 == within);
-                (found.map_or(0.0, |pair| *pair.1), self.arrivals)
+                // A job that waits an instant, for servers that come just then, has still waited.
+                let most = admitted - if within == 0.0 { self.waited } else { 0.0 };
+                (found.map_or(0.0, |pair| pair.1.min(most)), self.arrivals)
             }
             _ => (self.busy + self.queued, self.time),
         }
