@@ -1,4 +1,4 @@
-//! The cost of the phase-type solver: hyperexponential service with an scv of 4 at a load of 0.9,
+//! The cost of the projected chain: hyperexponential service with an scv of 4 and 0.8√k spare servers,
 //! and the fast solver's fit and sizing. The ratios come first, each from this one run.
 
 mod ratios;
@@ -14,12 +14,14 @@ fn main() {
     let at_64 = ratios::best(|| mean_and_p99(64));
     let ratio = |time: f64| time / at_64;
     println!("exact mean and p99 at 64 servers: {at_64:.2e} s");
-    let at_200 = ratios::best(|| mean_and_p99(200));
-    println!("at 200 servers: {at_200:.2e} s, {:.1} times that (at most 100)", ratio(at_200));
-    if let Some(peak) = peak_memory() {
-        println!("peak memory: {peak} (under 200 MB)");
+    for servers in [200, 100_000] {
+        let time = ratios::best(|| mean_and_p99(servers));
+        println!("at {servers} servers: {time:.2e} s, {:.1} times that", ratio(time));
     }
-    println!("fast fit and sizing, in exact solutions at 64 servers (about 5 at most):");
+    if let Some(peak) = peak_memory() {
+        println!("peak memory: {peak} (under 100 MB)");
+    }
+    println!("fast fit and sizing, in exact solutions at 64 servers:");
     let header: String = LOADS.iter().map(|load| format!("{load:>8.0e}")).collect();
     println!("{:<32}{header}", "load");
     for law in
@@ -34,7 +36,7 @@ fn main() {
 
 fn mean_and_p99(servers: u64) -> (f64, f64) {
     let service = Dist::balanced_hyperexponential(1.0, 4.0).unwrap();
-    let load = Workload::poisson(0.9 * servers as f64, service).unwrap();
+    let load = Workload::poisson(servers as f64 - 0.8 * (servers as f64).sqrt(), service).unwrap();
     let steady = Queue::new(load, servers).unwrap().solve().unwrap();
     (steady.mean_wait().unwrap(), steady.wait_quantile(0.99).unwrap())
 }
@@ -51,7 +53,7 @@ fn peak_memory() -> Option<String> {
     status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned()))
 }
 
-#[divan::bench(args = [16, 64, 200], sample_count = 10)]
+#[divan::bench(args = [16, 64, 200, 100_000], sample_count = 10)]
 fn exact_mean_and_p99(servers: u64) -> (f64, f64) {
     mean_and_p99(black_box(servers))
 }

@@ -99,6 +99,7 @@
 mod arrivals;
 mod error;
 mod key;
+mod markov;
 mod method;
 mod numeric;
 mod require;
@@ -142,6 +143,8 @@ mod guides {
     mod general_service {}
     #[doc = include_str!("../docs/evaluation.md")]
     mod evaluation {}
+    #[doc = include_str!("../docs/projected-chain.md")]
+    mod projected_chain {}
     #[doc = include_str!("../docs/simulation.md")]
     mod simulation {}
     #[doc = include_str!("../docs/logs.md")]

@@ -1,6 +1,7 @@
 //! Numerical kernels, each written once. They trust their arguments: callers validate.
 
 pub(crate) mod chebyshev;
+pub(crate) mod elimination;
 pub(crate) mod gamma;
 pub(crate) mod inversion;
 pub(crate) mod linear;
@@ -11,6 +12,7 @@ pub(crate) mod qbd;
 pub(crate) mod quadrature;
 pub(crate) mod roots;
 mod scaled_erfc;
+pub(crate) mod sparse;
 mod temme;
 
 /// A point of a law by the probability on each side of it. The smaller one is exact, so that a

@@ -4,13 +4,12 @@
 //! of Grassmann, Taksar and Heyman, so nothing is subtracted and small probabilities keep their
 //! digits. Signed rates go through the same algebra, but then the caller must check the result.
 
+use super::elimination::{self, flushed};
 use super::linear::{self, Matrix, Vector};
 use crate::error::{Error, Result};
 
 /// Each step of cyclic reduction doubles the number of levels that it has accounted for.
 const MOST_REDUCTIONS: usize = 80;
-/// Below this size, splitting a matrix costs more than fast multiplication saves.
-const BLOCKS_FROM: usize = 16;
 
 /// The rates out of one level: a row for each of its phases.
 #[derive(Debug, Clone)]
@@ -57,11 +56,6 @@ impl Level {
         }
         Err(Error::no_convergence("cyclic reduction"))
     }
-
-    /// The same mean times for a level with nothing above it. `up` is not read.
-    pub(crate) fn last_sojourn(&self) -> Result<Matrix> {
-        sojourn(self.local.clone(), self.down.column_sum())
-    }
 }
 
 /// The stationary weights of levels 0 to `top` ≥ 1, in proportion, given the mean times in level
@@ -97,55 +91,8 @@ pub(crate) fn weights(
 /// The mean time in each state from each state, for a chain with these `rates` between its
 /// states that leaves them for good at the rates `exits`.
 pub(crate) fn sojourn(rates: Matrix, exits: Vector) -> Result<Matrix> {
-    let times = sojourn_by_blocks(rates, exits);
-    if times.iter().all(|time| time.is_finite()) {
-        Ok(times)
-    } else {
-        Err(Error::no_convergence("the elimination of states"))
-    }
-}
-
-fn sojourn_by_blocks(mut rates: Matrix, exits: Vector) -> Matrix {
-    let size = rates.nrows();
-    if size < BLOCKS_FROM {
-        return sojourn_by_states(rates, exits);
-    }
-    let (top, bottom) = (size / 2, size - size / 2);
-    let (across, back) = (rates.view((0, top), (top, bottom)), rates.view((top, 0), (bottom, top)));
-    let first_exits = across.column_sum() + exits.rows(0, top);
-    let first = sojourn_by_blocks(rates.view((0, 0), (top, top)).into_owned(), first_exits);
-    let (crossing, visits) = (&first * across, back * &first);
-    let mut censored = rates.view((top, top), (bottom, bottom)).into_owned();
-    censored.gemm(1.0, &back, &crossing, 1.0);
-    let last = sojourn_by_blocks(censored, &visits * exits.rows(0, top) + exits.rows(top, bottom));
-    let upper_right = crossing * &last;
-    rates.view_mut((0, 0), (top, top)).copy_from(&first);
-    rates.view_mut((0, 0), (top, top)).gemm(1.0, &upper_right, &visits, 1.0);
-    rates.view_mut((0, top), (top, bottom)).copy_from(&upper_right);
-    rates.view_mut((top, 0), (bottom, top)).gemm(1.0, &last, &visits, 0.0);
-    rates.view_mut((top, top), (bottom, bottom)).copy_from(&last);
-    flushed(rates)
-}
-
-/// Gauss-Jordan elimination in place, with each pivot summed from the rates that remain.
-fn sojourn_by_states(mut rates: Matrix, mut exits: Vector) -> Matrix {
-    let size = rates.nrows();
-    let (entries, exits) = (rates.as_mut_slice(), exits.as_mut_slice());
-    let mut into = [0.0; BLOCKS_FROM];
-    for pivot in 0..size {
-        let onward: f64 = (pivot + 1..size).map(|to| entries[to * size + pivot]).sum();
-        let time = 1.0 / (exits[pivot] + onward);
-        let column = &mut entries[pivot * size..][..size];
-        column[pivot] = 1.0;
-        column.iter_mut().for_each(|entry| *entry *= time);
-        into[..size].copy_from_slice(column);
-        let others = entries.chunks_exact_mut(size).enumerate().filter(|(to, _)| *to != pivot);
-        for column in others.map(|(_, column)| column).chain([&mut *exits]) {
-            let rate = std::mem::take(&mut column[pivot]);
-            column.iter_mut().zip(&into).for_each(|(entry, share)| *entry += rate * share);
-        }
-    }
-    rates
+    let states = rates.nrows();
+    elimination::sojourn(rates, exits, states)
 }
 
 /// A product that skips the zeros of a factor that has little else.
@@ -176,27 +123,9 @@ fn sparse_entries(matrix: &Matrix) -> Option<Vec<(usize, usize, f64)>> {
     (entries.len() < most).then_some(entries)
 }
 
-/// Products that underflow are slow, and are nothing beside the largest entry.
-fn flushed(mut matrix: Matrix) -> Matrix {
-    let entries = matrix.as_mut_slice();
-    let least =
-        1e-140 * entries.iter().fold(0.0, |most: f64, entry| most.max(entry.abs())).min(1.0);
-    entries.iter_mut().for_each(|entry| *entry = if entry.abs() < least { 0.0 } else { *entry });
-    matrix
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn sojourn_inverts_the_generator() {
-        let rates = Matrix::from_fn(37, 37, |from, to| ((3 * from + 5 * to) % 7) as f64);
-        let exits = Vector::from_fn(37, |from, _| (from % 3) as f64);
-        let outflow = Matrix::from_diagonal(&(rates.column_sum() + &exits)) - &rates;
-        let residual = sojourn(rates, exits).unwrap() * outflow - Matrix::identity(37, 37);
-        assert!(residual.amax() < 1e-13);
-    }
 
     #[test]
     fn one_phase_gives_the_geometric_law() {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Class, PriorityWorkload, total_rate};
 use crate::error::{Error, Number, Result};
-use crate::queue::Target;
+use crate::queue::{Room, Target};
 use crate::require;
 
 /// Rates are rounded up to a grid of this ratio, so that each size is worked out once.
@@ -50,8 +50,15 @@ pub struct Autoscaler {
 impl Autoscaler {
     /// For a `workload` at its present rates, with a list of `targets` for each class. `memory`
     /// is the time over which arrivals are averaged: longer is steadier, and slower to react.
-    pub fn new(workload: PriorityWorkload, targets: &[&[Target]], memory: f64) -> Result<Self> {
-        let rate = require::positive("the total arrival rate", total_rate(&workload.classes))?;
+    ///
+    /// If all the rates are 0, the classes are taken to come equally often once they do.
+    pub fn new(mut workload: PriorityWorkload, targets: &[&[Target]], memory: f64) -> Result<Self> {
+        let rate = total_rate(&workload.classes);
+        if rate == 0.0 {
+            let work: f64 = workload.classes.iter().map(|class| class.service.mean()).sum();
+            let each = (1.0 / work).max(*require::SCALE_RANGE.start());
+            workload.classes.iter_mut().for_each(|class| class.rate = each);
+        }
         let memory = require::scale("memory", memory)?;
         let sizes = [(0, workload.servers_for(targets)?)].into();
         let targets = targets.iter().map(|targets| targets.to_vec()).collect();
@@ -125,6 +132,15 @@ impl Autoscaler {
             ((rate / total_rate(&self.workload.classes)).max(1e-9).ln() / GRID.ln()).ceil() as i32;
         if let Some(&size) = self.sizes.get(&step) {
             return Ok(size);
+        }
+        // In an unlimited room, more traffic never takes fewer machines.
+        let (below, above) =
+            (self.sizes.range(..step).next_back(), self.sizes.range(step..).next());
+        if let (Some((_, &below)), Some((_, &above)), Room::Unlimited) =
+            (below, above, self.workload.room)
+            && below == above
+        {
+            return Ok(below);
         }
         let scaled = self
             .workload

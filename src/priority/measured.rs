@@ -25,7 +25,7 @@ pub(crate) enum Reach {
 pub(super) fn as_rough(steady: SteadyState) -> SteadyState {
     let flow = steady.methods.flow;
     let flow = if flow.tolerance() > 0.0 { ROUGH } else { flow };
-    SteadyState { methods: Methods { flow, ..Methods::all(ROUGH) }, ..steady }.with_warning(
+    steady.with_methods(Methods { flow, ..Methods::all(ROUGH) }).with_warning(
         WarningKind::Rough,
         "these figures are rough, and a wait can be off many times over: simulate them",
     )

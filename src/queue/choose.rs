@@ -2,7 +2,7 @@
 
 use super::{
     Discipline, Queue, Servers, Source, SteadyState, Workload, discipline, erlang_delay,
-    finite_room, finite_source, general, no_wait, patience,
+    finite_room, finite_source, general, no_wait, patience, projected,
 };
 use crate::arrivals::Process;
 use crate::error::{Error, Result};
@@ -32,41 +32,38 @@ pub(super) fn solve(queue: &Queue) -> Result<SteadyState> {
     if load.never_thinks() && *discipline == Discipline::default() {
         return finite_source::saturated(queue, servers);
     }
-    if places != Some(0) {
-        if *discipline != Discipline::default() {
-            return discipline::solve(queue);
-        }
-        if patience.is_some() || !joining.is_empty() {
-            return patience::solve(queue, servers);
-        }
+    if places != Some(0) && *discipline != Discipline::default() {
+        return discipline::solve(queue);
     }
     let is_exponential = service.phase_count() == Some(1);
+    let is_patient = places == Some(0) || (patience.is_none() && joining.is_empty());
     let process = match source {
         Source::Open(arrivals) => arrivals.of_single_jobs(),
         Source::Finite { population: _, mean_think_time: _ } => {
-            return if is_exponential || places == Some(0) {
-                finite_source::solve(load, servers, queue.capacity())
-            } else {
-                Err(Error::no_formula("the steady state", queue))
-            };
+            if is_patient && (is_exponential || places == Some(0)) {
+                return finite_source::solve(load, servers, queue.capacity());
+            }
+            None
         }
     };
-    match (process, places) {
-        (Some(Process::Poisson { rate: _ }), Some(0)) => Ok(no_wait::loss(load, servers)),
+    let steady = match (process, places) {
+        (Some(Process::Poisson { rate: _ }), Some(0)) => Some(no_wait::loss(load, servers)),
+        (Some(Process::Poisson { rate: _ }), _) if is_exponential && !is_patient => {
+            Some(patience::solve(load, servers, places)?)
+        }
         (Some(Process::Poisson { rate: _ }), None) if is_exponential => {
-            Ok(erlang_delay::solve(load, servers))
+            Some(erlang_delay::solve(load, servers))
         }
         (Some(Process::Poisson { rate: _ }), Some(places)) if is_exponential => {
-            Ok(finite_room::solve(load, servers, places))
+            Some(finite_room::solve(load, servers, places))
         }
-        (Some(Process::Poisson { rate: _ } | Process::Renewal(_)), Some(places)) => {
-            general::room::solve(queue, servers, places)
+        (Some(Process::Poisson { rate: _ } | Process::Renewal(_)), _) if is_patient => {
+            general::solve(load, servers, places)
         }
-        (Some(Process::Poisson { rate: _ } | Process::Renewal(_)), None) => {
-            Ok(general::solve(load, servers))
-        }
-        (Some(Process::Markovian(_)) | None, _) => {
-            Err(Error::no_formula("the steady state", queue))
-        }
-    }
+        (
+            Some(Process::Poisson { rate: _ } | Process::Renewal(_) | Process::Markovian(_)) | None,
+            _,
+        ) => projected::solve(load, servers, places),
+    };
+    steady.ok_or_else(|| Error::no_formula("the steady state", queue))
 }

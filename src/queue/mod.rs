@@ -25,6 +25,7 @@ mod general;
 mod no_wait;
 mod patience;
 mod positions;
+mod projected;
 mod shared;
 mod sizing;
 mod steady_state;

@@ -1,10 +1,16 @@
 //! The least servers, or the greatest arrival rate, that meet a set of targets.
 
+use std::cell::{Cell, RefCell};
+
 use super::{Figure, Queue, Room, Solver, Target, Workload, require_complete, worst_miss};
 use crate::erlang::{self, MOST_SERVERS};
 use crate::error::{Error, Result, Rounded};
+use crate::method::MethodKind;
 use crate::numeric::roots;
 use crate::require;
+
+/// A search passes over this many sizes that have no formula.
+const MOST_UNSOLVED: usize = 2;
 
 impl Workload {
     /// The least number of servers that meets every target: that number does, and one less
@@ -33,18 +39,28 @@ impl Workload {
             Room::Capacity(capacity) => capacity.min(MOST_SERVERS),
             Room::Unlimited | Room::Waiting(_) => MOST_SERVERS,
         };
-        let (guess, step) = match self.textbook_size(targets) {
+        let rough = self.rougher().and_then(|rough| rough.servers_for(targets).ok());
+        let (guess, step) = match rough {
+            Some(servers) if self.solver == Solver::Accurate => (servers, 0.002 * load.sqrt()),
             Some(servers) => (servers, 0.1 * (servers as f64 - load)),
             None => ((load + load.sqrt()) as u64, 0.5 * load.sqrt()),
         };
         // A figure that underflows to zero has not reached zero.
         let must_never_fill =
             targets.iter().any(|target| target.require_reachable(self, true).is_err());
+        let unsolved = RefCell::new(Vec::new());
         let miss = |servers: u64| {
             if must_never_fill && !self.never_fills(servers) {
                 return Ok(f64::INFINITY);
             }
-            worst_miss(targets, &Queue::new(self.clone(), servers)?.solve()?)
+            match Queue::new(self.clone(), servers)?.solve() {
+                // A chain can be too long near full load, where the targets are missed in any case.
+                Err(error @ Error::NoFormula { .. }) if unsolved.borrow().len() < MOST_UNSOLVED => {
+                    unsolved.borrow_mut().push((servers, error));
+                    Ok(f64::INFINITY)
+                }
+                steady => worst_miss(targets, &steady?),
+            }
         };
         let mut found = roots::least_integer(miss, least..=most, guess, step as u64)?;
         if found.is_none() && most < MOST_SERVERS && self.patience.is_some() {
@@ -52,6 +68,10 @@ impl Workload {
             // servers turn more jobs away, and only a band of sizes meets the targets.
             let best = roots::lowest_integer(miss, least..=most)?;
             found = roots::least_integer(miss, least..=best, best, step as u64)?;
+        }
+        let is_decisive = |size: u64| found.is_none_or(|found| found == size + 1);
+        if let Some((_, error)) = unsolved.take().into_iter().find(|it| is_decisive(it.0)) {
+            return Err(error);
         }
         found.ok_or_else(|| {
             let limit = if most < MOST_SERVERS { "capacity" } else { "limit" };
@@ -80,11 +100,22 @@ impl Workload {
         self.is_poisson() && self.service.is_exponential() && self.is_plain()
     }
 
-    /// A start for the search that costs next to nothing beside one matrix solution.
-    fn textbook_size(&self, targets: &[Target]) -> Option<u64> {
-        let is_costly =
-            self.is_plain() && self.solver != Solver::TwoMoment && !self.is_erlang_delay();
-        is_costly.then(|| self.clone().with_solver(Solver::TwoMoment).servers_for(targets).ok())?
+    /// The same workload under a solver that costs far less, to start a search with.
+    fn rougher(&self) -> Option<Self> {
+        let has_closed_form =
+            self.service.is_exponential() && (self.is_poisson() || self.population().is_some());
+        let has_textbook = self.is_plain() && (self.is_poisson() || self.renewal_gap().is_some());
+        let solver = match self.solver {
+            _ if has_closed_form => None,
+            // The whole chain of a few servers costs no more than its projection.
+            Solver::Accurate if self.offered_load() < 4.0 && has_textbook => {
+                Some(Solver::TwoMoment)
+            }
+            Solver::Accurate => Some(Solver::Fast),
+            Solver::Fast => has_textbook.then_some(Solver::TwoMoment),
+            Solver::TwoMoment => None,
+        };
+        solver.map(|solver| self.clone().with_solver(solver))
     }
 }
 
@@ -120,11 +151,30 @@ impl Queue {
         let lasting = full.lasting_load() / full.offered_load();
         let rate_at =
             |slack: f64| (full_rate / (lasting + slack)).max(*require::SCALE_RANGE.start());
-        let miss = |slack: f64| {
-            let workload = full.clone().with_arrival_rate(rate_at(slack.max(1.0 / WIDEST)))?;
-            worst_miss(targets, &Self { workload, servers: self.servers.clone() }.solve()?)
+        let is_exact = Cell::new(true);
+        let miss = |load: &Workload, slack: f64| {
+            let workload = load.clone().with_arrival_rate(rate_at(slack.max(1.0 / WIDEST)))?;
+            let steady = Self { workload, servers: self.servers.clone() }.solve()?;
+            is_exact.set(steady.methods.mean.kind() == MethodKind::Exact);
+            worst_miss(targets, &steady)
         };
-        match roots::crossing(miss, (1.0 - lasting) + 1.0 / (servers as f64).sqrt(), 1e-13)? {
+        let start = (1.0 - lasting) + 1.0 / (servers as f64).sqrt();
+        let rough = full.rougher().filter(|rough| rough.solver == Solver::Fast);
+        let rough =
+            rough.and_then(|rough| roots::crossing(|it| miss(&rough, it), start, 1e-2).ok());
+        let guess = rough.filter(|slack| slack.is_normal());
+        let miss = |slack: f64| miss(&full, slack);
+        // A chain's figures move in small steps as its order changes, and have no more digits.
+        let tolerance = match full.rougher() {
+            Some(_) if miss(guess.unwrap_or(start)).is_ok() && !is_exact.get() => 1e-5,
+            Some(_) => 1e-11,
+            None => 1e-13,
+        };
+        let near = guess.and_then(|guess| {
+            let found = roots::crossing_between(miss, 0.9 * guess, 1.1 * guess, tolerance);
+            found.ok().filter(|&slack| slack > 0.9 * guess)
+        });
+        match near.map_or_else(|| roots::crossing(miss, guess.unwrap_or(start), tolerance), Ok)? {
             f64::INFINITY => {
                 Err(Error::out_of_reach(listed(targets), "no positive arrival rate meets it"))
             }

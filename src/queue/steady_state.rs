@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
+use super::projected::Errors;
 use super::{Figure, Target, figure_accessors};
 use crate::error::{Error, Result};
 use crate::method::{Method, MethodKind};
@@ -115,6 +116,11 @@ pub(crate) trait Laws: Debug + Send + Sync {
         None
     }
 
+    /// The longest wait and the longest response that there can be, which a search could overshoot.
+    fn longest(&self) -> (f64, f64) {
+        (f64::INFINITY, f64::INFINITY)
+    }
+
     /// The relative accuracy to which a quantile is worth finding.
     fn precision(&self) -> f64 {
         1e-14
@@ -146,6 +152,8 @@ pub struct SteadyState {
     pub(crate) methods: Methods,
     /// For a model whose response quantiles are weaker than those of its wait.
     pub(crate) response_method: Option<Method>,
+    /// For a model that estimates the error of each figure on its own.
+    pub(crate) errors: Option<Arc<Errors>>,
     pub(crate) laws: Arc<dyn Laws>,
     pub(crate) warnings: Warnings,
 }
@@ -156,9 +164,15 @@ impl SteadyState {
             means,
             methods,
             response_method: None,
+            errors: None,
             laws: Arc::new(laws),
             warnings: Warnings::default(),
         }
+    }
+
+    /// The same figures, with these methods in place of the model's own.
+    pub(crate) fn with_methods(self, methods: Methods) -> Self {
+        Self { methods, response_method: None, errors: None, ..self }
     }
 
     pub(crate) fn with_warning(mut self, kind: WarningKind, message: impl Display) -> Self {
@@ -218,14 +232,18 @@ impl SteadyState {
         Ok(target.miss(self)? <= 0.0)
     }
 
-    /// The weakest method behind any figure.
+    /// The weakest method behind any sort of figure. [`Self::method_of`] has each figure's own error.
     pub fn method(&self) -> Method {
         let Methods { flow, probability, mean, tail } = self.methods;
         [tail, probability, flow].into_iter().chain(self.response_method).fold(mean, Method::weaker)
     }
 
-    /// The method behind one figure.
+    /// The method behind one figure, with the error that is estimated for it. For a quantile of a
+    /// pool that has no closed form, that takes about as long as the quantile itself.
     pub fn method_of(&self, figure: Figure) -> Method {
+        if let Some(method) = self.errors.as_ref().and_then(|it| it.method_of(self, figure)) {
+            return method;
+        }
         match figure.over_all_jobs() {
             Figure::Utilization
             | Figure::Throughput
@@ -275,12 +293,15 @@ impl SteadyState {
 
     /// The values that the documented error of a figure's method allows the truth to have.
     ///
-    /// A tail can be off in height and in time, and near its start a small error in the chance
-    /// of waiting is a large relative one in the quantile, so both are allowed.
+    /// Where one error is stated for all tails, they can be off in height and in time. Near its
+    /// start a small error in the chance of waiting is a large one in the quantile, so both count.
     pub(crate) fn allowed_range(&self, figure: Figure) -> Result<(f64, f64)> {
         let (value, method) = (self.figure(figure)?, self.method_of(figure));
         if method.kind() == MethodKind::Exact {
             return Ok((value, value));
+        }
+        if self.errors.is_some() || method.tolerance().is_infinite() {
+            return Ok(method.allowed_range(value));
         }
         let (stretch, lift) =
             (1.0 + method.tolerance(), 1.0 + self.methods.probability.tolerance());
@@ -317,10 +338,13 @@ impl SteadyState {
             ),
             _ => (laws.wait_quantile(split), typical_wait.unwrap_or(means.mean_service)),
         };
-        closed.unwrap_or_else(|| {
+        let found = closed.unwrap_or_else(|| {
             self.require_resolved(split.above)?;
             roots::invert_tail(|t| self.tail(figure, t), split.above, 2.0 * guess, laws.precision())
-        })
+        })?;
+        let is_response = matches!(figure.over_all_jobs(), Figure::ResponseQuantile(_));
+        let longest = if is_response { self.laws.longest().1 } else { self.laws.longest().0 };
+        Ok(if found > longest { longest } else { found })
     }
 
     fn laws_for(&self, figure: Figure) -> Result<&dyn Laws> {

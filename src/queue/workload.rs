@@ -58,12 +58,14 @@ pub(crate) enum Room {
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Solver {
-    /// Exact wherever the state limit allows, and otherwise the most accurate approximation.
+    /// Exact wherever the state limit allows. A law that is not phase-type is fitted until the
+    /// estimated error is about 1%.
     #[default]
     Accurate,
-    /// Small chains only, for a caller that sizes a pool every second.
+    /// Small chains only, and an error of about 5%, for a caller that sizes a pool every second.
     Fast,
     /// The textbook formula from the mean and scv of each law, for comparison with other tools.
+    /// It takes single jobs in an unlimited queue; any other pool is solved as by [`Self::Fast`].
     TwoMoment,
 }
 
@@ -137,9 +139,10 @@ impl Workload {
         Self { solver, ..self }
     }
 
-    /// Lets the exact phase-type solver use up to this many states a level: 300 by default, at
-    /// most 5,000. With m phases on k servers it needs C(k + m - 1, k), times the phases of the
-    /// arrivals. Time grows with the cube or more.
+    /// Lets the chain use up to this many states a level: 300 by default, at most 5,000. With m
+    /// phases of service it needs C(d + m - 1, d) at the degree d, times the phases of the arrivals,
+    /// and the degree of the whole chain is the number of servers. Time grows with the cube. A
+    /// projection always has 36 states, or 10 for each phase of the arrivals.
     pub fn with_state_limit(self, states: u64) -> Result<Self> {
         require::limit(
             "state limit",

@@ -1,4 +1,4 @@
-//! Fits and twins, against long simulations and against exact solutions.
+//! Fits and low degrees, against long simulations and against exact solutions.
 
 use lindley::queue::Solver;
 use lindley::{Dist, Error, Figure, MethodKind, SteadyState, Target, Workload};
@@ -70,6 +70,7 @@ fn fits_match_simulations_of_80_million_jobs() {
 #[track_caller]
 pub fn assert_within_tolerance(got: &SteadyState, wanted: &SteadyState) {
     assert_eq!(got.method().kind(), MethodKind::Approximate);
+    assert!(got.method_of(Figure::MeanWait).tolerance() < 0.1, "{:?}", got.method());
     for figure in [
         Figure::BlockingProbability,
         Figure::WaitProbability,
@@ -84,7 +85,7 @@ pub fn assert_within_tolerance(got: &SteadyState, wanted: &SteadyState) {
 }
 
 #[test]
-fn twins_keep_to_their_tolerance() {
+fn the_fast_solver_keeps_to_its_estimates() {
     let cases = [
         (poisson(135.0, "hyperexp:mean=1,scv=9"), 150),
         (poisson(147.0, "erlang:mean=1,phases=2"), 150),
@@ -93,7 +94,6 @@ fn twins_keep_to_their_tolerance() {
     ];
     for (load, servers) in cases {
         let wanted = exact(load.clone(), servers);
-        assert_within_tolerance(&solve(without_chain(&load), servers), &wanted);
         assert_within_tolerance(&solve(load.with_solver(Solver::Fast), servers), &wanted);
     }
     for load in [poisson(9900.0, "det:mean=1"), renewal("det:mean=1.01e-4", "1")] {
@@ -109,10 +109,12 @@ fn fitted_arrivals_keep_to_their_tolerance() {
 }
 
 #[test]
-fn rare_waits_under_regular_arrivals_come_with_a_warning() {
+fn rare_waits_under_regular_arrivals_get_an_estimate_that_covers_them() {
     for (gap, servers) in [(10.0, 1), (1.25, 4)] {
         let load = renewal(&format!("erlang:mean={gap},phases=15"), "erlang:mean=1,phases=3");
-        assert!(solve(without_chain(&load), servers).warnings()[0].contains("simulate"));
+        let (got, wanted) = (solve(without_chain(&load), servers), exact(load, servers));
+        let error = got.mean_wait().unwrap() / wanted.mean_wait().unwrap() - 1.0;
+        assert!(error.abs() <= got.method_of(Figure::MeanWait).tolerance(), "{error}");
     }
 }
 
@@ -153,7 +155,11 @@ fn binning_samples_keeps_one_server_exact() {
 #[test]
 fn jobs_of_no_length_change_nothing() {
     let got = solve(poisson(16.0, "discrete:weights=0.5/0.5,values=0/1"), 10);
-    assert_within_tolerance(&got, &exact(poisson(8.0, "det:mean=1"), 10));
+    let wanted = exact(poisson(8.0, "det:mean=1"), 10);
+    for figure in [Figure::WaitProbability, Figure::MeanWait, Figure::WaitQuantile(0.99)] {
+        let stated = got.method_of(figure).tolerance().min(0.05);
+        assert_close(got.figure(figure).unwrap(), wanted.figure(figure).unwrap(), stated);
+    }
 }
 
 #[test]
@@ -221,11 +227,14 @@ fn waits_under_bursts_fall_with_every_server() {
     assert!(servers.abs_diff(48) <= 1, "{servers}");
 }
 
+/// A wait this long takes one huge job: P(wait > t) is near ρ / (1 - ρ) times the tail of the
+/// residual service time (Pakes), which puts the p99.99 at about 1,920.
 #[test]
-fn a_power_tail_without_spare_servers_has_no_far_percentile() {
+fn a_far_percentile_of_a_power_tail_has_a_wide_estimate() {
     let steady = solve(renewal("gamma:mean=1.25,scv=0.999", "pareto:mean=1,shape=2.2"), 1);
-    assert!(steady.wait_quantile(0.99).is_ok());
-    assert!(matches!(steady.wait_quantile(0.9999), Err(Error::PastLimit { .. })));
+    let figure = Figure::WaitQuantile(0.9999);
+    let error = 1920.0 / steady.figure(figure).unwrap() - 1.0;
+    assert!(error.abs() <= steady.method_of(figure).tolerance(), "{error}");
 }
 
 /// One job in a hundred takes 10 and any other may wait, so over 1% take longer than 5.
@@ -240,6 +249,5 @@ fn a_percentile_on_the_edge_of_an_atom_does_not_hang_on_rounding() {
 #[test]
 fn sizing_passes_over_a_size_that_plainly_misses_a_far_percentile() {
     let load = poisson(3.0, "pareto:mean=1,shape=2.5");
-    assert!(solve(load.clone(), 4).wait_quantile(0.9999).is_err());
     assert_eq!(load.servers_for(&[Target::wait_quantile(0.9999, 6.0).unwrap()]), Ok(5));
 }

@@ -183,11 +183,10 @@ fn takacs_reduces_to_erlang_c() {
 
 #[test]
 fn the_state_limit_decides_what_is_exact() {
-    let load = poisson(20.0, "erlang:mean=1,phases=3");
-    let is_exact = |limit| {
-        solve(load.clone().with_state_limit(limit).unwrap(), 24).method().tolerance() == 0.0
-    };
-    assert!(is_exact(325) && !is_exact(324));
+    let load = poisson(2.0, "erlang:mean=1,phases=12");
+    let is_exact =
+        |limit| solve(load.clone().with_state_limit(limit).unwrap(), 3).method().tolerance() == 0.0;
+    assert!(is_exact(364) && !is_exact(363));
     exact(poisson(230.0, "erlang:mean=1,phases=2"), 250);
     exact(poisson(0.9, "erlang:mean=1,phases=300"), 1);
 }

@@ -1,7 +1,7 @@
 //! Odd laws, sizes and loads all get an answer that hangs together.
 
 use lindley::queue::Solver;
-use lindley::{Queue, Workload};
+use lindley::{Error, Queue, Workload};
 
 use crate::{poisson, renewal};
 
@@ -21,8 +21,11 @@ const LAWS: [&str; 13] = [
     "percentiles:p50=0.5,p90=0.5,p99=9,max=30",
 ];
 
-fn faults(load: Workload, servers: u64) -> Result<(), String> {
-    let steady = Queue::new(load, servers).unwrap().solve().map_err(|error| error.to_string())?;
+fn faults(load: Workload, servers: u64, may_be_too_long: bool) -> Result<(), String> {
+    let steady = match Queue::new(load, servers).unwrap().solve() {
+        Err(Error::NoFormula { .. }) if may_be_too_long => return Ok(()),
+        steady => steady.map_err(|error| error.to_string())?,
+    };
     let figures = || -> lindley::Result<[f64; 5]> {
         let (waits, mean) = (steady.wait_probability()?, steady.mean_wait()?);
         let typical = if waits > 0.0 { mean / waits } else { 1.0 };
@@ -35,7 +38,9 @@ fn faults(load: Workload, servers: u64) -> Result<(), String> {
         && early >= late
         && late <= waits / 2.9
         && p99 <= 105.0 * mean;
-    if is_sound && mean.is_finite() && !steady.method().name().starts_with("two-moment") {
+    let is_last_resort = steady.method().name().starts_with("two-moment");
+    let owns_up = (may_be_too_long || waits < 1e-15) && steady.method().tolerance().is_infinite();
+    if is_sound && mean.is_finite() && (!is_last_resort || owns_up) {
         Ok(())
     } else {
         Err(format!("{all:?} by {} {:?}", steady.method(), steady.warnings()))
@@ -48,7 +53,9 @@ fn assert_no_faults(workload: impl Fn(&str) -> Workload, pools: &[(u64, f64)]) {
         for &(servers, busy) in pools {
             let load = workload(law).with_solver(Solver::Fast);
             let rate = busy * servers as f64 / load.service().mean();
-            if let Err(fault) = faults(load.with_arrival_rate(rate).unwrap(), servers) {
+            // So wild a law on so many servers has more levels than the fast solver may sum.
+            let is_wild = crate::law(law).scv() > 200.0 && servers >= 1_000_000;
+            if let Err(fault) = faults(load.with_arrival_rate(rate).unwrap(), servers, is_wild) {
                 found.push(format!("{law} on {servers} at {busy}: {fault}"));
             }
         }

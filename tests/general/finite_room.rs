@@ -1,7 +1,6 @@
 //! Finite rooms.
 
 use lindley::queue::Solver;
-use lindley::{Error, Queue};
 
 use crate::approximate::assert_within_tolerance;
 use crate::common::assert_close;
@@ -99,16 +98,10 @@ fn approximations_keep_to_their_tolerance() {
     for service in ["erlang:mean=1,phases=2", "hyperexp:mean=1,scv=4"] {
         for (rate, places) in [(45.0, 5), (47.0, 60), (50.0, 20), (60.0, 30)] {
             let load = poisson(rate, service).with_waiting_room(places);
-            assert_within_tolerance(&solve(without_chain(&load), 50), &exact(load, 50));
+            let fast = solve(load.clone().with_solver(Solver::Fast), 50);
+            assert_within_tolerance(&fast, &exact(load, 50));
         }
     }
-}
-
-#[test]
-fn a_large_pool_with_renewal_arrivals_has_no_formula() {
-    let load = renewal("det:mean=0.001", "lognormal:mean=1,scv=2").with_waiting_room(10);
-    let queue = Queue::new(load.with_solver(Solver::Fast), 1000).unwrap();
-    assert!(matches!(queue.solve(), Err(Error::NoFormula { .. })));
 }
 
 /// Nearly all 100 places are taken, and 19 servers clear them in 100 / 19 service times.
@@ -122,16 +115,6 @@ fn a_full_room_with_steady_service_keeps_jobs_for_its_length() {
 fn no_wait_outlasts_the_rounds_of_service_ahead_of_it() {
     let steady = solve(poisson(12.0, "det:mean=1").with_waiting_room(40), 4);
     assert!(steady.wait_quantile(0.99).unwrap() <= 10.0 + 1e-9);
-}
-
-#[test]
-fn what_a_fit_misses_in_a_room_comes_with_a_warning() {
-    let warnings = |rate, service, servers, places| {
-        solve(poisson(rate, service).with_waiting_room(places), servers).warnings().concat()
-    };
-    assert!(warnings(0.7, "pareto:mean=1,shape=2.5", 1, 1000).contains("far too low"));
-    assert!(warnings(0.7, "discrete:weights=0.99/0.01,values=1/200", 4, 100).contains("simulate"));
-    assert_eq!(warnings(3.2, "lognormal:mean=1,scv=4", 4, 10), "");
 }
 
 #[test]

@@ -6,9 +6,11 @@ mod common;
 mod approximate;
 mod exact;
 mod extremes;
+mod features;
 mod finite_room;
 mod percentiles;
 mod properties;
+mod survey;
 
 use lindley::{Dist, MethodKind, Queue, SteadyState, Workload};
 
@@ -36,7 +38,7 @@ fn exact(load: Workload, servers: u64) -> SteadyState {
     steady
 }
 
-/// The same workload, kept from the phase-type chain.
+/// The same workload, kept from the whole chain of its own phases.
 fn without_chain(load: &Workload) -> Workload {
     load.clone().with_state_limit(1).unwrap()
 }

@@ -96,55 +96,12 @@ fn sizing_counts_the_callers_who_hang_up() {
 }
 
 #[test]
-fn general_service_is_labelled_and_other_models_are_refused() {
+fn a_fit_is_labelled_and_an_endless_wait_is_refused() {
     let load = impatient(12.0, "2").with_service(Dist::lognormal(1.0, 2.0).unwrap()).unwrap();
-    let steady = solve(load.clone(), 10);
+    let steady = solve(load, 10);
     assert_eq!(steady.method_of(Figure::AbandonProbability).kind(), MethodKind::Approximate);
-    let balking = Queue::new(load.with_balking(&[0.5]).unwrap(), 10).unwrap();
-    assert!(matches!(balking.solve(), Err(Error::NoFormula { .. })));
     let endless = Queue::new(impatient(20.0, "1e15"), 10).unwrap();
     assert!(matches!(endless.solve(), Err(Error::PastLimit { .. })));
-}
-
-#[test]
-fn general_service_warns_exactly_outside_the_measured_range() -> lindley::Result<()> {
-    const CONSTANT: &str = "det:mean=1";
-    let light = 10.0 - 0.6 * 10f64.sqrt();
-    for unit in [1.0, 0.1, 1e-9, 1e9] {
-        let load = |rate: f64, service: &str, patience: &str| -> lindley::Result<Workload> {
-            let law = |text: &str| text.parse::<Dist>()?.scaled(unit);
-            Ok(Workload::poisson(rate / unit, law(service)?)?.with_patience(law(patience)?))
-        };
-        for (rate, servers, service, patience) in [
-            (2.0, 2, CONSTANT, "0.3"),
-            (108.0, 100, "lognormal:mean=1,scv=4", "4"),
-            (light, 10, "hyperexp:mean=1,scv=4", "1"),
-            (10.0, 10, "erlang:mean=1,phases=2", "1"),
-            (0.8, 1, "1", "det:mean=0.1"),
-        ] {
-            let steady = solve(load(rate, service, patience)?, servers);
-            assert!(steady.warnings().is_empty(), "{:?}", steady.warnings());
-        }
-        let skewed = Dist::hyperexponential(&[0.999, 0.001], &[unit / 1.03, unit / 0.03])?;
-        for (load, servers, words) in [
-            (load(1.4, CONSTANT, "uniform:min=1,max=2")?, 2, "exponential patience"),
-            (load(4.0, "pareto:mean=1,shape=2.2", "2")?, 5, "lognormal"),
-            (load(10.0, "lognormal:mean=1,scv=4.1", "2")?, 10, "scv up to 4"),
-            (load(10.0, CONSTANT, "2")?.with_service(skewed)?, 10, "balanced"),
-            (load(0.8, CONSTANT, "0.1")?, 1, "2 to 100 servers"),
-            (load(101.0, CONSTANT, "1")?, 101, "2 to 100 servers"),
-            (load(10.0, CONSTANT, "0.29")?, 10, "0.3 to 4"),
-            (load(10.0, CONSTANT, "4.1")?, 10, "0.3 to 4"),
-            (load(93.9, CONSTANT, "1")?, 100, "offered load"),
-            (load(108.1, CONSTANT, "1")?, 100, "offered load"),
-            (load(10.0, CONSTANT, "2")?.with_waiting_room(4), 10, "waiting room"),
-            (load(80.0, CONSTANT, "4")?, 100, "0.5%"),
-        ] {
-            let warnings = solve(load, servers).warnings().join(" ");
-            assert!(warnings.contains(words), "{words}: {warnings}");
-        }
-    }
-    Ok(())
 }
 
 proptest! {

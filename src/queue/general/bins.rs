@@ -7,7 +7,7 @@ use crate::dist::{Dist, Family};
 
 /// For a fit: the means of bins 3% wide, which moves the second moment by less than 3e-4. It does
 /// not read the samples one by one.
-pub(super) fn coarse(law: &Dist) -> Dist {
+pub(in crate::queue) fn coarse(law: &Dist) -> Dist {
     binned(law, 1000, 1.03, |values, _, bin| {
         let before = bin.start.checked_sub(1).map_or(-1.0, |last| values[last]);
         let (least, most) = (values[bin.start], values[bin.end - 1]);
@@ -19,7 +19,7 @@ pub(super) fn coarse(law: &Dist) -> Dist {
 
 /// For an exact transform: two values with the first three moments of each bin 0.5% wide, which
 /// moves the smooth part of a tail by less than the error of its inversion.
-pub(super) fn fine(law: &Dist) -> Dist {
+pub(in crate::queue) fn fine(law: &Dist) -> Dist {
     binned(law, 3000, 1.005, |values, weights, bin| {
         let atoms =
             || weights[bin.clone()].iter().copied().zip(values[bin.clone()].iter().copied());

@@ -1,91 +1,84 @@
-//! Service or arrivals that are not exponential, served in order of arrival: exact where a method
-//! is within its limits, and otherwise a labelled approximation.
+//! The exact formulas for one law that is not exponential: M/D/k, GI/M/k, M/G/1 and M/G/1/K. The
+//! projected chain takes what they do not.
 //!
 //! Inside this module time is counted in mean service times, so the arrival rate is the load.
 
-mod accuracy;
-mod approximate;
-mod bins;
+pub(super) mod bins;
 mod deterministic;
-mod fit;
-mod geometric_room;
-mod limits;
-mod peakedness;
-mod phase_room;
-mod phase_type;
-mod pool;
 mod renewal;
-pub(super) mod room;
 mod single;
 mod single_room;
-mod traffic;
-mod twin;
 mod wait;
 
-use super::{Means, Methods, Solver, SteadyState, Workload, two_moment};
-use crate::method::Method;
-use limits::Limits;
-use pool::{Pool, phases_in};
-use traffic::{Traffic, at_load};
+use super::{Means, Methods, Solver, SteadyState, Workload, projected, two_moment};
+use crate::method::{Method, MethodKind};
+use crate::warning::WarningKind;
+pub(super) use wait::quantile_on_edge;
 use wait::{Wait, Waiting};
 
-/// Closer to full load than this, rounding takes the digits that "exact" promises.
-const LEAST_SLACK: f64 = 1e-7;
-
-/// For a stable queue with an unlimited room and a positive load.
-pub(super) fn solve(load: &Workload, servers: u64) -> SteadyState {
-    if load.solver == Solver::TwoMoment {
-        return two_moment::solve(load, servers);
+/// For a stable queue of single jobs from a Poisson or renewal stream, none of which gives up.
+pub(super) fn solve(load: &Workload, servers: u64, places: Option<u64>) -> Option<SteadyState> {
+    if places.is_none() && load.solver == Solver::TwoMoment {
+        return Some(two_moment::solve(load, servers));
     }
-    exact(load, servers).unwrap_or_else(|| approximate::solve(load, servers))
-}
-
-/// `None` if no exact method is within its limits, or one that is fails its own check.
-fn exact(load: &Workload, servers: u64) -> Option<SteadyState> {
-    let (traffic, limits) = (Traffic::of(load), Limits::of(load));
-    let (service, offered) = (&load.service, load.offered_load());
-    let solved = |name, laws: Waiting| {
-        let means = means(load, servers, &laws.wait);
-        Some(SteadyState::new(means, Methods::all(Method::exact(name)), laws))
-    };
-    if traffic.is_poisson() && service.is_deterministic() && servers <= limits.deterministic_servers
+    if places.is_none()
+        && let Some(steady) = by_formula(load, servers)
     {
-        let wait = deterministic::solve(servers, offered).ok()?;
-        let least_risk = 1e-20 * wait.probability;
-        return solved("Franx's formula", Waiting::new(wait, service).with_least_risk(least_risk));
+        return Some(steady);
     }
-    if has_slack(servers, offered) {
-        if service.phase_count() == Some(1) && servers <= limits.renewal_servers {
-            let wait = traffic.exponential_wait(servers, offered).ok()?;
-            return solved("Takács's formula", Waiting::new(wait, service));
+    if servers == 1 && load.is_poisson() && places.is_none_or(|it| it < single_room::MOST_CAPACITY)
+    {
+        // A phase-type chain has more digits in its tails than an inverted transform.
+        let chain = projected::has_whole_chain(load, 1).then(|| projected::solve(load, 1, places));
+        let chain = chain.flatten().filter(|it| it.method().kind() == MethodKind::Exact);
+        let inverted = || match places {
+            Some(places) => single::solve_with_room(load, places as usize + 1).ok(),
+            None => Some(single::solve(load)),
+        };
+        if let Some(steady) = chain.or_else(inverted) {
+            return Some(steady);
         }
-        if let Some(pool) = exact_pool(load, servers, 0)
-            && let Ok((wait, occupancy)) = phase_type::solve(&pool, servers as f64 - offered, 1e-7)
+    }
+    projected::solve(load, servers, places)
+        .or_else(|| places.is_none().then(|| by_moments(load, servers)))
+}
+
+/// M/D/k or GI/M/k. Their cost grows with the servers, or with their square root.
+fn by_formula(load: &Workload, servers: u64) -> Option<SteadyState> {
+    let (service, offered) = (&load.service, load.offered_load());
+    let (most_for_constant, most_for_renewal) =
+        if load.solver == Solver::Fast { (100, 2000) } else { (20_000, 4_000_000) };
+    let solved = |name, wait: Wait, least_share: f64| {
+        let means = Means::lossless(load.arrival_rate(), service.mean(), servers as f64)
+            .waiting(wait.probability, wait.mean() * service.mean());
+        let least_risk = least_share * wait.probability;
+        SteadyState::new(
+            means,
+            Methods::all(Method::exact(name)),
+            Waiting::new(wait, service, least_risk),
+        )
+    };
+    let has_slack = servers as f64 - offered >= projected::LEAST_SLACK * servers as f64;
+    match load.renewal_gap() {
+        None if service.is_deterministic() && servers <= most_for_constant => {
+            Some(solved("Franx's formula", deterministic::solve(servers, offered).ok()?, 1e-20))
+        }
+        Some(gap)
+            if service.phase_count() == Some(1) && servers <= most_for_renewal && has_slack =>
         {
-            let laws = Waiting::new(wait, service).with_occupancy(occupancy);
-            return solved("matrix-geometric method", laws);
+            let transform = |s: f64| gap.transform(s / offered / gap.mean());
+            Some(solved("Takács's formula", renewal::solve(servers, offered, transform).ok()?, 0.0))
         }
+        None | Some(_) => None,
     }
-    (servers == 1 && traffic.is_poisson()).then(|| single::solve(load))
 }
 
-/// The chain of the workload's own laws, if they are phase-type and it is within the limits.
-fn exact_pool(load: &Workload, servers: u64, places: u64) -> Option<Pool> {
-    let (traffic, service) = (Traffic::of(load), &load.service);
-    let phases = (service.phase_count()?, traffic.phase_count()?);
-    if !Limits::of(load).allows_exact(servers, phases, places) {
-        return None;
-    }
-    let gap = at_load(&traffic.phases(phases.1)?, load.offered_load());
-    Some(Pool::new(gap, phases_in(service, service.mean(), phases.0)?, servers as usize))
-}
-
-fn has_slack(servers: u64, load: f64) -> bool {
-    servers as f64 - load >= LEAST_SLACK * servers as f64
-}
-
-fn means(load: &Workload, servers: u64, wait: &Wait) -> Means {
-    let mean_service = load.service.mean();
-    Means::lossless(load.arrival_rate(), mean_service, servers as f64)
-        .waiting(wait.probability, wait.mean() * mean_service)
+/// The last resort, whose error nothing here can tell.
+fn by_moments(load: &Workload, servers: u64) -> SteadyState {
+    let steady = two_moment::solve(load, servers);
+    let unknown = Method::approximate(steady.methods.tail.name(), f64::INFINITY);
+    let methods = Methods { flow: Methods::FLOW_BALANCE, ..Methods::all(unknown) };
+    let message = "no chain within the limits solves this pool, so these are two-moment figures";
+    let steady = steady.with_methods(methods).with_warning(WarningKind::Rough, message);
+    projected::with_true_mean(steady, load, servers)
 }

@@ -54,6 +54,6 @@ pub(super) fn solve(
 }
 
 /// The logarithm of 1 less a transform over the transform, from which both come back in full.
-pub(super) fn ln_odds((value, gap): (f64, f64)) -> f64 {
+fn ln_odds((value, gap): (f64, f64)) -> f64 {
     gap.max(1e-300).ln() - value.max(1e-300).ln()
 }

@@ -3,7 +3,6 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::pool::Occupancy;
 use crate::dist::{Dist, Family};
 use crate::error::Result;
 use crate::numeric::Split;
@@ -17,19 +16,15 @@ const FEW_VALUES: usize = 20;
 pub(super) trait Shape: Debug + Send + Sync {
     /// P(wait > t | wait > 0), for finite t > 0.
     fn tail(&self, t: f64) -> Result<f64>;
-
-    /// The share of the waits, the longest ones, whose law is only extrapolated.
-    fn guessed_share(&self) -> f64 {
-        0.0
-    }
 }
 
+/// By its mean.
 #[derive(Debug)]
-struct Exponential;
+struct Exponential(f64);
 
 impl Shape for Exponential {
     fn tail(&self, t: f64) -> Result<f64> {
-        Ok((-t).exp())
+        Ok((-t / self.0).exp())
     }
 }
 
@@ -39,34 +34,24 @@ pub(super) struct Wait {
     pub(super) probability: f64,
     pub(super) mean_if_waiting: f64,
     shape: Arc<dyn Shape>,
-    shape_mean: f64,
 }
 
 impl Wait {
     pub(super) fn new(probability: f64, mean_if_waiting: f64, shape: impl Shape + 'static) -> Self {
-        Self { probability, mean_if_waiting, shape: Arc::new(shape), shape_mean: mean_if_waiting }
+        Self { probability, mean_if_waiting, shape: Arc::new(shape) }
     }
 
     pub(super) fn exponential(probability: f64, mean_if_waiting: f64) -> Self {
-        Self::new(probability, 1.0, Exponential).rescaled(probability, mean_if_waiting)
-    }
-
-    /// The same shape at another height and length.
-    pub(super) fn rescaled(self, probability: f64, mean_if_waiting: f64) -> Self {
-        Self { probability: probability.min(1.0), mean_if_waiting, ..self }
+        Self::new(probability.min(1.0), mean_if_waiting, Exponential(mean_if_waiting))
     }
 
     pub(super) fn mean(&self) -> f64 {
         self.probability * self.mean_if_waiting
     }
 
-    pub(super) fn guessed_share(&self) -> f64 {
-        self.shape.guessed_share()
-    }
-
     /// P(wait > t | wait > 0).
     pub(super) fn tail_if_waiting(&self, t: f64) -> Result<f64> {
-        match t * (self.shape_mean / self.mean_if_waiting) {
+        match t {
             ..=0.0 => Ok(1.0),
             f64::INFINITY => Ok(0.0),
             t => self.shape.tail(t),
@@ -78,32 +63,16 @@ impl Wait {
 /// independent of its wait.
 #[derive(Debug)]
 pub(super) struct Waiting {
-    pub(super) wait: Wait,
+    wait: Wait,
     service: Dist,
-    occupancy: Option<Occupancy>,
     least_risk: f64,
-    longest: f64,
     ln_tails: LazyTable,
 }
 
 impl Waiting {
-    pub(super) fn new(wait: Wait, service: &Dist) -> Self {
+    pub(super) fn new(wait: Wait, service: &Dist, least_risk: f64) -> Self {
         let ln_tails = LazyTable::new(wait.mean_if_waiting);
-        let (service, longest) = (service.clone(), f64::INFINITY);
-        Self { wait, service, occupancy: None, least_risk: 0.0, longest, ln_tails }
-    }
-
-    pub(super) fn with_occupancy(self, occupancy: Occupancy) -> Self {
-        Self { occupancy: Some(occupancy), ..self }
-    }
-
-    pub(super) fn with_least_risk(self, least_risk: f64) -> Self {
-        Self { least_risk, ..self }
-    }
-
-    /// Cuts an approximate tail off where no wait can reach.
-    pub(super) fn with_longest(self, longest: f64) -> Self {
-        Self { longest, ..self }
+        Self { wait, service: service.clone(), least_risk, ln_tails }
     }
 
     fn tail(&self, t: f64) -> Result<f64> {
@@ -119,7 +88,7 @@ impl Waiting {
 
 impl Laws for Waiting {
     fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
-        Some(if t < self.longest { self.tail(t) } else { Ok(0.0) })
+        Some(self.tail(t))
     }
 
     fn response_tail(&self, t: f64) -> Option<Result<f64>> {
@@ -137,19 +106,8 @@ impl Laws for Waiting {
         Some(self.service.try_expect(given_service, &kinks))
     }
 
-    /// Where the service times alone leave just this tail, any wait at all moves the quantile to
-    /// the next of them, however the floats round.
     fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
-        let Family::Discrete(law) = self.service.family() else { return None };
-        let tail = |value: f64| self.service.split(value).above;
-        let next = law.values.partition_point(|&value| tail(value) >= split.above - f64::EPSILON);
-        let is_on_edge = tail(*law.values.get(next.checked_sub(1)?)?) <= split.above + f64::EPSILON;
-        let next = *law.values.get(next).filter(|_| is_on_edge && self.wait.probability > 0.0)?;
-        (self.response_tail(next)?.ok()? <= split.above).then_some(Ok(next))
-    }
-
-    fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
-        self.occupancy.as_ref().map(|occupancy| Ok(occupancy.probability(jobs)))
+        quantile_on_edge(self, &self.service, split).filter(|_| self.wait.probability > 0.0)
     }
 
     fn precision(&self) -> f64 {
@@ -159,6 +117,21 @@ impl Laws for Waiting {
     fn least_risk(&self) -> f64 {
         self.least_risk
     }
+}
+
+/// For a queue in which some jobs wait. Where the service times alone leave just this tail, any
+/// wait at all moves the quantile of the response to the next of them, however the floats round.
+pub(in crate::queue) fn quantile_on_edge(
+    laws: &dyn Laws,
+    service: &Dist,
+    split: Split,
+) -> Option<Result<f64>> {
+    let Family::Discrete(law) = service.family() else { return None };
+    let tail = |value: f64| service.split(value).above;
+    let next = law.values.partition_point(|&value| tail(value) >= split.above - f64::EPSILON);
+    let is_on_edge = tail(*law.values.get(next.checked_sub(1)?)?) <= split.above + f64::EPSILON;
+    let next = *law.values.get(next).filter(|_| is_on_edge)?;
+    (laws.response_tail(next)?.ok()? <= split.above).then_some(Ok(next))
 }
 
 pub(super) fn has_few_values(law: &Dist) -> bool {

@@ -1,57 +1,106 @@
 //! Waits and response times, over all admitted jobs and over those that are served.
 
-use std::sync::Arc;
+use std::fmt::Debug;
 
-use super::offered_wait::OfferedWait;
+use crate::dist::Dist;
 use crate::error::Result;
 use crate::numeric::{Split, roots};
 use crate::queue::Laws;
 
-const PRECISION: f64 = 1e-12;
+/// The law of the offered wait V over admitted jobs, with the laws of a job's own times.
+pub(in crate::queue) trait Offered: Debug + Send + Sync {
+    fn service(&self) -> &Dist;
 
-#[derive(Debug)]
-pub(super) struct AllJobs(Served);
+    /// P(patience ≤ x) and P(patience > x).
+    fn patience(&self, x: f64) -> Split;
 
-#[derive(Debug)]
-struct Served {
-    wait: Arc<OfferedWait>,
-    /// Of the admitted jobs.
-    share: f64,
+    /// Where the law of patience bends or jumps, in order.
+    fn bends(&self) -> &[f64];
+
+    /// A time on the scale of the waits.
+    fn typical(&self) -> f64;
+
+    /// P(V = 0).
+    fn at_zero(&self) -> f64;
+
+    /// P(V > t).
+    fn beyond(&self, t: f64) -> Result<f64>;
+
+    /// E[f(V); 0 < V ≤ t], where f is smooth but at the `kinks` and the bends.
+    fn expect_up_to(&self, t: f64, f: &dyn Fn(f64) -> f64, kinks: &[f64]) -> Result<f64>;
+
+    fn served_share(&self) -> Result<f64>;
+
+    /// The share that are served after a wait longer than t.
+    fn begun_after(&self, t: f64) -> Result<f64>;
+
+    fn state_probability(&self, jobs: u64) -> Option<Result<f64>>;
+
+    /// As in [`Laws`].
+    fn precision(&self) -> f64;
+
+    /// As in [`Laws`].
+    fn least_risk(&self) -> f64;
+
+    /// As in [`Laws`].
+    fn longest(&self) -> (f64, f64) {
+        (f64::INFINITY, f64::INFINITY)
+    }
+
+    /// The share that are in service t after their arrival.
+    fn in_service_at(&self, t: f64) -> Result<f64> {
+        let service = self.service();
+        let spans = [0.0, 0.25, 1.0, 6.0, 40.0, 700.0].map(|means| means * service.mean());
+        let kinks: Vec<f64> = service.kinks().iter().chain(&spans).map(|span| t - span).collect();
+        let unfinished = |x: f64| self.patience(x).above * service.split(t - x).above;
+        Ok(self.at_zero() * service.split(t).above + self.expect_up_to(t, &unfinished, &kinks)?)
+    }
 }
 
-impl AllJobs {
-    pub(super) fn new(wait: Arc<OfferedWait>, served_share: f64) -> Self {
-        Self(Served { wait, share: served_share })
+#[derive(Debug)]
+pub(in crate::queue) struct AllJobs<V>(Served<V>);
+
+#[derive(Debug)]
+struct Served<V>(V);
+
+impl<V: Offered> AllJobs<V> {
+    pub(in crate::queue) fn new(offered: V) -> Self {
+        Self(Served(offered))
+    }
+
+    fn offered(&self) -> &V {
+        &self.0.0
     }
 
     fn waits_beyond(&self, t: f64) -> Result<f64> {
-        let wait = &self.0.wait;
-        match wait.patience(t).above {
+        match self.offered().patience(t).above {
             0.0 => Ok(0.0),
-            patient => Ok(patient * wait.expect_beyond(t, |_| 1.0, &[])?),
+            patient => Ok(patient * self.offered().beyond(t)?),
         }
     }
 
     /// A job is there at t if it still waits, or began a service that has not ended.
     fn stays_beyond(&self, t: f64) -> Result<f64> {
-        Ok(self.waits_beyond(t)? + self.0.in_service_at(t)?)
+        Ok(self.waits_beyond(t)? + self.offered().in_service_at(t)?)
     }
 
     /// The jobs that give up at one value of patience make the tail jump, and a quantile inside
-    /// the jump is that value exactly.
-    fn quantile(&self, tail: impl Fn(f64) -> Result<f64>, risk: f64) -> Result<f64> {
-        let found = roots::invert_tail(&tail, risk, self.0.wait.typical(), PRECISION)?;
-        let bends = self.0.wait.bends();
-        match bends[..bends.partition_point(|&bend| bend <= found)].last() {
-            Some(&bend) if bend >= found * (1.0 - 4.0 * PRECISION) && tail(bend)? <= risk => {
-                Ok(bend)
+    /// the jump is that value exactly. `None` leaves a risk that is not resolved to be refused.
+    fn quantile(&self, tail: impl Fn(f64) -> Result<f64>, risk: f64) -> Option<Result<f64>> {
+        let (precision, bends) = (self.precision(), self.offered().bends());
+        (risk >= self.least_risk()).then(|| {
+            let found = roots::invert_tail(&tail, risk, self.offered().typical(), precision)?;
+            match bends[..bends.partition_point(|&bend| bend <= found)].last() {
+                Some(&bend) if bend >= found * (1.0 - 4.0 * precision) && tail(bend)? <= risk => {
+                    Ok(bend)
+                }
+                _ => Ok(found),
             }
-            _ => Ok(found),
-        }
+        })
     }
 }
 
-impl Laws for AllJobs {
+impl<V: Offered> Laws for AllJobs<V> {
     fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
         Some(self.waits_beyond(t))
     }
@@ -61,51 +110,45 @@ impl Laws for AllJobs {
     }
 
     fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
-        self.0.wait.state_probability(jobs)
+        self.offered().state_probability(jobs)
     }
 
     fn wait_quantile(&self, split: Split) -> Option<Result<f64>> {
-        Some(self.quantile(|t| self.waits_beyond(t), split.above))
+        self.quantile(|t| self.waits_beyond(t), split.above)
     }
 
     fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
-        Some(self.quantile(|t| self.stays_beyond(t), split.above))
+        self.quantile(|t| self.stays_beyond(t), split.above)
     }
 
     fn served(&self) -> Option<&dyn Laws> {
         Some(&self.0)
     }
-}
 
-impl Served {
-    /// The share of admitted jobs that are served after a wait longer than t.
-    fn begun_after(&self, t: f64) -> Result<f64> {
-        self.wait.expect_beyond(t, |x| self.wait.patience(x).above, &[])
+    fn precision(&self) -> f64 {
+        self.offered().precision()
     }
 
-    /// The share of admitted jobs that are in service t after their arrival.
-    fn in_service_at(&self, t: f64) -> Result<f64> {
-        let (wait, service) = (&self.wait, &self.wait.load().service);
-        let spans = [0.0, 0.25, 1.0, 6.0, 40.0, 700.0].map(|means| means * service.mean());
-        let kinks: Vec<f64> = service.kinks().iter().chain(&spans).map(|span| t - span).collect();
-        let unfinished = |x: f64| match x <= t {
-            true => wait.patience(x).above * service.split(t - x).above,
-            false => 0.0,
-        };
-        Ok(wait.at_zero() * service.split(t).above + wait.expect_beyond(0.0, unfinished, &kinks)?)
+    fn longest(&self) -> (f64, f64) {
+        self.offered().longest()
+    }
+
+    fn least_risk(&self) -> f64 {
+        self.offered().least_risk()
     }
 }
 
-impl Laws for Served {
+impl<V: Offered> Laws for Served<V> {
     fn wait_tail(&self, t: f64) -> Option<Result<f64>> {
-        Some(self.begun_after(t).map(|late| late / self.share))
+        Some(self.0.begun_after(t).and_then(|late| Ok(late / self.0.served_share()?)))
     }
 
     fn response_tail(&self, t: f64) -> Option<Result<f64>> {
-        Some(self.begun_after(t).and_then(|late| Ok((late + self.in_service_at(t)?) / self.share)))
+        let present = self.0.begun_after(t).and_then(|late| Ok(late + self.0.in_service_at(t)?));
+        Some(present.and_then(|present| Ok(present / self.0.served_share()?)))
     }
 
     fn precision(&self) -> f64 {
-        PRECISION
+        self.0.precision()
     }
 }

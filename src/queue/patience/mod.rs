@@ -6,57 +6,32 @@
 mod erlang_a;
 mod estimate;
 mod laws;
-mod measured;
 mod offered_wait;
-
-use std::sync::Arc;
 
 pub use erlang_a::{erlang_a_abandon_probability, erlang_a_wait_probability};
 pub use estimate::{ObservedWait, PatienceEstimate};
-use laws::AllJobs;
-use offered_wait::OfferedWait;
+pub(super) use laws::{AllJobs, Offered};
+pub(super) use offered_wait::{OfferedWait, bends};
 
-use super::{Means, Methods, Queue, SteadyState};
-use crate::error::{Error, Result};
+use super::{Means, Methods, SteadyState, Workload};
+use crate::dist::Dist;
+use crate::error::Result;
 use crate::method::Method;
 use crate::numeric::Split;
-use crate::warning::WarningKind;
 
-const STRETCHED: &str = "M/M/k+G stretched for the service law";
-
-/// For a stable queue in order of arrival, with traffic and a place to wait.
-pub(super) fn solve(queue: &Queue, servers: u64) -> Result<SteadyState> {
-    let load = &queue.workload;
-    let is_exact = load.service.is_exponential();
-    if !load.is_poisson() || !(is_exact || load.joining.is_empty()) {
-        return Err(Error::no_formula("the steady state", queue));
-    }
-    let places = queue.capacity().map_or(f64::INFINITY, |capacity| (capacity - servers) as f64);
-    let mut wait = OfferedWait::new(load, servers, places, 1.0)?;
-    if !is_exact {
-        wait = OfferedWait::new(load, servers, places, stretch(&wait, servers)?)?;
-    }
+/// For a stable queue in order of arrival, with Poisson traffic, exponential service and a place
+/// to wait.
+pub(super) fn solve(load: &Workload, servers: u64, places: Option<u64>) -> Result<SteadyState> {
+    let wait =
+        OfferedWait::new(load, servers, places.map_or(f64::INFINITY, |places| places as f64))?;
     let means = means(&wait, servers)?;
-    let laws = AllJobs::new(Arc::new(wait), means.abandonment.below);
-    if is_exact {
-        let name = match &load.patience {
-            Some(patience) if patience.is_exponential() => "Erlang A",
-            Some(_) => "M/M/k+G",
-            None => "birth-death chain",
-        };
-        return Ok(SteadyState::new(means, Methods::all(Method::exact(name)), laws));
-    }
-    let methods = Methods {
-        flow: Method::approximate(STRETCHED, if places.is_finite() { 0.45 } else { 0.2 }),
-        probability: Method::approximate(STRETCHED, 0.15),
-        mean: Method::approximate(STRETCHED, 0.2),
-        tail: Method::approximate(STRETCHED, 0.35),
+    let name = match &load.patience {
+        Some(patience) if patience.is_exponential() => "Erlang A",
+        Some(_) => "M/M/k+G",
+        None => "birth-death chain",
     };
-    let steady = SteadyState::new(means, methods, laws);
-    Ok(match measured::warning(load, servers, places, means.abandonment.above) {
-        Some(warning) => steady.with_warning(WarningKind::Rough, warning),
-        None => steady,
-    })
+    let laws = AllJobs::new(Solved { wait, served_share: means.abandonment.below });
+    Ok(SteadyState::new(means, Methods::all(Method::exact(name)), laws))
 }
 
 fn means(wait: &OfferedWait, servers: u64) -> Result<Means> {
@@ -86,22 +61,58 @@ fn means(wait: &OfferedWait, servers: u64) -> Result<Means> {
     Ok(means.waiting(wait.beyond_zero(), mean_wait))
 }
 
-/// How much more than under exponential service the queue swings.
-///
-/// Over a long time, arrivals less departures have (1 + scv) / 2 times the variance that they have
-/// in M/M/k. Over a time that is short beside a service, departures from many servers look
-/// Poisson whatever the law. The time that counts is that in which the queue forgets its length.
-fn stretch(exponential: &OfferedWait, servers: u64) -> Result<f64> {
-    /// In mean services. The example `impatience_error` measures the error that this leaves.
-    const MEMORY_AT_HALF: f64 = 0.5;
-    let service = &exponential.load().service;
-    let waits = exponential.beyond_zero();
-    if !waits.is_normal() {
-        return Ok(1.0);
+#[derive(Debug)]
+struct Solved {
+    wait: OfferedWait,
+    served_share: f64,
+}
+
+impl Offered for Solved {
+    fn service(&self) -> &Dist {
+        &self.wait.load().service
     }
-    let mean = exponential.expect_beyond(0.0, |x| x / service.mean(), &[])? / waits;
-    let square = |x: f64| (x / service.mean() - mean).powi(2);
-    let memory = servers as f64 * exponential.expect_beyond(0.0, square, &[])? / waits;
-    let long_run = 0.5 * (1.0 + service.scv().min(1e100));
-    Ok(1.0 + (long_run - 1.0) * memory / (memory + MEMORY_AT_HALF * long_run))
+
+    fn patience(&self, x: f64) -> Split {
+        self.wait.patience(x)
+    }
+
+    fn bends(&self) -> &[f64] {
+        self.wait.bends()
+    }
+
+    fn typical(&self) -> f64 {
+        self.wait.typical()
+    }
+
+    fn at_zero(&self) -> f64 {
+        self.wait.at_zero()
+    }
+
+    fn beyond(&self, t: f64) -> Result<f64> {
+        self.wait.expect_beyond(t, |_| 1.0, &[])
+    }
+
+    fn expect_up_to(&self, t: f64, f: &dyn Fn(f64) -> f64, kinks: &[f64]) -> Result<f64> {
+        self.wait.expect_beyond(0.0, |x| if x <= t { f(x) } else { 0.0 }, kinks)
+    }
+
+    fn served_share(&self) -> Result<f64> {
+        Ok(self.served_share)
+    }
+
+    fn begun_after(&self, t: f64) -> Result<f64> {
+        self.wait.expect_beyond(t, |x| self.wait.patience(x).above, &[])
+    }
+
+    fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
+        self.wait.state_probability(jobs)
+    }
+
+    fn precision(&self) -> f64 {
+        1e-12
+    }
+
+    fn least_risk(&self) -> f64 {
+        0.0
+    }
 }

@@ -6,6 +6,7 @@
 //! Movaghar for rates that depend on j). Summed over a run of j with one rate, it is
 //! log-concave in x: it has one peak, which is found first and then integrated around.
 
+use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
 use crate::numeric::{Split, gamma, quadrature, roots};
 use crate::queue::Workload;
@@ -19,10 +20,9 @@ const MOST_EVENTS: f64 = 1e10;
 const FALLS: [f64; 6] = [1.0, 6.0, 18.0, 45.0, 200.0, 745.0];
 
 #[derive(Debug)]
-pub(super) struct OfferedWait {
+pub(in crate::queue) struct OfferedWait {
     load: Workload,
     servers: u64,
-    stretch: f64,
     arrival_rate: f64,
     departure_rate: f64,
     /// Where the law of patience bends or jumps, in order.
@@ -61,23 +61,26 @@ struct Peak {
 }
 
 impl OfferedWait {
-    /// While all servers are busy, jobs come and go in lumps of `stretch`; 1 is the exact model.
-    pub(super) fn new(load: &Workload, servers: u64, places: f64, stretch: f64) -> Result<Self> {
-        let loss = loss_split(servers, load.offered_load());
-        let law = Self {
+    /// Only the rates and the patience, which is enough for [`Self::reneging`].
+    pub(in crate::queue) fn unsolved(load: &Workload, servers: u64) -> Self {
+        Self {
             load: load.clone(),
             servers,
-            stretch,
-            arrival_rate: load.arrival_rate() / stretch,
-            departure_rate: servers as f64 / load.service.mean() / stretch,
-            bends: bends(load),
-            runs: runs(load, places / stretch)?,
+            arrival_rate: load.arrival_rate(),
+            departure_rate: servers as f64 / load.service.mean(),
+            bends: bends(load.patience.as_ref()),
+            runs: Vec::new(),
             peaks: Vec::new(),
             ln_total: f64::INFINITY,
             free: 1.0,
             queued: 0.0,
             blocking: Split::above(0.0),
-        };
+        }
+    }
+
+    pub(super) fn new(load: &Workload, servers: u64, places: f64) -> Result<Self> {
+        let loss = loss_split(servers, load.offered_load());
+        let law = Self { runs: runs(load, places)?, ..Self::unsolved(load, servers) };
         if loss.above == 0.0 {
             return Ok(law);
         }
@@ -153,9 +156,6 @@ impl OfferedWait {
     }
 
     pub(super) fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {
-        if self.stretch != 1.0 {
-            return None;
-        }
         let Some(waiting) = jobs.checked_sub(self.servers).map(|waiting| waiting as f64) else {
             let share = truncated_poisson(jobs, self.servers - 1, self.load.offered_load());
             return Some(Ok(if self.servers == 1 { self.free } else { self.free * share }));
@@ -168,6 +168,23 @@ impl OfferedWait {
             (peak.ln_height - self.ln_total + (peak.width * self.departure_rate).ln()).exp()
         };
         Some(self.peak(state).map(|peak| peak.map_or(0.0, share).min(1.0)))
+    }
+
+    /// The total rate at which `waiting` ≥ 1 jobs give up, and the mean wait of a served job that
+    /// found one fewer. The first is the departure rate times the odds that this job gives up.
+    pub(in crate::queue) fn reneging(&self, waiting: u64) -> (f64, f64) {
+        let ahead = (waiting - 1) as f64;
+        let solved = || {
+            let run = Run { from: ahead, to: ahead + 1.0, joining: 1.0, ln_reach: 0.0 };
+            let peak = Peak { tolerance: 1e-8, ..self.peak(run).ok()?? };
+            let expect = |f: &dyn Fn(f64) -> f64| self.integral(&peak, 0.0, f, &[]).ok();
+            let served = expect(&|x| self.patience(x).above).filter(|&share| share > 0.0)?;
+            let gone = expect(&|x| self.patience(x).below)?;
+            Some((gone / served, expect(&|x| x * self.patience(x).above)? / served))
+        };
+        // A length that is never reached is left at once.
+        let (odds, wait) = solved().unwrap_or((MOST_EVENTS, 0.0));
+        (self.departure_rate * odds.min(MOST_EVENTS), wait)
     }
 
     /// The log of the run's density at x, less that of the departure rate.
@@ -280,8 +297,9 @@ fn runs(load: &Workload, places: f64) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
-fn bends(load: &Workload) -> Vec<f64> {
-    let Some(patience) = &load.patience else { return Vec::new() };
+/// Where a law of patience bends or jumps, in order. It has all but ended by the last.
+pub(in crate::queue) fn bends(patience: Option<&Dist>) -> Vec<f64> {
+    let Some(patience) = patience else { return Vec::new() };
     let mut bends = patience.kinks();
     // Patience may be far shorter or narrower than the offered wait, and slip between the nodes.
     let lower = [1e-15, 1e-3].into_iter().filter(|_| patience.scv() < 0.1).map(Split::below);
@@ -292,7 +310,7 @@ fn bends(load: &Workload) -> Vec<f64> {
     bends
 }
 
-/// ln Σ yʲ / j! over j in `from..to`, continued to fractional bounds by the incomplete gamma.
+/// ln Σ yʲ / j! over j in `from..to`, by the incomplete gamma function.
 fn ln_power_sum(from: f64, to: f64, y: f64) -> f64 {
     let ln_power = |n: f64| n * y.ln() - libm::lgamma(n + 1.0);
     // The logs of the sums below n and from n on, each without forming e⁻ʸ where it is small.

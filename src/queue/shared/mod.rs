@@ -327,7 +327,7 @@ impl SharedQueue {
                 let response = Method::approximate("all jobs at the pool's mean speed", 0.1);
                 let steady = pool::solve(load, size, |jobs| speeds[jobs as usize])?;
                 let response_method = patience.is_none().then_some(response);
-                Ok(SteadyState { methods: exact, response_method, ..steady })
+                Ok(SteadyState { response_method, ..steady.with_methods(exact) })
             }
             // The error of spreading jobs evenly is known only where nobody gives up.
             None if patience.is_some() => Err(Error::no_formula("the steady state", self)),

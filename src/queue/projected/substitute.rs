@@ -1,0 +1,71 @@
+//! A law of patience in a pool that the offered wait alone does not describe.
+//!
+//! With a room, balking or a finite source, the chain takes rates of giving up by the length of the
+//! queue. Raising its orders cannot show what that costs, so it is measured on a like pool.
+
+use super::error::{self, Comparison, Substitute};
+use super::ladder::{Ladder, MOST_WORK};
+use super::model::{Model, Order, Summation, has_offered_wait};
+use super::rung::Rung;
+use super::steps::Step;
+use crate::numeric::quadrature;
+use crate::queue::patience::bends;
+use crate::queue::{Means, SteadyState};
+
+/// A room that turns away fewer jobs than this, for each that gives up, changes the waits by less
+/// than rates in place of the law of patience would.
+const SELDOM_FULL: f64 = 0.003;
+
+/// The figures of a climbed ladder whose model has such rates.
+pub(super) fn labelled(model: &Model<'_>, ladder: Ladder<'_>) -> SteadyState {
+    let Ladder { best, histories, work, .. } = ladder;
+    without_room(model, &best.steady.means).unwrap_or_else(|| {
+        let comparison = compared(model, &best, work.max(0.2 * MOST_WORK));
+        error::labelled(model, best, histories, Substitute::Rates(comparison.map(Box::new)))
+    })
+}
+
+/// The pool by its offered wait, if by the `means` of the levels its room is seldom full.
+fn without_room(model: &Model<'_>, means: &Means) -> Option<SteadyState> {
+    let share = means.blocking.above / means.abandonment.above;
+    let load =
+        model.without_room().filter(|_| share <= SELDOM_FULL && has_offered_wait(model.load))?;
+    let unlimited = Model::new(&load, model.pool.servers, None).plans().next()?;
+    let Ladder { mut best, histories, .. } = Ladder::climbed(&unlimited)?;
+    best.steady.means.blocking = means.blocking;
+    best.steady.means.admitted_rate *= means.blocking.below;
+    best.steady.means.utilization *= means.blocking.below;
+    Some(error::labelled(&unlimited, best, histories, Substitute::NoRoom(share)))
+}
+
+/// What the rates do to the pool without its room, where the offered wait gives the truth.
+fn compared(model: &Model<'_>, best: &Rung, work: f64) -> Option<Comparison> {
+    let load = model.without_room()?;
+    let unlimited = Model::new(&load, model.pool.servers, None).plans().next()?;
+    let Order { phases, gap_phases, degree, .. } = best.order;
+    let (phases, gap_phases, degree) = (phases.min(4), gap_phases.min(3), degree.min(4));
+    let order = Order { phases, gap_phases, degree, fineness: 1, scale: 0 };
+    let fine = unlimited.solve(order, work).ok()?.steady;
+    let coarse = unlimited.with_summation(Summation::Levels).solve(order, work).ok()?.steady;
+    // As far as the room cuts the waits short, they are unlike those of the other pool. The share
+    // that give up then follows in a second way, from the offered wait of the chain itself.
+    let gone = best.steady.means.abandonment.above;
+    let unlike = (1.0 - gone / coarse.means.abandonment.above).clamp(0.0, 1.0);
+    let in_abandonment = match unlike > 0.0 && gone > 0.0 {
+        true => giving_up(model, best)
+            .map_or(f64::INFINITY, |it| unlike * (it - gone).abs() / it.min(gone)),
+        false => 0.0,
+    };
+    Some(Comparison { step: Step { coarse, fine }, in_abandonment: 1.5 * in_abandonment })
+}
+
+/// P(patience < offered wait).
+fn giving_up(model: &Model<'_>, best: &Rung) -> Option<f64> {
+    let patience = model.load.patience.as_ref()?;
+    let mut knots = best.offered.knots(f64::INFINITY).ok()?;
+    let end = *knots.last()?;
+    knots.extend(bends(Some(patience)).iter().map(|bend| (bend / best.unit).min(end)));
+    knots.sort_by(f64::total_cmp);
+    let gone = |x: f64| best.offered.density(x) * patience.split(x * best.unit).below;
+    Some(best.steady.means.wait_probability? * quadrature::integrate(gone, &knots, 1e-3).ok()?)
+}
