@@ -12,7 +12,6 @@ use std::ops::Range;
 
 use super::Job;
 use crate::error::{Error, Result};
-use crate::numeric::careful_sum;
 use crate::require;
 
 /// A pair of a job and a slot of its stay takes 12 bytes.
@@ -26,9 +25,17 @@ struct Stay {
     power: f64,
     /// Power times time.
     work: f64,
+    length: f64,
     slots: Range<usize>,
     /// Where its flows start in [`Network::flows`].
     offset: usize,
+}
+
+impl Stay {
+    /// The work that is left after this much time at full power.
+    fn forced(&self, time: f64) -> f64 {
+        (self.work - self.power * time).max(0.0)
+    }
 }
 
 /// The nodes are the stays, and after them the slots.
@@ -75,10 +82,11 @@ impl Network {
         let place = |time: f64| times.partition_point(|&earlier| earlier < time);
         let (mut stays, mut pairs) = (Vec::new(), 0);
         for job in jobs {
-            let work = job.weight * job.service.min(job.cutoff - job.arrival);
+            let length = job.cutoff - job.arrival;
+            let work = job.weight * job.service.min(length);
             let (slots, offset) = (place(job.arrival)..place(job.cutoff), pairs);
             pairs += slots.len();
-            stays.push(Stay { power: job.weight, work, slots, offset });
+            stays.push(Stay { power: job.weight, work, length, slots, offset });
         }
         if pairs as u64 > MOST_PAIRS {
             let quantity =
@@ -95,29 +103,45 @@ impl Network {
         Ok(Self { stays, lengths, covering, flows, placed, peak: 0.0, depths, steps: 0 })
     }
 
-    /// The work that must be done in a set of slots, over their length.
+    /// The work that must be done in a set of slots, over their length. In a long log the set is
+    /// many stretches far apart, so the best of those alone counts too.
     fn bound(&self, is_in: impl Fn(usize) -> bool) -> f64 {
-        let forced = |stay: &Stay| {
-            let outside = stay.slots.clone().filter(|&slot| !is_in(slot));
-            (stay.work - stay.power * outside.map(|slot| self.lengths[slot]).sum::<f64>()).max(0.0)
-        };
-        let inside = (0..self.lengths.len()).filter(|&slot| is_in(slot));
-        match careful_sum(inside.map(|slot| self.lengths[slot])) {
-            0.0 => 0.0,
-            length => careful_sum(self.stays.iter().map(forced)) / length,
+        // For each slot of the set, the first slot of its stretch.
+        let mut firsts: Vec<Option<usize>> = Vec::with_capacity(self.lengths.len());
+        let mut stretches = vec![(0.0, 0.0); self.lengths.len()];
+        for (slot, length) in self.lengths.iter().enumerate() {
+            let first = is_in(slot).then(|| firsts.last().copied().flatten().unwrap_or(slot));
+            first.into_iter().for_each(|first| stretches[first].1 += length);
+            firsts.push(first);
         }
+        let mut forced = 0.0;
+        for stay in &self.stays {
+            let (mut slot, mut outside) = (stay.slots.start, 0.0);
+            for part in firsts[stay.slots.clone()].chunk_by(|a, b| a == b) {
+                let length: f64 = self.lengths[slot..][..part.len()].iter().sum();
+                match part[0] {
+                    Some(first) => stretches[first].0 += stay.forced(stay.length - length),
+                    None => outside += length,
+                }
+                slot += part.len();
+            }
+            forced += stay.forced(outside);
+        }
+        let whole = (forced, stretches.iter().map(|stretch| stretch.1).sum());
+        let lasting = stretches.into_iter().chain([whole]).filter(|stretch| stretch.1 > 0.0);
+        lasting.map(|(work, length)| work / length).fold(0.0, f64::max)
     }
 
     /// The best bound from the slots that are busiest when each job is spread over its stay.
     fn first_bound(&self) -> f64 {
         let mut loads = vec![0.0; self.lengths.len()];
         for stay in &self.stays {
-            let power = stay.work / self.lengths[stay.slots.clone()].iter().sum::<f64>();
+            let power = stay.work / stay.length;
             loads[stay.slots.clone()].iter_mut().for_each(|load| *load += power);
         }
         let top = loads.iter().copied().fold(0.0, f64::max);
         let above = |tenths: u32| self.bound(|slot| loads[slot] > 0.1 * f64::from(tenths) * top);
-        (0..10).map(above).fold(0.0, f64::max)
+        (3..10).map(above).fold(0.0, f64::max)
     }
 
     /// The work that a stay has yet to send, or that a slot can yet take.
@@ -161,7 +185,11 @@ impl Network {
         let (mut head, mut has_room) = (0, false);
         while let Some(&node) = queue.get(head) {
             head += 1;
-            has_room |= self.is_open_slot(node);
+            // A path ends at the first room, which keeps the search near the busy stretches.
+            if self.is_open_slot(node) {
+                has_room = true;
+                continue;
+            }
             let mut rank = 0;
             while let Some((to, _, room)) = self.edge(node, rank) {
                 if room > 0.0 && self.depths[to] == UNREACHED {
