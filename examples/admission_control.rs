@@ -1,21 +1,23 @@
 //! Chained tasks on a cluster: FCFS against EDF, and each with predictive admission control
-//! against FCFS without it.
+//! against FCFS without it. Then whole jobs against a simple rule, and models from a single run.
 //!
 //! `cargo run --release --features mpc --example admission_control`
 
 use std::ops::Range;
 
 use lindley::Result;
-use lindley::control::{Arx, OutputFit, Recording, utilization_bound};
+use lindley::control::{Arx, JobLimit, OutputFit, Recording, utilization_bound};
 use lindley::simulate::control::{
     Anova, Cluster, ClusterOutcome, FiveNumbers, JobType, Scheduling, TaskOutcome, Workflows,
 };
 
-const SIZES: [u64; 4] = [10, 36, 50, 100];
+const SIZES: [u64; 5] = [10, 36, 50, 90, 100];
 const HOURS: u64 = 200;
-const SEEDS: Range<u64> = 1..11;
-const TRAINING_SEEDS: Range<u64> = 101..201;
-const HELD_OUT_SEEDS: Range<u64> = 201..211;
+/// The controllers were tuned on seeds 1 to 10 and 101 to 400.
+const SEEDS: Range<u64> = 11..21;
+const TRAINING_SEEDS: Range<u64> = 1001..1101;
+const HELD_OUT_SEEDS: Range<u64> = 1101..1111;
+const ONE_RUN_SEEDS: Range<u64> = 1201..1221;
 const LAGS: usize = 10;
 const OUTPUTS: [&str; 3] = ["utilisation", "Data work", "Design work"];
 const EXPERIMENTS: [&str; 3] = [
@@ -59,6 +61,14 @@ impl Case {
 
     fn rejected_share(&self, job_type: JobType) -> f64 {
         self.tasks(job_type, TaskOutcome::rejected) / self.tasks(job_type, TaskOutcome::released)
+    }
+
+    fn worst_rejected_share(&self) -> f64 {
+        self.rejected_share(JobType::Data).max(self.rejected_share(JobType::Design))
+    }
+
+    fn intact(&self, job_type: JobType) -> f64 {
+        self.tasks(job_type, |tasks| tasks.intact_times().len() as u64)
     }
 }
 
@@ -132,6 +142,74 @@ fn print_tasks(pairs: &[[&Case; 2]]) {
     }
 }
 
+/// Prints the jobs that each way of admitting finishes intact. Returns the controller's over the
+/// rule's: of all jobs, or of Design jobs if that is less.
+fn compare_whole_jobs(cpus: u64, model: Arx, open: &Case, by_task: &Case) -> Result<f64> {
+    let (cluster, limit) = (Cluster::new(cpus, Scheduling::Fcfs)?, JobLimit::new(cpus)?);
+    let (patient, controller) = (limit.with_longest_deferral(4.0)?, cluster.job_controller(model)?);
+    let rule = Case::run("rule".into(), |jobs| cluster.run_with(jobs, &mut { limit }))?;
+    let deferring =
+        Case::run("rule, deferral".into(), |jobs| cluster.run_with(jobs, &mut { patient }))?;
+    let whole = Case::run("controller, jobs".into(), |jobs| cluster.run_closed(jobs, &controller))?;
+    let others = [&rule, &deferring, &whole].map(|case| (case.name.as_str(), case));
+    for (name, case) in
+        [("no control", open), ("controller, tasks", by_task)].into_iter().chain(others)
+    {
+        let times = case.summary(|outcome| outcome.tasks(JobType::Design).intact_times());
+        println!(
+            "{cpus:3} CPUs, {name:18} {:6.1} {:6.1} {:11.3} {:>12}",
+            case.intact(JobType::Data),
+            case.intact(JobType::Design),
+            case.mean(ClusterOutcome::utilization),
+            times.map_or("-".into(), |five| format!("{:.1}", five.median())),
+        );
+    }
+    let all = |case: &Case| case.intact(JobType::Data) + case.intact(JobType::Design);
+    Ok((all(&whole) / all(&rule)).min(whole.intact(JobType::Design) / rule.intact(JobType::Design)))
+}
+
+/// Prints what each model from one run does with and without the guard, beside the test of it.
+/// Returns the worst share of either type that is rejected with the guard.
+fn try_single_runs(cpus: u64) -> Result<f64> {
+    let (cluster, mut worst) = (Cluster::new(cpus, Scheduling::Fcfs)?, 0.0_f64);
+    let held_out = [cluster.excite(HOURS, HELD_OUT_SEEDS.start)?];
+    println!("\n{cpus} CPUs. Rejected of the worse type, utilisation and Design lateness:");
+    println!(
+        "{:>6} {:>16} {:>5} | {:19} | {:19} | whole jobs intact",
+        "R²", "gate effects", "test", "without the guard", "with it"
+    );
+    for seed in ONE_RUN_SEEDS {
+        let model = Arx::identify(&[cluster.excite(HOURS, seed)?], 2, 2)?;
+        let r_squared =
+            model.validate(&held_out, 0)?.iter().map(OutputFit::r_squared).fold(1.0, f64::min);
+        let (guarded, by_job) =
+            (Cluster::controller(model.clone())?, cluster.job_controller(model)?);
+        let effects = guarded.gate_effects(0)?;
+        let verdict = if effects.iter().all(|&effect| effect <= 0.0) { "good" } else { "bad" };
+        print!("{r_squared:6.3} {:8.3}{:8.3} {verdict:>5}", effects[0], effects[1]);
+        let run =
+            |controller| Case::run(String::new(), |jobs| cluster.run_closed(jobs, controller));
+        let unguarded = guarded.clone().with_guard(0, 0.0)?;
+        let cases = [run(&unguarded)?, run(&guarded)?];
+        for case in &cases {
+            let lateness = case
+                .summary(DESIGN_LATENESS)
+                .map_or("-".into(), |it| format!("{:.2}", it.median()));
+            let (rejected, used) =
+                (case.worst_rejected_share(), case.mean(ClusterOutcome::utilization));
+            print!(" | {:5.1}% {used:6.3} {lateness:>5}", 100.0 * rejected);
+        }
+        let whole = run(&by_job)?;
+        println!(
+            " | {:5.1} Data {:5.1} Design",
+            whole.intact(JobType::Data),
+            whole.intact(JobType::Design)
+        );
+        worst = worst.max(cases[1].worst_rejected_share());
+    }
+    Ok(worst)
+}
+
 fn main() -> Result<()> {
     let load = utilization_bound(&[(10.0 * 9.25, 4.0), (10.0 * 5.0, 0.8)])?;
     println!("Simulated: {HOURS} hours, {} seeds. The jobs need {load:.1} CPUs.", SEEDS.count());
@@ -143,13 +221,14 @@ fn main() -> Result<()> {
     );
     let mut r_squared = 1.0_f64;
     // For each size: open FCFS, open EDF, closed FCFS, closed EDF.
-    let mut cases = Vec::new();
+    let (mut cases, mut fcfs_models) = (Vec::new(), Vec::new());
     for cpus in SIZES {
         let (mut open, mut closed) = (Vec::new(), Vec::new());
         for (scheduling, label) in [(Scheduling::Fcfs, "FCFS"), (Scheduling::Edf, "EDF")] {
             let (cluster, name) =
                 (Cluster::new(cpus, scheduling)?, format!("{cpus:3} CPUs, {label}"));
             let (model, lowest) = identify(cluster, &name)?;
+            fcfs_models.extend((scheduling == Scheduling::Fcfs).then(|| model.clone()));
             let controller = Cluster::controller(model)?;
             r_squared = r_squared.min(lowest);
             open.push(Case::run(format!("{name}, open"), |jobs| cluster.run_open(jobs))?);
@@ -185,14 +264,24 @@ fn main() -> Result<()> {
                     loss.max(median(open)? - median(closed)?).max(overall(open) - overall(closed));
             }
             if cpus == 100 {
-                let shares =
-                    [JobType::Data, JobType::Design].map(|kind| closed.rejected_share(kind));
-                rejected = shares.into_iter().fold(rejected, f64::max);
+                rejected = rejected.max(closed.worst_rejected_share());
             }
         }
     }
+
+    println!("\n== Jobs finished intact, under FCFS ==\n");
+    println!("The rule admits a whole job while fewer jobs than CPUs are present.");
+    println!("{:28} {:>6} {:>6} utilisation Design hours", "", "Data", "Design");
+    let mut intact_ratio = f64::INFINITY;
+    for ((cpus, size), model) in SIZES.into_iter().zip(&cases).zip(fcfs_models) {
+        intact_ratio = intact_ratio.min(compare_whole_jobs(cpus, model, &size[0], &size[2])?);
+    }
+    println!("\n== Models from one run each ==");
+    try_single_runs(36)?;
+    let after_one_run = try_single_runs(100)?;
     println!(
-        "\nr_squared={r_squared:.3} lateness_cut={cut:.3} utilization_loss={loss:.4} rejected_at_100={rejected:.4}"
+        "\nr_squared={r_squared:.3} lateness_cut={cut:.3} utilization_loss={loss:.4} \
+         rejected_at_100={rejected:.4} intact_ratio={intact_ratio:.3} rejected_after_one_run={after_one_run:.4}"
     );
     Ok(())
 }

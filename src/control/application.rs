@@ -1,7 +1,7 @@
 //! What the cap controller is told of an application: once, and each interval.
 
 use super::demand::require_scv;
-use super::{QosClass, Request, require_records};
+use super::{QosClass, Request, require_amount, require_records};
 use crate::error::{Number, Result};
 use crate::require;
 
@@ -21,22 +21,28 @@ impl Application {
     /// An application on the first host, whose records each take `mean_work` outside its loop.
     /// That may be 0 if it has a loop.
     pub fn new(class: QosClass, mean_work: f64) -> Result<Self> {
+        let mut request = Request::new(0.0, class.weight())?;
+        request.weight_factor = (1.0 - class.compliance()).recip();
         Ok(Self {
             class,
             mean_work: require::scale_or_zero("the mean work", mean_work)?,
             pass_work: 0.0,
             most_passes: 0,
             work_scv: 1.0,
-            request: Request::new(0.0, class.weight())?,
+            request,
         })
     }
 
-    /// Gives it a loop that a record passes up to `most_passes` times, at `pass_work` each. The
-    /// controller plans for the most until [`Measurement::with_loop_counts`] tells it better.
+    /// Adds a loop that a record passes up to `most_passes` times, at `pass_work` each. Call it
+    /// once for each loop.
+    ///
+    /// The controller plans for the most passes until it knows better: of the loop added last from
+    /// [`Measurement::with_loop_counts`], and of all loops from [`Measurement::with_cpu_time`].
     pub fn with_loop(self, pass_work: f64, most_passes: u64) -> Result<Self> {
         let name = "the largest number of passes";
         require::limit(name, require::at_least(name, most_passes, 1)?, u32::MAX.into())?;
         Ok(Self {
+            mean_work: self.mean_work + self.pass_work * self.most_passes as f64,
             pass_work: require::scale("the work of a pass", pass_work)?,
             most_passes,
             ..self
@@ -53,6 +59,19 @@ impl Application {
         Ok(Self { request: self.request.with_max_cap(cores)?, ..self })
     }
 
+    /// Sets the cores that it always gets, so that no other application can starve it. Under hard
+    /// caps they are lost while it does not use them. The least caps on a host must fit it.
+    pub fn with_min_cap(self, cores: f64) -> Result<Self> {
+        Ok(Self { request: self.request.with_min_cap(cores)?, ..self })
+    }
+
+    /// Sets what its cap is multiplied by in [`Allocation::weights`](super::Allocation::weights).
+    /// Unless set, that is 1 over the share of violations that its class allows.
+    pub fn with_weight_factor(mut self, factor: f64) -> Result<Self> {
+        self.request.weight_factor = require::scale("the weight factor", factor)?;
+        Ok(self)
+    }
+
     /// Sets the host that it runs on, by its place in the budget.
     pub fn with_host(self, host: usize) -> Self {
         Self { request: self.request.with_host(host), ..self }
@@ -66,6 +85,7 @@ pub struct Measurement<'a> {
     pub(super) backlog: f64,
     pub(super) completions: f64,
     pub(super) violations: f64,
+    pub(super) cpu_time: Option<f64>,
     pub(super) loop_counts: &'a [u64],
 }
 
@@ -77,6 +97,7 @@ impl<'a> Measurement<'a> {
             backlog: require_records("the backlog", backlog)?,
             completions: 0.0,
             violations: 0.0,
+            cpu_time: None,
             loop_counts: &[],
         })
     }
@@ -96,5 +117,41 @@ impl<'a> Measurement<'a> {
     /// Adds the number of passes that each finished record made, or a random sample of them.
     pub fn with_loop_counts(self, loop_counts: &'a [u64]) -> Self {
         Self { loop_counts, ..self }
+    }
+
+    /// Adds the CPU time that the application used in the interval, on all cores together. The
+    /// controller then learns a record's real work, and takes back what it planned in vain.
+    pub fn with_cpu_time(self, cpu_time: f64) -> Result<Self> {
+        Ok(Self { cpu_time: Some(require_amount("the CPU time", cpu_time)?), ..self })
+    }
+
+    /// The records that arrived.
+    pub fn arrivals(&self) -> f64 {
+        self.arrivals
+    }
+
+    /// The records waiting or in service at the end.
+    pub fn backlog(&self) -> f64 {
+        self.backlog
+    }
+
+    /// The records that finished.
+    pub fn completions(&self) -> f64 {
+        self.completions
+    }
+
+    /// The records that finished and missed the delay target.
+    pub fn violations(&self) -> f64 {
+        self.violations
+    }
+
+    /// The passes of the records that finished, as far as they were counted.
+    pub fn loop_counts(&self) -> &'a [u64] {
+        self.loop_counts
+    }
+
+    /// The CPU time used, if it was measured.
+    pub fn cpu_time(&self) -> Option<f64> {
+        self.cpu_time
     }
 }

@@ -1,9 +1,8 @@
 //! Dividing the cores of one or several hosts.
 
-use std::cmp::Reverse;
-
+use super::division::{Item, knapsack, share_out, total, unreserved, weigh};
 use super::{require_amount, require_index};
-use crate::error::Result;
+use crate::error::{Number, Result};
 use crate::method::Method;
 use crate::numeric::ceil_exact;
 use crate::require;
@@ -21,7 +20,12 @@ pub struct Request {
     pub(super) demand: f64,
     pub(super) weight: f64,
     pub(super) max_cap: f64,
+    min_cap: f64,
     pub(super) host: usize,
+    /// The part of the demand that is served in its turn. The rest comes after all other demands.
+    pub(super) claim: f64,
+    /// Its cap times this is its weight on a platform that shares idle cores.
+    pub(super) weight_factor: f64,
 }
 
 impl Request {
@@ -31,13 +35,30 @@ impl Request {
             demand: require_amount("the demand", demand)?,
             weight: require::scale("the weight", weight)?,
             max_cap: f64::INFINITY,
+            min_cap: 0.0,
             host: 0,
+            claim: f64::INFINITY,
+            weight_factor: weight,
         })
     }
 
     /// Sets the most cores that the application can use.
     pub fn with_max_cap(self, cores: f64) -> Result<Self> {
-        Ok(Self { max_cap: require::scale("the largest cap", cores)?, ..self })
+        Self { max_cap: require::scale("the largest cap", cores)?, ..self }.checked()
+    }
+
+    /// Sets the cores that the application gets whatever the demands. The least caps on a host
+    /// must fit it.
+    pub fn with_min_cap(self, cores: f64) -> Result<Self> {
+        Self { min_cap: require::scale_or_zero("the least cap", cores)?, ..self }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        if self.min_cap > self.max_cap {
+            let rule = format!("at most the largest cap, {}", Number(self.max_cap));
+            require::that(false, "the least cap", self.min_cap, &rule)?;
+        }
+        Ok(self)
     }
 
     /// Sets the host that the application runs on, by its place in the budget.
@@ -77,6 +98,7 @@ pub struct Budget {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Allocation {
     caps: Vec<f64>,
+    weights: Vec<f64>,
     demands: Vec<f64>,
     granted: Vec<bool>,
     reward: f64,
@@ -86,6 +108,15 @@ impl Allocation {
     /// The cores that each application may use.
     pub fn caps(&self) -> &[f64] {
         &self.caps
+    }
+
+    /// In place of the caps, for a platform that shares idle cores by weight. They run from 0.0001
+    /// to 1 on each host, so 10,000 times each is a cgroup's `cpu.weight`.
+    ///
+    /// Each is the cap times a factor: the request's weight, or from a controller the
+    /// [application's factor](super::Application::with_weight_factor).
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
     }
 
     /// The cores that each application asked for, which may be more than its host has.
@@ -136,7 +167,7 @@ impl Budget {
     ///
     /// The cores left over go first to the demands not granted, in proportion to weight × the part
     /// of the demand that could be met, and then to all, in proportion to that part. A demand of 0
-    /// gets nothing.
+    /// gets nothing. Least caps are set aside before all this, and count toward their demands.
     pub fn allocate(&self, requests: &[Request]) -> Result<Allocation> {
         self.allocate_by_rank(requests, |_| 0.0)
     }
@@ -152,41 +183,54 @@ impl Budget {
         rank: fn(&Request) -> f64,
     ) -> Result<Allocation> {
         let hosts = self.members(requests)?;
-        let demands: Vec<f64> = requests.iter().map(|request| request.demand).collect();
-        let room: Vec<f64> = requests.iter().map(|request| self.room(request)).collect();
-        let usable: Vec<f64> = demands.iter().zip(&room).map(|(x, room)| x.min(*room)).collect();
-        let values: Vec<f64> = requests.iter().zip(&usable).map(|(r, x)| r.weight * x).collect();
-        let (mut caps, mut granted) = (vec![0.0; requests.len()], vec![false; requests.len()]);
+        let each = |of: &dyn Fn(&Request) -> f64| requests.iter().map(of).collect::<Vec<f64>>();
+        let (demands, least) = (each(&|it| it.demand), each(&|it| it.min_cap));
+        let (room, extra) =
+            (each(&|it| self.room(it)), each(&|it| (it.demand - it.min_cap).max(0.0)));
+        let usable = each(&|it| it.demand.min(self.room(it)));
+        let in_turn = |request: &Request| request.demand.min(request.claim).min(self.room(request));
+        let (values, due) =
+            (each(&|it| it.weight * in_turn(it)), each(&|it| in_turn(it).max(it.min_cap)));
+        let (mut caps, mut granted) = (least.clone(), vec![false; requests.len()]);
+        let mut weights = vec![0.0; requests.len()];
         let rank = |member: &usize| rank(&requests[*member]);
-        for (members, &cores) in hosts.iter().zip(&self.cores) {
+        for (host, (members, &cores)) in hosts.iter().zip(&self.cores).enumerate() {
             let (step, steps) = self.grid_for(cores, members.len())?;
-            let (mut ranked, mut left) = (members.clone(), cores);
+            let (mut ranked, mut left) =
+                (members.clone(), unreserved(host, cores, members, &least)?);
             ranked.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
             for peers in ranked.chunk_by(|a, b| rank(a) == rank(b)) {
                 let mut winners = peers.to_vec();
-                winners.retain(|&member| demands[member] <= room[member]);
-                if total(&winners, &demands) > left {
+                winners.retain(|&member| demands[member] <= due[member]);
+                if total(&winners, &extra) > left {
                     let item = |&member: &usize| {
-                        let size = ceil_exact(demands[member] / step);
-                        Item { member, size: size as usize, value: requests[member].weight * size }
+                        let steps_of = |cores: f64| ceil_exact(cores / step);
+                        let value = requests[member].weight * steps_of(demands[member]);
+                        Item { member, size: steps_of(extra[member]) as usize, value }
                     };
                     let capacity = whole_steps(left, step).min(steps);
                     winners = knapsack(winners.iter().map(item).collect(), capacity);
                 }
                 for winner in winners {
-                    (caps[winner], granted[winner]) = (demands[winner], true);
+                    (caps[winner], granted[winner]) = (due[winner], true);
                 }
-                share_out(left, peers, &values, &usable, &mut caps);
-                left = (left - total(peers, &usable)).max(0.0);
+                let theirs = left + total(peers, &least);
+                share_out(theirs, peers, &values, &due, &mut caps);
+                left = (theirs - total(peers, &due)).max(0.0);
+            }
+            if members.iter().any(|&member| due[member] < usable[member]) {
+                share_out(cores, members, &usable, &usable, &mut caps);
             }
             share_out(cores, members, &usable, &room, &mut caps);
+            weigh(requests, members, &caps, &mut weights);
         }
         let earned = values.iter().zip(&granted).filter(|pair| *pair.1);
         let reward = earned.fold(0.0, |sum, pair| sum + pair.0);
-        Ok(Allocation { caps, demands, granted, reward })
+        Ok(Allocation { caps, weights, demands, granted, reward })
     }
 
-    /// The round-robin baseline: equal caps on each host, whatever the demands and weights.
+    /// The round-robin baseline: equal caps on each host, whatever the demands, weights and least
+    /// caps.
     pub fn equal_shares(&self, requests: &[Request]) -> Result<Vec<f64>> {
         self.shares(requests, |_| 1.0)
     }
@@ -208,7 +252,7 @@ impl Budget {
     }
 
     /// The requests on each host.
-    fn members(&self, requests: &[Request]) -> Result<Vec<Vec<usize>>> {
+    pub(super) fn members(&self, requests: &[Request]) -> Result<Vec<Vec<usize>>> {
         let mut hosts = vec![Vec::new(); self.cores.len()];
         for (index, request) in requests.iter().enumerate() {
             hosts[require_index("the host", request.host, self.cores.len())?].push(index);
@@ -216,7 +260,15 @@ impl Budget {
         Ok(hosts)
     }
 
-    fn room(&self, request: &Request) -> f64 {
+    pub(super) fn host_count(&self) -> usize {
+        self.cores.len()
+    }
+
+    pub(super) fn cores(&self, host: usize) -> f64 {
+        self.cores[host]
+    }
+
+    pub(super) fn room(&self, request: &Request) -> f64 {
         request.max_cap.min(self.cores[request.host])
     }
 
@@ -238,70 +290,4 @@ impl Budget {
 
 fn whole_steps(cores: f64, step: f64) -> usize {
     (cores / step * (1.0 + 8.0 * f64::EPSILON)) as usize
-}
-
-fn total(members: &[usize], amounts: &[f64]) -> f64 {
-    members.iter().map(|&member| amounts[member]).sum()
-}
-
-struct Item {
-    member: usize,
-    size: usize,
-    value: f64,
-}
-
-/// The members of the most valuable items whose sizes add up to at most `capacity`.
-fn knapsack(mut items: Vec<Item>, capacity: usize) -> Vec<usize> {
-    // A tie goes to the later item, so that many small demands beat one large one.
-    items.sort_by_key(|item| Reverse(item.size));
-    let width = capacity + 1;
-    let (mut best, mut next) = (vec![0.0; width], vec![0.0; width]);
-    let mut taken = vec![false; items.len() * width];
-    for (item, taken) in items.iter().zip(taken.chunks_exact_mut(width)) {
-        let size = item.size.min(width);
-        next[..size].copy_from_slice(&best[..size]);
-        let choices = best[size..].iter().zip(&best);
-        let cells = next[size..].iter_mut().zip(&mut taken[size..]);
-        for ((next, taken), (&without, &rest)) in cells.zip(choices) {
-            let with = rest + item.value;
-            (*taken, *next) = (with >= without, if with > without { with } else { without });
-        }
-        std::mem::swap(&mut best, &mut next);
-    }
-    let (mut left, mut winners) = (capacity, Vec::new());
-    for (item, taken) in items.iter().zip(taken.chunks_exact(width)).rev() {
-        if taken[left] {
-            left -= item.size;
-            winners.push(item.member);
-        }
-    }
-    winners
-}
-
-/// Adds what is left of `cores` to the members' caps in proportion to their claims, passing on
-/// what a member at its ceiling cannot take.
-fn share_out(cores: f64, members: &[usize], claims: &[f64], ceilings: &[f64], caps: &mut [f64]) {
-    let mut left = (cores - total(members, caps)).max(0.0);
-    let mut takers: Vec<(f64, usize)> = (members.iter())
-        .filter(|&&member| claims[member] > 0.0 && caps[member] < ceilings[member])
-        .map(|&member| ((ceilings[member] - caps[member]) / claims[member], member))
-        .collect();
-    // Those that fill up first go last in this order, and are served first.
-    takers.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let mut claimed = 0.0;
-    for taker in &mut takers {
-        claimed += claims[taker.1];
-        taker.0 = claims[taker.1] / claimed;
-    }
-    for &(share, member) in takers.iter().rev() {
-        let cap = (caps[member] + left * share).min(ceilings[member]);
-        left = (left - (cap - caps[member])).max(0.0);
-        caps[member] = cap;
-    }
-    // Rounding must not carry the sum past the budget.
-    let sum = total(members, caps);
-    if sum > cores {
-        let shrink = cores / sum * (1.0 - (members.len() + 2) as f64 * f64::EPSILON);
-        members.iter().for_each(|&member| caps[member] *= shrink);
-    }
 }

@@ -2,20 +2,31 @@
 
 use super::tracked::Tracked;
 use super::{Allocation, Application, Arima, Budget, Measurement, require_index, require_signal};
-use crate::error::{Error, Result};
+use crate::error::{Error, Number, Result};
 use crate::require;
+
+/// A step may come late, but CPU time this far past the host's is in another unit, or a running total.
+const MOST_CPU_OVER_HOST: f64 = 10.0;
 
 /// Sets each application's CPU cap once an interval, so that classes of higher weight keep their
 /// delay targets when there is not enough for all.
 ///
-/// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates its loop
-/// count ([`MeanEstimator`](super::MeanEstimator)), takes the least cap that meets its class
+/// A [`step`](Self::step) forecasts each application's arrivals ([`Arima`]), estimates a record's
+/// work (from [CPU time](Measurement::with_cpu_time), or else by
+/// [`MeanEstimator`](super::MeanEstimator)), takes the least cap that meets its class
 /// ([`Outlook`](super::Outlook)), multiplies that by its headroom, and divides the cores. It knows
 /// the backlog's age from the arrivals that it has seen; a backlog from before those is due at once.
 ///
 /// On each host the weights are served **in order**: a class gets only what the demands of all
-/// higher weights leave, and may get nothing. Among equal weights, [`Budget::allocate`]'s knapsack
-/// decides. [`Application::with_max_cap`] bounds what one application can take from the others.
+/// higher weights leave, beyond its [least cap](Application::with_min_cap). Among equal weights,
+/// [`Budget::allocate`]'s knapsack decides.
+///
+/// An application is **overrun** while even its [largest cap](Application::with_max_cap) could not
+/// clear its backlog within its target, or within an interval if that is longer. In its turn it then
+/// gets only twice its usual load or an equal share of its host, whichever is more, and the rest
+/// after everyone else.
+///
+/// Where the platform shares idle cores by weight, apply [`Allocation::weights`] in place of the caps.
 ///
 /// ```
 /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
@@ -43,6 +54,7 @@ pub struct CapController {
     interval: f64,
     gain: f64,
     forecast_factor: f64,
+    work_factor: f64,
     forecaster: Arima,
     tracked: Vec<Tracked>,
 }
@@ -56,7 +68,15 @@ impl CapController {
         let forecaster = Arima::new(2, 0, 2)?;
         let tracked = applications.iter().map(|each| Tracked::new(each, interval, &forecaster));
         let tracked = tracked.collect::<Result<_>>()?;
-        Ok(Self { budget, interval, gain: 0.1, forecast_factor: 1.0, forecaster, tracked })
+        Ok(Self {
+            budget,
+            interval,
+            gain: 0.1,
+            forecast_factor: 1.0,
+            work_factor: 1.0,
+            forecaster,
+            tracked,
+        })
     }
 
     /// Gives every application a copy of this forecaster, also those that are added later.
@@ -71,14 +91,22 @@ impl CapController {
     }
 
     /// Multiplies every forecast by a factor from 0 to 100: a safety margin, or an error put in
-    /// on purpose to measure the [`sensitivity`].
+    /// on purpose to measure the [`sensitivity`]. Where CPU time is measured, the controller sees
+    /// that a lasting margin goes unused, and takes it back.
     pub fn with_forecast_factor(self, factor: f64) -> Result<Self> {
         let forecast_factor = require::within("the forecast factor", factor, 0.0..=100.0)?;
         Ok(Self { forecast_factor, ..self })
     }
 
+    /// Multiplies the work that each application declares by a factor from 0.01 to 100, for the same
+    /// two purposes. Measured CPU time overrides it too.
+    pub fn with_work_factor(self, factor: f64) -> Result<Self> {
+        Ok(Self { work_factor: require::within("the work factor", factor, 0.01..=100.0)?, ..self })
+    }
+
     /// Takes one measurement for each application, in their order, and returns the caps for the
-    /// next interval. After an error the controller is as it was.
+    /// next interval. After an error the controller is as it was. CPU time of over ten times what
+    /// the host has in an interval is an error.
     pub fn step(&mut self, measurements: &[Measurement<'_>]) -> Result<Allocation> {
         require::same_length(
             "measurements",
@@ -92,11 +120,26 @@ impl CapController {
                 let name = format!("a loop count of application {index}");
                 return Err(Error::invalid(name, count, format_args!("at most {most}")));
             }
+            let of_host = self.budget.cores(each.application.request.host) * self.interval;
+            if let Some(used) =
+                measured.cpu_time.filter(|&used| used > MOST_CPU_OVER_HOST * of_host)
+            {
+                let name = format_args!("the CPU time of application {index}");
+                let rule =
+                    format_args!("that of one interval, in which its host has {}", Number(of_host));
+                return Err(Error::invalid(name, Number(used), rule));
+            }
         }
         let mut requests = Vec::with_capacity(self.tracked.len());
+        let mut tenants = vec![0.0; self.budget.host_count()];
+        self.applications().for_each(|application| tenants[application.request.host] += 1.0);
         for (each, measured) in self.tracked.iter_mut().zip(measurements) {
+            each.work.factor = self.work_factor;
             each.observe(measured, self.gain)?;
-            requests.push(each.request(self.forecast_factor));
+            let (room, host) =
+                (self.budget.room(&each.application.request), each.application.request.host);
+            let equal_share = self.budget.cores(host) / tenants[host];
+            requests.push(each.request(self.forecast_factor, measured.arrivals, room, equal_share));
         }
         let allocation = self.budget.allocate_in_order_of_weight(&requests)?;
         for ((each, request), &cap) in self.tracked.iter_mut().zip(&requests).zip(allocation.caps())
@@ -147,7 +190,7 @@ impl CapController {
     }
 
     /// Divides these cores from the next step on, and keeps what has been learnt. The budget must
-    /// have every application's host.
+    /// have every application's host, and fit the least caps.
     ///
     /// ```
     /// use lindley::control::{Application, Budget, CapController, Measurement, QosClass};
@@ -170,7 +213,7 @@ impl CapController {
 }
 
 /// Whatever the budget could refuse in a step, it refuses now.
-fn require_room<'a>(
+pub(super) fn require_room<'a>(
     budget: &Budget,
     applications: impl Iterator<Item = &'a Application>,
 ) -> Result<()> {

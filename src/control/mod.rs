@@ -4,11 +4,11 @@
 //! | Task | Controller | Its parts |
 //! |---|---|---|
 //! | Divide CPU among applications with delay targets | [`CapController`] | [`Arima`], [`MeanEstimator`], [`Outlook`], [`Budget`] |
-//! | Turn tasks away before a cluster falls behind | `AdmissionController` | [`Arx`], `Mpc`, [`Gate`] |
+//! | Turn work away before a cluster falls behind | [`JobLimit`], or `AdmissionController` | [`Arx`], `Mpc`, [`Gate`] |
 //!
 //! `Mpc` and `AdmissionController` need the feature `mpc`. A call that fails leaves its receiver
-//! as it was. [`simulate::control`](crate::simulate::control) runs both controllers on sampled
-//! workloads.
+//! as it was. [`simulate::control`](crate::simulate::control) runs the controllers, and
+//! policies of your own, on sampled or recorded workloads.
 //!
 //! The methods are those of HoseinyFarahabady, Bastani, Taheri, Zomaya, Tari and Khan, *Toward
 //! Designing a Dynamic CPU Cap Manager for Timely Data-Flow Platform*, and of Ghazzawi, Bate and
@@ -23,13 +23,16 @@ mod backlog;
 mod budget;
 mod caps;
 mod demand;
+mod division;
 mod gate;
+mod jobs;
 mod mean;
 #[cfg(feature = "mpc")]
 mod mpc;
 #[cfg(feature = "mpc")]
 mod programme;
 mod recording;
+pub(crate) mod replay;
 mod tracked;
 mod validation;
 mod work;
@@ -43,6 +46,7 @@ pub use budget::{Allocation, Budget, Request};
 pub use caps::{CapController, sensitivity};
 pub use demand::{Outlook, QosClass};
 pub use gate::{Gate, utilization_bound};
+pub use jobs::{Admission, AdmissionPolicy, JobLimit, JobOffer};
 pub use mean::MeanEstimator;
 #[cfg(feature = "mpc")]
 pub use mpc::{Mpc, Plan};

@@ -229,6 +229,12 @@ impl Mpc {
         }
     }
 
+    /// What a lasting rise of an input by 1 adds to an output, on average over the horizon.
+    pub(super) fn mean_step_response(&self, input: usize, output: usize) -> f64 {
+        self.step_responses[input].iter().map(|outputs| outputs[output]).sum::<f64>()
+            / self.horizon as f64
+    }
+
     /// The unknowns are the changes of the inputs, move after move.
     fn unknowns(&self) -> usize {
         self.moves * self.inputs.len()

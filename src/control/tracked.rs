@@ -12,8 +12,11 @@ const MOST_HEADROOM: f64 = 4.0;
 /// The median size of a standard normal error.
 const MEDIAN_ERROR: f64 = 0.6745;
 const DISPERSION_STEP: f64 = 1.05;
-/// The share of the way that the usual number of completions moves to the latest.
+/// The share of the way that a usual value moves to the latest.
 const SMOOTHING: f64 = 0.1;
+/// The plan is compared with what came over about this many intervals.
+const REMEMBERED_INTERVALS: f64 = 100.0;
+const MOST_CORRECTION: f64 = 10.0;
 
 /// An application and what has been learnt of it.
 #[derive(Debug, Clone)]
@@ -24,7 +27,13 @@ pub(super) struct Tracked {
     backlog: Backlog,
     /// The forecast's usual error, as a multiple of that of Poisson arrivals.
     dispersion: f64,
-    work: WorkEstimate,
+    pub(super) work: WorkEstimate,
+    /// The arrivals that the cap in force was planned for, before any correction.
+    planned: Option<f64>,
+    /// Recent arrivals, and those that were planned for.
+    came_and_planned: (f64, f64),
+    /// The cores that its arrivals take, over the intervals in which it could have kept up.
+    usual_load: f64,
     /// The cap that is in force.
     cap: f64,
     usual_completions: f64,
@@ -46,6 +55,9 @@ impl Tracked {
             backlog: Backlog::new(&application.class, interval),
             dispersion: 1.0,
             work: WorkEstimate::new(application)?,
+            planned: None,
+            came_and_planned: (0.0, 0.0),
+            usual_load: 0.0,
             cap: 0.0,
             usual_completions: 0.0,
             headroom: 1.0,
@@ -57,16 +69,36 @@ impl Tracked {
         self.count_arrivals(measured.arrivals)?;
         let waiting = self.backlog.records();
         let departures = (waiting + measured.arrivals - measured.backlog).max(0.0);
-        self.work.check(waiting, departures, self.cap * self.interval);
+        match (measured.cpu_time, self.planned) {
+            (Some(cpu_time), Some(planned)) => {
+                self.work.meter(cpu_time, departures);
+                let (kept, before) = (1.0 - REMEMBERED_INTERVALS.recip(), self.came_and_planned);
+                self.came_and_planned =
+                    (kept * before.0 + measured.arrivals, kept * before.1 + planned);
+            }
+            // The backlog before the first step is unknown, and so are the departures.
+            (Some(_), None) => {}
+            (None, _) => self.work.check(waiting, departures, self.cap * self.interval),
+        }
         self.work.count(measured.loop_counts);
         self.backlog.advance(measured.arrivals, measured.backlog);
         self.feed_back(measured, gain);
         Ok(())
     }
 
-    pub(super) fn request(&self, forecast_factor: f64) -> Request {
+    /// `came` are the last arrivals, `room` is the most cores that the application can get, and
+    /// `equal_share` its host's cores over its applications.
+    pub(super) fn request(
+        &mut self,
+        forecast_factor: f64,
+        came: f64,
+        room: f64,
+        equal_share: f64,
+    ) -> Request {
+        let planned = (forecast_factor * self.arrivals.forecast()).min(MOST_RECORDS);
+        self.planned = Some(planned);
         let application = &self.application;
-        let arrivals = (forecast_factor * self.arrivals.forecast()).min(MOST_RECORDS);
+        let arrivals = (planned * self.correction()).min(MOST_RECORDS);
         let outlook = Outlook {
             interval: self.interval,
             arrivals,
@@ -79,7 +111,30 @@ impl Tracked {
         };
         let clearing = self.backlog.cap_to_clear(&outlook, &application.class);
         let demand = self.headroom * outlook.least_cap(&application.class).max(clearing);
-        Request { demand, ..application.request }
+        let mut request = application.request;
+        request.demand = demand;
+
+        // With more backlog than it could clear in time, its records are late whatever it gets.
+        // Serving that in its turn would only make those of the lower classes late too.
+        let time = application.class.delay_target().max(self.interval);
+        let is_overrun = outlook.backlog * outlook.mean_work > room * time;
+        let load = came * outlook.mean_work / self.interval;
+        if load <= room {
+            self.usual_load += SMOOTHING * (load - self.usual_load);
+        }
+        if is_overrun {
+            // Twice the load clears the backlog in the end, however busy the others are.
+            request.claim = equal_share.max(2.0 * self.usual_load);
+        }
+        request
+    }
+
+    /// What came over what was planned for. It takes back the part of a cap that goes unused, and
+    /// adds to a plan that keeps falling short.
+    fn correction(&self) -> f64 {
+        // One record on each side keeps a quiet application's ratio at 1.
+        let (came, planned) = self.came_and_planned;
+        ((came + 1.0) / (planned + 1.0)).clamp(MOST_CORRECTION.recip(), MOST_CORRECTION)
     }
 
     pub(super) fn receive(&mut self, cap: f64, demand: f64) {

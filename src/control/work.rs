@@ -1,4 +1,4 @@
-//! The mean work of an application's record, from the loop counts of those that finished.
+//! The mean work of an application's record, from the CPU time used or else from loop counts.
 
 use super::{Application, MeanEstimator};
 use crate::error::Result;
@@ -7,6 +7,10 @@ use crate::require;
 const MOST_SAMPLES: u64 = 100_000;
 /// Records that take this many times their estimate refute it.
 const REFUTING_RATIO: f64 = 20.0;
+
+/// The CPU time of about this many records is remembered, which gives their mean work to 5% at an
+/// scv of 1.
+const REMEMBERED_RECORDS: f64 = 200.0;
 
 /// Only finished records are counted, so an estimate that is far too low could starve the queue
 /// of the samples that would correct it. It is therefore never 0, and is dropped if refuted.
@@ -20,6 +24,10 @@ pub(super) struct WorkEstimate {
     settled: Option<f64>,
     /// The CPU time that a busy queue has had since a record last left.
     spent: f64,
+    /// Recent CPU time, and the records that left on it, if the platform measures it.
+    metered: Option<(f64, f64)>,
+    /// What the declared work is multiplied by.
+    pub(super) factor: f64,
 }
 
 impl WorkEstimate {
@@ -33,12 +41,23 @@ impl WorkEstimate {
             passes: MeanEstimator::new(most_passes.max(1.0), 0.1, 0.05)?,
             settled: None,
             spent: 0.0,
+            metered: None,
+            factor: 1.0,
         })
     }
 
     pub(super) fn mean(&self) -> f64 {
         let running = || self.passes.running_mean().map(|passes| self.work_of(passes));
-        self.settled.or_else(running).unwrap_or(self.most)
+        let declared = self.factor * self.settled.or_else(running).unwrap_or(self.most);
+        // The declared work counts as one record, so the mean is never 0, and grows while none leaves.
+        self.metered.map_or(declared, |(cpu_time, records)| (cpu_time + declared) / (records + 1.0))
+    }
+
+    /// Takes the CPU time on which `departures` left.
+    pub(super) fn meter(&mut self, cpu_time: f64, departures: f64) {
+        let (before, records) = self.metered.unwrap_or_default();
+        let kept = (-departures / REMEMBERED_RECORDS).exp();
+        self.metered = Some((kept * before + cpu_time, kept * records + departures));
     }
 
     /// The estimator starts again each time that it ends, so that a drift is followed.

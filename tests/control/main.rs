@@ -10,10 +10,13 @@ mod arx;
 mod budget;
 mod caps;
 mod closed_loop;
+mod cpu_time;
 mod demand;
+mod jobs;
 mod mean;
 #[cfg(feature = "mpc")]
 mod mpc;
+mod own_data;
 mod scenarios;
 mod statistics;
 

@@ -2,7 +2,7 @@
 //! alarm on another seed is rarer than 1 in 100.
 
 use lindley::Result;
-use lindley::control::{Gate, utilization_bound};
+use lindley::control::{CapController, Gate, Measurement, utilization_bound};
 use lindley::simulate::control::{CapPolicy, Cluster, Dataflow, JobType, Scheduling, Workflows};
 
 use crate::common::assert_close;
@@ -48,11 +48,20 @@ fn class_weights_favour_their_class_and_equal_ones_give_equal_shares() -> Result
 }
 
 #[test]
-fn feedback_makes_up_for_forecasts_that_are_too_low() -> Result<()> {
+fn without_cpu_time_feedback_makes_up_for_forecasts_that_are_too_low() -> Result<()> {
     let workload = Dataflow::sample(30, 600, 50)?;
     let misled = workload.controller()?.with_forecast_factor(0.1)?;
-    let without = &workload.run(&CapPolicy::HardCaps(misled.clone().with_feedback_gain(0.0)?))?[2];
-    let with = &workload.run(&CapPolicy::HardCaps(misled))?[2];
+    let run = |mut controller: CapController| {
+        workload.run_with_caps(|measured| {
+            let blind = measured.iter().map(|all| {
+                let counted = Measurement::new(all.arrivals(), all.backlog())?
+                    .with_loop_counts(all.loop_counts());
+                counted.with_completions(all.completions(), all.violations())
+            });
+            Ok(controller.step(&blind.collect::<Result<Vec<_>>>()?)?.caps().to_vec())
+        })
+    };
+    let (without, with) = (&run(misled.clone().with_feedback_gain(0.0)?)?[2], &run(misled)?[2]);
     assert!(with.violation_share() < without.violation_share() / 2.0, "{with:?} {without:?}");
     Ok(())
 }

@@ -1,7 +1,7 @@
 use lindley::Result;
 use lindley::control::{
-    Application, Arima, Arx, Budget, CapController, Gate, MeanEstimator, Measurement, Outlook,
-    QosClass, Recording, Request, sensitivity, utilization_bound,
+    Application, Arima, Arx, Budget, CapController, Gate, JobLimit, MeanEstimator, Measurement,
+    Outlook, QosClass, Recording, Request, sensitivity, utilization_bound,
 };
 use lindley::simulate::control::{
     Anova, CapPolicy, Cluster, Dataflow, FiveNumbers, JobType, Scheduling, Workflows,
@@ -102,6 +102,7 @@ fn allocation() {
         for _ in 0..4 {
             let request = Request::new(h.float(0.7), h.float(2.0));
             let request = request.and_then(|request| request.with_max_cap(h.float(1.0)));
+            let request = request.and_then(|request| request.with_min_cap(h.float(0.1)));
             requests.extend(request);
         }
         requests.push(Request::new(h.float(0.5), 1.0)?.with_host(size(h, 1)));
@@ -112,6 +113,7 @@ fn allocation() {
         Ok((
             allocation.demands().to_vec(),
             allocation.granted().to_vec(),
+            allocation.weights().to_vec(),
             allocation.reward(),
             allocation.method(),
             baselines,
@@ -126,10 +128,13 @@ fn cap_controller() {
             .with_loop(seldom(h, 0.01), h.count(3))?
             .with_work_scv(seldom(h, 0.5))?
             .with_max_cap(seldom(h, 4.0))?
+            .with_min_cap(seldom(h, 0.1))?
+            .with_weight_factor(seldom(h, 2.0))?
             .with_host(size(h, 0));
         let mut controller = CapController::new(budget(h)?, h.float(1.0), &[application; 2])?
             .with_forecaster(&Arima::new(1, h.pick(&[0, 1, 2]), 1)?)
             .with_feedback_gain(seldom(h, 0.1))?
+            .with_work_factor(seldom(h, 1.0))?
             .with_forecast_factor(seldom(h, 1.0))?;
         let mut step = |h: &mut Hostile| {
             if h.pick(&[true, false, false]) {
@@ -143,6 +148,11 @@ fn cap_controller() {
             let measured = Measurement::new(h.float(40.0), h.float(9.0))?
                 .with_completions(h.float(30.0), h.float(0.0))?
                 .with_loop_counts(&counts);
+            let measured = if h.pick(&[true, false]) {
+                measured.with_cpu_time(h.float(0.5))?
+            } else {
+                measured
+            };
             controller.step(&[measured, Measurement::new(30.0, 0.0)?])
         };
         let allocations: Vec<_> = (0..8).map(|_| step(h).ok()).collect();
@@ -258,9 +268,35 @@ fn scenarios() {
     });
 }
 
+#[test]
+fn recorded_workloads() {
+    sweep(300, |h| {
+        let application = Application::new(class(h)?, seldom(h, 0.1))?;
+        let records = [(h.pick(&[0.0, 2.5, -1.0, 1e100]), h.float(0.3)), (0.0, h.float(0.1))];
+        let workload =
+            Dataflow::new(budget(h)?, h.pick(&[1.0, 1.0, 1e-100, 1e100]), &[application; 2])?
+                .with_records(size(h, 1), &records)?;
+        let shares = [h.float(0.5), h.float(0.5)];
+        Ok([
+            workload.run(&CapPolicy::HardCaps(workload.controller()?)).ok(),
+            workload.run(&CapPolicy::Weights(workload.controller()?)).ok(),
+            workload.run_with_caps(|_| Ok(shares.to_vec())).ok(),
+            workload.run_with_weights(|_| Ok(shares.to_vec())).ok(),
+        ])
+    });
+    sweep(1000, |h| {
+        let mut jobs = Workflows::new(h.count(10))?;
+        for job_type in [JobType::Data, JobType::Design, JobType::Design] {
+            jobs.push(job_type, h.float(0.5), &h.floats(&[1.0, 2.0]))?;
+        }
+        let mut rule = JobLimit::new(h.count(1))?.with_longest_deferral(h.float(4.0))?;
+        Cluster::new(h.count(2), Scheduling::Edf)?.run_with(&jobs, &mut rule)
+    });
+}
+
 #[cfg(feature = "mpc")]
 mod predictive {
-    use lindley::control::{AdmissionController, Mpc};
+    use lindley::control::{AdmissionController, AdmissionPolicy, JobOffer, Mpc};
 
     use super::*;
 
@@ -288,12 +324,20 @@ mod predictive {
     fn admission() {
         sweep(1000, |h| {
             let gate = Gate::at_most(seldom(h, 4.0)..=seldom(h, 6.0))?;
-            let mut controller = AdmissionController::new(mpc(h)?, &[gate], seldom(h, 0.1))?;
+            let mut controller = AdmissionController::new(mpc(h)?, &[gate], seldom(h, 0.1))?
+                .with_guard(size(h, 0), seldom(h, 0.5))?
+                .with_whole_jobs(JobLimit::new(h.count(2))?);
             for _ in 0..3 {
                 controller.step(&h.floats(&[1.0, 2.0])).ok();
                 assert!(gate.thresholds().contains(&controller.thresholds()[0]));
             }
-            controller.admits(size(h, 0), h.float(5.0))
+            let tasks = h.floats(&[5.0, 4.0]);
+            let verdict = controller.admit_job(&JobOffer::new(size(h, 0), &tasks, h.count(2))?)?;
+            Ok((
+                verdict,
+                controller.gate_effects(size(h, 0))?,
+                controller.admits(size(h, 0), h.float(5.0))?,
+            ))
         });
         sweep(30, |h| {
             let cluster = Cluster::new(h.count(10), Scheduling::Fcfs)?;

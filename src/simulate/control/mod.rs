@@ -1,22 +1,23 @@
-//! The two controllers of [`control`](crate::control) on sampled workloads.
+//! The controllers of [`control`](crate::control), and policies of your own, on sampled or
+//! recorded workloads.
 //!
-//! A workload is sampled once from a seed and then run under each policy, so that open and closed
-//! loop meet the same records and tasks. Every figure is simulated.
+//! A workload is built once and then run under each policy, so that all meet the same records and
+//! tasks. Every figure is simulated.
 //!
 //! | Scenario | Workload | Runs under |
 //! |---|---|---|
-//! | Dataflow applications with loops | [`Dataflow`] | a [`CapPolicy`] |
-//! | Chained tasks on a cluster | [`Workflows`] | a [`Cluster`], with or without admission control |
+//! | Dataflow applications with loops | [`Dataflow`] | a [`CapPolicy`], or a function of your own |
+//! | Chained tasks on a cluster | [`Workflows`] | a [`Cluster`], with any [`AdmissionPolicy`](crate::control::AdmissionPolicy) |
 //!
 //! [`FiveNumbers`] and [`Anova`] compare the outcomes.
 
-mod cluster;
 mod dataflow;
-mod platform;
 mod statistics;
 mod workflows;
 
-pub use cluster::{Cluster, ClusterOutcome, Scheduling, TaskOutcome};
-pub use dataflow::{CapPolicy, ClassOutcome, Dataflow};
 pub use statistics::{Anova, FiveNumbers};
-pub use workflows::{JobType, Workflows};
+
+pub use crate::control::replay::{
+    CapPolicy, ClassOutcome, Cluster, ClusterOutcome, Dataflow, JobType, Scheduling, TaskOutcome,
+    Workflows,
+};
