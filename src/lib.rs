@@ -64,6 +64,17 @@
 //! # Ok::<(), lindley::Error>(())
 //! ```
 //!
+//! # Just the formula?
+//!
+//! [`closed_forms`] has the cv² of each deferral policy, the frontier θ* of Least Laxity First, the
+//! M/M/k and M/G/k waits, the Erlang reneging quantile and Kleinrock's recursion, as plain functions.
+//!
+//! ```
+//! // Three jobs a second, of one second each, on four servers.
+//! assert!((lindley::queue::mmk_mean_wait(3.0, 1.0, 4)? - 27.0 / 53.0).abs() < 1e-15);
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
 //! # Other tasks
 //!
 //! | To | See |
@@ -107,6 +118,7 @@ mod require;
 mod serialize;
 mod warning;
 
+pub mod closed_forms;
 pub mod control;
 pub mod deferral;
 pub mod dist;

@@ -170,6 +170,7 @@ impl<T: Time> MultiServer<T> {
 /// ```
 ///
 /// A negative or NaN time, or an overflow, is an error for that job, which is then left out.
+#[doc(alias("Lindley equation", "G/G/1"))]
 pub fn lindley_waits<T: Time>(
     jobs: impl IntoIterator<Item = (T, T)>,
 ) -> impl Iterator<Item = Result<T>> {
@@ -188,6 +189,7 @@ pub fn lindley_waits<T: Time>(
 /// assert_eq!(responses?, [3.0, 5.0, 0.5]);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("sojourn time", "response time recursion"))]
 pub fn kleinrock_responses<T: Time>(
     jobs: impl IntoIterator<Item = (T, T)>,
 ) -> impl Iterator<Item = Result<T>> {

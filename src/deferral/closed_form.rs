@@ -134,6 +134,7 @@ pub fn equal_service_miss_fixed_laxity(deferrability: f64, level: f64) -> Result
 /// assert_eq!(lindley::deferral::closed_form::equal_service_cv2(500.0, 0.5)?, 0.001);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("coefficient of variation", "processor sharing"))]
 pub fn equal_service_cv2(offered_load: f64, level: f64) -> Result<f64> {
     Ok(serving_level(level)? / load(offered_load)?)
 }
@@ -145,6 +146,7 @@ pub fn equal_service_cv2(offered_load: f64, level: f64) -> Result<f64> {
 /// assert_eq!(lindley::deferral::closed_form::least_laxity_cv2(500.0, 0.5)?, 0.001);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("LLF", "least slack"))]
 pub fn least_laxity_cv2(offered_load: f64, level: f64) -> Result<f64> {
     equal_service_cv2(offered_load, level)
 }
@@ -162,6 +164,7 @@ pub fn least_laxity_cv2(offered_load: f64, level: f64) -> Result<f64> {
 /// assert_eq!(least_laxity_frontier(1.0, 2.0, 0.25)?, -1.0);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("LLF", "theta", "threshold"))]
 pub fn least_laxity_frontier(mean_service: f64, deferrability: f64, level: f64) -> Result<f64> {
     let mean_service = require::scale("the mean service time", mean_service)?;
     let (deferrability, level) = (checked(deferrability)?, Level::new(serving_level(level)?));
@@ -181,6 +184,7 @@ pub fn least_laxity_frontier(mean_service: f64, deferrability: f64, level: f64) 
 /// assert_eq!(lindley::deferral::closed_form::expiring_laxity_cv2(500.0, 1.0, 0.5)?, 0.0015);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("laxity expiring"))]
 pub fn expiring_laxity_cv2(offered_load: f64, deferrability: f64, level: f64) -> Result<f64> {
     let level = Level::new(expiring_level(level)?);
     Ok(expiring_share(checked(deferrability)?, level) / load(offered_load)?)
@@ -228,6 +232,7 @@ pub fn expiring_laxity_probability(
 /// assert!((cv2 - 2.0 / 3.0).abs() < 1e-15);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("smart charging", "peak shaving"))]
 pub fn exact_scheduling_cv2(offered_load: f64, deferrability: f64) -> Result<f64> {
     Ok(exact_share(checked(deferrability)?) / load(offered_load)?)
 }

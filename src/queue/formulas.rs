@@ -1,6 +1,8 @@
 //! The classical closed forms as plain functions.
 
 use super::erlang_delay::{ErlangDelay, ExponentialWait};
+use super::{Queue, Workload};
+use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::numeric::{Split, snap_to_whole};
 use crate::{erlang, require};
@@ -11,6 +13,7 @@ use crate::{erlang, require};
 /// assert!((lindley::queue::mmk_mean_wait(3.0, 1.0, 4)? - 27.0 / 53.0).abs() < 1e-15);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("M/M/c", "M/M/k", "M/M/1", "mmc", "Wq", "ASA"))]
 pub fn mmk_mean_wait(arrival_rate: f64, mean_service: f64, servers: u64) -> Result<f64> {
     Ok(mmk_wait(arrival_rate, mean_service, servers)?.mean())
 }
@@ -22,6 +25,7 @@ pub fn mmk_mean_wait(arrival_rate: f64, mean_service: f64, servers: u64) -> Resu
 /// assert!((1.0 - late - 0.888_350_019_179_466_9).abs() < 1e-14);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("service level", "waiting time distribution"))]
 pub fn mmk_wait_tail(arrival_rate: f64, mean_service: f64, servers: u64, t: f64) -> Result<f64> {
     Ok(mmk_wait(arrival_rate, mean_service, servers)?.tail(require::non_negative("time", t)?))
 }
@@ -33,6 +37,7 @@ pub fn mmk_wait_tail(arrival_rate: f64, mean_service: f64, servers: u64, t: f64)
 /// assert!((p99 - 3.930_715_138_440_298).abs() < 1e-13);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("percentile", "p99"))]
 pub fn mmk_wait_quantile(
     arrival_rate: f64,
     mean_service: f64,
@@ -50,6 +55,7 @@ pub fn mmk_wait_quantile(
 /// assert_eq!(lindley::queue::mg1_mean_wait(0.75, 1.0, 4.0)?, 7.5);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("M/G/1", "Pollaczek-Khinchine", "Pollaczek-Khintchine"))]
 pub fn mg1_mean_wait(arrival_rate: f64, mean_service: f64, service_scv: f64) -> Result<f64> {
     mgk_mean_wait(arrival_rate, mean_service, service_scv, 1)
 }
@@ -57,13 +63,14 @@ pub fn mg1_mean_wait(arrival_rate: f64, mean_service: f64, service_scv: f64) -> 
 /// The two-moment mean wait in M/G/k, by Lee and Longton: [`mmk_mean_wait`] · (1 + scv) / 2.
 ///
 /// **Approximate**, but for one server or exponential service: on variable service it can be
-/// twice the truth. [`Queue::solve`](super::Queue::solve) does better.
+/// twice the truth. [`mgk_mean_wait_of_law`] does better.
 ///
 /// ```
 /// let wait = lindley::queue::mgk_mean_wait(8.0, 1.0, 4.0, 10)?;
 /// assert!((wait - 0.511_475_188_495_554_4).abs() < 1e-14);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("M/G/c", "M/G/k", "Lee-Longton"))]
 pub fn mgk_mean_wait(
     arrival_rate: f64,
     mean_service: f64,
@@ -71,6 +78,26 @@ pub fn mgk_mean_wait(
     servers: u64,
 ) -> Result<f64> {
     ggk_mean_wait(arrival_rate, 1.0, mean_service, service_scv, servers)
+}
+
+/// The mean wait in M/G/k from the whole `service` law, as [`Queue::solve`] gives it.
+///
+/// It is exact for one server, and for many laws on more. Where you need to know which, or the error
+/// of an approximation, solve the [`Queue`] and read its method.
+///
+/// ```
+/// // With a constant service time, one server at a load of 0.8 has a mean wait of 2.
+/// let service = lindley::Dist::deterministic(1.0)?;
+/// assert!((lindley::queue::mgk_mean_wait_of_law(0.8, &service, 1)? - 2.0).abs() < 1e-12);
+/// # Ok::<(), lindley::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Unstable`] if the offered load is not below the number of servers.
+#[doc(alias("M/G/c", "M/G/k", "M/D/c", "mgc"))]
+pub fn mgk_mean_wait_of_law(arrival_rate: f64, service: &Dist, servers: u64) -> Result<f64> {
+    Queue::new(Workload::poisson(arrival_rate, service.clone())?, servers)?.solve()?.mean_wait()
 }
 
 /// The two-moment mean wait in G/G/k, by Allen and Cunneen: [`mmk_mean_wait`] times the mean of
@@ -81,6 +108,7 @@ pub fn mgk_mean_wait(
 /// assert!((wait - 1.0).abs() < 1e-14);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("G/G/c", "G/G/k", "Allen-Cunneen", "Kingman"))]
 pub fn ggk_mean_wait(
     arrival_rate: f64,
     interarrival_scv: f64,

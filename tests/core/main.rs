@@ -4,6 +4,7 @@
 mod common;
 
 mod arrivals;
+mod closed_forms;
 mod erlang;
 mod kernels;
 mod laws;

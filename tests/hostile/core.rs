@@ -97,6 +97,8 @@ fn closed_forms() {
             queue::mmk_wait_quantile(load, mean, servers, share),
             queue::mg1_mean_wait(share, mean, scv),
             queue::mgk_mean_wait(load, mean, scv, servers),
+            lindley::Dist::exponential(mean)
+                .and_then(|law| queue::mgk_mean_wait_of_law(load, &law, servers)),
             queue::ggk_mean_wait(load, fraction, mean, scv, servers),
         ];
         Ok((sizes.map(Result::ok), values.map(Result::ok)))
