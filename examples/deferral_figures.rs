@@ -3,7 +3,8 @@
 //!
 //! `cargo run --release --example deferral_figures -- FOLDER` writes one SVG file for each.
 
-use std::error::Error;
+mod chart;
+
 use std::path::{Path, PathBuf};
 
 use lindley::Dist;
@@ -11,10 +12,9 @@ use lindley::deferral::{
     Algorithm, Demand, Incentive, Job, Learner, Policy, Site, Utility, closed_form,
 };
 use lindley::simulate::deferral::{Round, learn, sample_jobs};
-use plotters::prelude::*;
+use plotters::chart::SeriesLabelPosition;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
-type Curve = (&'static str, Vec<(f64, f64)>);
+use chart::{Curve, Outcome};
 
 const CUSTOMERS: u64 = 25_000;
 
@@ -147,33 +147,6 @@ fn curve(
 }
 
 fn draw(folder: &Path, figure: u32, title: &str, axes: [&str; 2], curves: &[Curve]) -> Outcome<()> {
-    const COLOURS: [RGBColor; 4] =
-        [RGBColor(86, 180, 233), RGBColor(213, 94, 0), RGBColor(0, 100, 70), BLACK];
     let path = folder.join(format!("deferral-figure-{figure}.svg"));
-    let page = SVGBackend::new(&path, (720, 400)).into_drawing_area();
-    page.fill(&WHITE)?;
-    let points = || curves.iter().flat_map(|curve| &curve.1);
-    let left = points().fold(f64::INFINITY, |least, point| least.min(point.0));
-    let (right, top) =
-        points().fold((0.0_f64, 0.0_f64), |most, point| (most.0.max(point.0), most.1.max(point.1)));
-    let mut chart = ChartBuilder::on(&page)
-        .caption(title, ("sans-serif", 20))
-        .margin(16)
-        .x_label_area_size(44)
-        .y_label_area_size(56)
-        .build_cartesian_2d(left..right, 0.0..1.15 * top)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.1)).label_style(("sans-serif", 15));
-    mesh.x_desc(axes[0]).y_desc(axes[1]).draw()?;
-    for ((name, points), colour) in curves.iter().zip(COLOURS) {
-        let pen = colour.stroke_width(2);
-        let series = chart.draw_series(LineSeries::new(points.iter().copied(), pen))?;
-        series.label(*name).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], pen));
-    }
-    let mut legend = chart.configure_series_labels();
-    legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 15));
-    legend.background_style(WHITE.mix(0.85)).border_style(BLACK.mix(0.3)).draw()?;
-    page.present()?;
-    println!("{}", path.display());
-    Ok(())
+    chart::draw(&path, title, axes, curves, SeriesLabelPosition::UpperRight)
 }

@@ -2,17 +2,23 @@
 //! Multi-Access Edge Computing", for the model as the paper states it.
 //!
 //! Each cell is admission, mean utility and median utility, with half the width of a 95% interval.
+//! Given a folder, it also draws the distributions of utility of Figures 2 to 4 into it.
+
+mod chart;
+
+use std::path::Path;
 
 use lindley::offload::{EdgeServer, Learning, Population, RateEstimator, Utility, WaitModel};
 use lindley::simulate::{self, Estimates, Options, offload};
 use lindley::{Dist, Result};
+use plotters::chart::SeriesLabelPosition;
 
 const DURATION: f64 = 300.0;
 const SCENARIOS: [(&str, [f64; 2]); 3] = [("A", [0.1, 0.8]), ("B", [0.3, 0.3]), ("C", [0.8, 0.1])];
 
 type Policies = Vec<(&'static str, Population)>;
 
-fn main() -> Result<()> {
+fn main() -> chart::Outcome<()> {
     let options = Options::seeded(1).with_jobs(400_000)?;
     let (first, second) = (Dist::uniform(2.0, 10.0)?, Dist::uniform(4.0, 15.0)?);
     let users = |server: &EdgeServer, local_mean: &Dist| {
@@ -65,7 +71,40 @@ fn main() -> Result<()> {
         "\nEquation 14 is off by up to {:.1}% at positions to 50, risks to 0.1%",
         100.0 * worst
     );
+    if let Some(folder) = std::env::args_os().nth(1) {
+        let changing = EdgeServer::modulated(&[2.0, 1.0], &[[0.0, 0.8], [0.1, 0.0]])?;
+        for (figure, title, policies) in [
+            (2, "Informed tasks at high load", informed(users(&slow, &first)?)?),
+            (
+                3,
+                "Informed tasks at a changing rate, scenario C",
+                informed(users(&changing, &first)?)?,
+            ),
+            (4, "Learning tasks at high load", learners(users(&slow, &first)?)?),
+        ] {
+            draw(
+                &Path::new(&folder).join(format!("offload-figure-{figure}.svg")),
+                title,
+                &policies,
+                &options,
+            )?;
+        }
+    }
     Ok(())
+}
+
+fn draw(path: &Path, title: &str, policies: &Policies, options: &Options) -> chart::Outcome<()> {
+    let mut curves = Vec::new();
+    for (name, population) in policies {
+        let estimates = offload::estimate_from_empty(population, DURATION, options)?;
+        let point = |percent: u32| {
+            Ok((estimates.get(format!("utility_p{percent}"))?.value(), f64::from(percent) / 100.0))
+        };
+        let percents = [1].into_iter().chain((5..100).step_by(5)).chain([99]);
+        curves.push((*name, percents.map(point).collect::<Result<_>>()?));
+    }
+    let axes = ["utility", "share of tasks at or below it"];
+    chart::draw(path, title, axes, &curves, SeriesLabelPosition::LowerRight)
 }
 
 fn risks(users: Population, chosen: &[usize]) -> Result<Policies> {

@@ -42,6 +42,7 @@ pub fn erlang_cdf(position: u64, service_rate: f64, t: f64) -> Result<f64> {
 /// assert!((wait - 14.794_149_222_537_209).abs() < 1e-12);
 /// # Ok::<(), lindley::Error>(())
 /// ```
+#[doc(alias("reneging", "balking", "gamma quantile", "latency at risk"))]
 pub fn erlang_tail_quantile(position: u64, service_rate: f64, risk: f64) -> Result<f64> {
     let rate = require::scale("service rate", service_rate)?;
     Ok(services_at_risk(checked_position(position)?, require::probability("risk", risk)?)? / rate)

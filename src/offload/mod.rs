@@ -25,6 +25,7 @@ mod expected_rate;
 mod learner;
 mod learning;
 mod population;
+mod processors;
 mod rule;
 mod server;
 mod utility;

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::erlang_wait::{MOST_POSITION, services_at_risk};
-use super::{EdgeServer, Learning, Utility};
+use super::{EdgeServer, Learning, Utility, processors};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::method::Method;
@@ -51,6 +51,14 @@ pub(crate) enum Policy {
     QueueLimit(u64),
     ServiceTimeout(f64),
     Learning(f64, Learning),
+}
+
+/// A position that a task may find in the steady state.
+struct Place {
+    position: u64,
+    probability: f64,
+    /// A task joins here if its local mean is above this.
+    least: f64,
 }
 
 /// The long-run figures of a [`Population`].
@@ -115,8 +123,13 @@ impl Population {
     }
 
     /// Each task is a [`Learner`](super::Learner) at this risk, told its position at each change.
-    /// After a service they decide in turn from the front.
+    /// After a service they decide in turn from the front. The server must have one processor.
     pub fn with_learning(self, risk: f64, learning: Learning) -> Result<Self> {
+        if self.server.processors > 1 {
+            let rule =
+                "1 for tasks that learn, since they take each completion to be a step nearer";
+            return Err(Error::invalid("the number of processors", self.server.processors, rule));
+        }
         Ok(Self { policy: Policy::Learning(require::probability("risk", risk)?, learning), ..self })
     }
 
@@ -124,17 +137,30 @@ impl Population {
     /// share of local means for which the position is worth it.
     pub fn solve(&self) -> Result<PopulationState> {
         let rate = self.constant_rate()?;
-        match self.policy {
-            Policy::Risk(risk) => self.under_risk(rate, risk),
-            Policy::QueueLimit(u64::MAX) if snap_to_whole(self.arrival_rate / rate) >= 1.0 => {
-                Err(Error::unstable(self.arrival_rate / rate, 1))
-            }
-            Policy::QueueLimit(limit) => self.under_thresholds(rate, limit, |position| {
-                Ok(if position <= limit { -1.0 } else { f64::INFINITY })
-            }),
-            Policy::ServiceTimeout(_) => Err(no_formula("a service time-out")),
-            Policy::Learning(..) => Err(no_formula("tasks that learn")),
+        self.state_at(rate, &self.places(rate)?)
+    }
+
+    /// The share of tasks whose utility is at most `utility`, in the steady state: the curves of the
+    /// paper's Figure 2. It is exact, for the same policies as [`solve`](Self::solve).
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::offload::{EdgeServer, Population, Utility};
+    ///
+    /// // In M/M/1 the latency is exponential, here at the rate of the discount.
+    /// let (server, local_mean) = (EdgeServer::constant(1.5)?, Dist::uniform(2.0, 10.0)?);
+    /// let users = Population::new(1.0, server, local_mean, Utility::exponential(0.5)?)?;
+    /// assert!((users.utility_cdf(0.3)? - 0.3).abs() < 1e-12);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn utility_cdf(&self, utility: f64) -> Result<f64> {
+        let t = self.utility.time_to_fall_to(require::non_negative("the utility", utility)?)?;
+        let places = self.places(self.constant_rate()?)?;
+        if t == 0.0 || t.is_infinite() {
+            return Ok(f64::from(t == 0.0));
         }
+        let at_edge = |position| self.server.latency_tail(position, t);
+        Ok(self.mean_over_tasks(&places, at_edge, |mean| Ok((-t / mean).exp()))?.min(1.0))
     }
 
     /// The risk at which the risk rule gives the greatest mean utility, from 1e-30 to 1 - 1e-12.
@@ -146,7 +172,8 @@ impl Population {
         const STEP: f64 = 0.2;
         let rate = self.constant_rate()?;
         let risk_at = |x: f64| (-x.exp()).exp().clamp(1e-30, 1.0 - 1e-12);
-        let loss = |x: f64| Ok(-self.under_risk(rate, risk_at(x))?.mean_utility);
+        let loss =
+            |x: f64| Ok(-self.state_at(rate, &self.under_risk(rate, risk_at(x))?)?.mean_utility);
         let mut tried: Vec<(f64, f64)> = Vec::new();
         for x in (-138..=21).map(|step| STEP * f64::from(step)) {
             let is_falling = matches!(tried[..], [.., before, last] if last.1 > before.1);
@@ -173,11 +200,12 @@ impl Population {
     /// the devices are better off without the server.
     pub fn best_queue_limit(&self) -> Result<u64> {
         let rate = self.constant_rate()?;
-        let load = self.arrival_rate / rate;
         let local = self.local_mean.try_expect(|mean| self.local_utility(mean), &[])?;
-        // One more place mixes its gain over `load` into the mean gain, and those gains only fall.
+        // One more place mixes its gain over `load` into the mean gain, and those gains only fall
+        // once every processor is busy.
         let (mut gain, mut full) = (0.0, 1.0);
         for limit in 0..MOST_LIMIT {
+            let load = self.load(rate, limit + 1);
             let marginal = (self.edge_utility(rate, limit + 1)? - local) / load;
             full = load * full / (1.0 + load * full);
             let rise = full * (marginal - gain);
@@ -193,10 +221,30 @@ impl Population {
         self.server.constant_rate().ok_or_else(|| no_formula("a server whose rate changes"))
     }
 
-    fn under_risk(&self, rate: f64, risk: f64) -> Result<PopulationState> {
+    /// The arrival rate over the rate of completions with this many tasks present.
+    fn load(&self, rate: f64, tasks: u64) -> f64 {
+        self.arrival_rate / rate / tasks.min(self.server.processors) as f64
+    }
+
+    fn places(&self, rate: f64) -> Result<Vec<Place>> {
+        match self.policy {
+            Policy::Risk(risk) => self.under_risk(rate, risk),
+            Policy::QueueLimit(u64::MAX) if snap_to_whole(self.load(rate, u64::MAX)) >= 1.0 => {
+                Err(Error::unstable(self.arrival_rate / rate, self.server.processors))
+            }
+            Policy::QueueLimit(limit) => self.under_thresholds(rate, limit, |position| {
+                Ok(if position <= limit { -1.0 } else { f64::INFINITY })
+            }),
+            Policy::ServiceTimeout(_) => Err(no_formula("a service time-out")),
+            Policy::Learning(..) => Err(no_formula("tasks that learn")),
+        }
+    }
+
+    fn under_risk(&self, rate: f64, risk: f64) -> Result<Vec<Place>> {
         let per_mean = services_at_risk(1, risk)?;
         self.under_thresholds(rate, MOST_POSITION, |position| {
-            Ok((self.server.overhead + services_at_risk(position, risk)? / rate) / per_mean)
+            let services = processors::services_at_risk(position, self.server.processors, risk)?;
+            Ok((self.server.overhead + services / rate) / per_mean)
         })
     }
 
@@ -206,11 +254,12 @@ impl Population {
         rate: f64,
         longest: u64,
         threshold: impl Fn(u64) -> Result<f64>,
-    ) -> Result<PopulationState> {
+    ) -> Result<Vec<Place>> {
         let failure = OnceCell::new();
         let lengths = Table::stationary(longest.min(MOST_POSITION), |length| {
             let least = threshold(length + 1).map_err(|error| failure.set(error));
-            self.arrival_rate / rate * least.map_or(0.0, |least| self.local_mean.split(least).above)
+            self.load(rate, length + 1)
+                * least.map_or(0.0, |least| self.local_mean.split(least).above)
         })?;
         failure.into_inner().map_or(Ok(()), Err)?;
         if lengths.probability(MOST_POSITION) > 0.0 {
@@ -224,36 +273,69 @@ impl Population {
             likely().count() as u64,
             MOST_LENGTHS,
         )?;
-
-        let (mut admission, mut mean_utility, mut mean_latency) = (0.0, 0.0, 0.0);
-        let (mut thresholds, mut refusals) = (Vec::new(), Vec::new());
-        for (length, probability) in likely() {
-            let (position, least) = (length + 1, threshold(length + 1)?);
-            let joins = probability * self.local_mean.split(least).above;
-            admission += joins;
-            mean_utility += joins * self.edge_utility(rate, position)?;
-            mean_latency += joins * (self.server.overhead + position as f64 / rate)
-                + probability * self.local_mean.moment_below(1, least);
-            thresholds.push(least);
-            refusals.push(probability);
-        }
-        // From the chance of each length to the chance of that length or a longer one.
-        for index in (1..refusals.len()).rev() {
-            refusals[index - 1] += refusals[index];
-        }
-        let local = |mean: f64| match refusals.get(thresholds.partition_point(|&t| t < mean)) {
-            Some(refused) => Ok(refused * self.local_utility(mean)?),
-            None => Ok(0.0),
+        let place = |(length, probability)| {
+            Ok(Place { position: length + 1, probability, least: threshold(length + 1)? })
         };
-        let kinks: Vec<f64> =
-            thresholds.iter().copied().filter(|&t| t > 0.0 && t.is_finite()).collect();
-        mean_utility += self.local_mean.try_expect(local, &kinks)?;
+        likely().map(place).collect()
+    }
+
+    fn state_at(&self, rate: f64, places: &[Place]) -> Result<PopulationState> {
+        let (mut admission, mut mean_latency) = (0.0, 0.0);
+        let processors = self.server.processors;
+        for &Place { position, probability, least } in places {
+            let joins = probability * self.local_mean.split(least).above;
+            let services = position.max(processors) as f64 / processors as f64;
+            admission += joins;
+            mean_latency += joins * (self.server.overhead + services / rate)
+                + probability * self.local_mean.moment_below(1, least);
+        }
+        let at_edge = |position| self.edge_utility(rate, position);
+        let mean_utility =
+            self.mean_over_tasks(places, at_edge, |mean| self.local_utility(mean))?;
         let method = Method::exact("birth-death chain");
         Ok(PopulationState { admission: admission.min(1.0), mean_utility, mean_latency, method })
     }
 
+    /// The mean of a figure, given for a task at each position and for one of each local mean.
+    fn mean_over_tasks(
+        &self,
+        places: &[Place],
+        at_edge: impl Fn(u64) -> Result<f64>,
+        on_device: impl Fn(f64) -> Result<f64>,
+    ) -> Result<f64> {
+        let mut offloaded = 0.0;
+        for place in places {
+            offloaded += place.probability
+                * self.local_mean.split(place.least).above
+                * at_edge(place.position)?;
+        }
+        // From the chance of each position to the chance of that position or a deeper one.
+        let mut refusals: Vec<f64> = places.iter().map(|place| place.probability).collect();
+        for index in (1..refusals.len()).rev() {
+            refusals[index - 1] += refusals[index];
+        }
+        let local = |mean: f64| match refusals.get(places.partition_point(|it| it.least < mean)) {
+            Some(refused) => Ok(refused * on_device(mean)?),
+            None => Ok(0.0),
+        };
+        let thresholds = places.iter().map(|place| place.least);
+        let kinks: Vec<f64> = thresholds.filter(|&t| t > 0.0 && t.is_finite()).collect();
+        Ok(offloaded + self.local_mean.try_expect(local, &kinks)?)
+    }
+
     fn edge_utility(&self, rate: f64, position: u64) -> Result<f64> {
-        self.utility.mean_after(self.server.overhead, position, 1.0 / rate)
+        let (overhead, processors) = (self.server.overhead, self.server.processors);
+        match position.saturating_sub(processors) {
+            ahead if ahead == 0 || processors == 1 => {
+                self.utility.mean_after(overhead, ahead + 1, 1.0 / rate)
+            }
+            ahead => self.utility.mean_after_one_more(
+                overhead,
+                ahead,
+                1.0 / (rate * processors as f64),
+                1.0 / rate,
+            ),
+        }
     }
 
     fn local_utility(&self, mean: f64) -> Result<f64> {

@@ -124,7 +124,7 @@ impl RiskRule {
         server.deepest_within(self.local_latency, self.risk)
     }
 
-    /// The constant service rate above which `position` is worth joining at this `overhead`.
+    /// The constant rate of one processor above which `position` is worth joining at this `overhead`.
     /// If the overhead alone reaches the local latency, it is [`Error::OutOfReach`].
     ///
     /// ```

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::erlang_wait::{self, MOST_POSITION, checked_position, services_at_risk};
-use super::{counts, expected_rate};
+use super::erlang_wait::{MOST_POSITION, checked_position, services_at_risk};
+use super::{counts, expected_rate, processors};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::{Split, gamma, roots};
 use crate::require;
 
 const MOST_STATES: u64 = 256;
+const MOST_PROCESSORS: u64 = 10_000;
 
-/// A server that takes tasks one at a time in order of arrival, with exponential service.
+/// A server that takes tasks in order of arrival, with exponential service. It does one at a time,
+/// unless it has [several processors](Self::with_processors).
 ///
 /// The latency at a position is the overhead plus the time until that many services are done.
 /// Position 1 is in service. The tasks ahead are taken to stay.
@@ -31,6 +33,7 @@ pub struct EdgeServer {
     pub(crate) modulation: Arc<Modulation>,
     pub(crate) state: usize,
     pub(crate) overhead: f64,
+    pub(crate) processors: u64,
     pub(crate) model: WaitModel,
 }
 
@@ -95,7 +98,13 @@ impl EdgeServer {
             let rule = "positive, unless the server can get from there to a state that serves";
             return Err(Error::invalid(format_args!("the service rate in state {state}"), 0, rule));
         }
-        Ok(Self { modulation: modulation.into(), state: 0, overhead: 0.0, model: WaitModel::Exact })
+        Ok(Self {
+            modulation: modulation.into(),
+            state: 0,
+            overhead: 0.0,
+            processors: 1,
+            model: WaitModel::Exact,
+        })
     }
 
     /// The same server, now in this state, counted from 0.
@@ -110,6 +119,24 @@ impl EdgeServer {
     /// Adds a fixed time for sending the task and its result.
     pub fn with_overhead(self, overhead: f64) -> Result<Self> {
         Ok(Self { overhead: require::scale_or_zero("overhead", overhead)?, ..self })
+    }
+
+    /// Gives a server with one state up to 10,000 processors, each at its service rate. A position
+    /// counts every task in service, so up to this one a task starts at once.
+    ///
+    /// ```
+    /// let server = lindley::offload::EdgeServer::constant(1.0)?.with_processors(2)?;
+    /// assert_eq!(server.latency_tail(2, 1.0)?, server.latency_tail(1, 1.0)?);
+    /// assert!((server.latency_tail(3, 1.0)? - (2.0 * (-1f64).exp() - (-2f64).exp())).abs() < 1e-14);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    pub fn with_processors(self, processors: u64) -> Result<Self> {
+        let name = "the number of processors";
+        require::limit(name, require::at_least(name, processors, 1)?, MOST_PROCESSORS)?;
+        if processors > 1 && self.modulation.states() > 1 {
+            return Err(Error::invalid(name, processors, "1 on a server with several states"));
+        }
+        Ok(Self { processors, ..self })
     }
 
     /// Chooses between the exact wait and the paper's approximation.
@@ -139,6 +166,7 @@ impl EdgeServer {
     /// a server that stalls.
     pub fn method(&self) -> Method {
         match (self.constant_rate(), self.model) {
+            (Some(_), _) if self.processors > 1 => Method::exact("Erlang wait, then one service"),
             (Some(_), _) => Method::exact("Erlang wait"),
             (None, WaitModel::Exact) => Method::exact("phase-type wait"),
             (None, WaitModel::ExpectedRate) => {
@@ -150,7 +178,7 @@ impl EdgeServer {
         }
     }
 
-    /// The rate, if no switch can change it.
+    /// A processor's rate, if no switch can change it.
     pub(crate) fn constant_rate(&self) -> Option<f64> {
         let Modulation { service_rates, leaving_rates, .. } = &*self.modulation;
         let now = service_rates[self.state];
@@ -162,7 +190,9 @@ impl EdgeServer {
     pub(crate) fn wait_at_risk(&self, position: u64, risk: f64) -> Result<f64> {
         let (states, position) = (&self.modulation, checked_position(position)?);
         match (self.constant_rate(), self.model) {
-            (Some(rate), _) => Ok(services_at_risk(position, risk)? / rate),
+            (Some(rate), _) => {
+                Ok(processors::services_at_risk(position, self.processors, risk)? / rate)
+            }
             (None, WaitModel::Exact) => counts::tail_quantile(states, self.state, position, risk),
             (None, WaitModel::ExpectedRate) => {
                 expected_rate::time_for(states, self.state, services_at_risk(position, risk)?)
@@ -174,7 +204,7 @@ impl EdgeServer {
     pub(super) fn deepest_within(&self, limit: f64, risk: f64) -> Result<u64> {
         let wait = (limit - self.overhead).max(0.0);
         let services = match (self.constant_rate(), self.model) {
-            (Some(rate), _) => rate * wait,
+            (Some(rate), _) => self.processors as f64 * rate * wait,
             (None, WaitModel::Exact) => {
                 match counts::deepest(&self.modulation, self.state, wait, risk)? {
                     // This deep, a tie is a fluke of rounding, and each decision is costly.
@@ -196,7 +226,7 @@ impl EdgeServer {
         let (states, position) = (&self.modulation, checked_position(position)?);
         let wait = (require::non_negative("time", t)? - self.overhead).max(0.0);
         match (self.constant_rate(), self.model) {
-            (Some(rate), _) => Ok(erlang_wait::split(position, rate, wait)),
+            (Some(rate), _) => Ok(processors::split(position, self.processors, rate, wait)),
             (None, WaitModel::Exact) => counts::split(states, self.state, position, wait),
             (None, WaitModel::ExpectedRate) => {
                 let services = expected_rate::services_by(states, self.state, wait);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::dist::Dist;
 use crate::error::{Error, Number, Result};
+use crate::numeric::roots;
 use crate::require;
 
 /// The worth of a result as a function of the time from the task's creation to its completion.
@@ -60,6 +61,31 @@ impl Utility {
         }
         let (worth, later) = (self.at(now)?, self.at((now + more).min(1e300))?);
         Ok(if worth > 0.0 { (later / worth).min(1.0) } else { 0.0 })
+    }
+
+    /// The least time after which a result is worth at most this much. It may be infinite.
+    pub(super) fn time_to_fall_to(&self, worth: f64) -> Result<f64> {
+        match self.0 {
+            Shape::Exponential { discount } => Ok((-worth.ln() / discount).max(0.0)),
+            Shape::Given { .. } => {
+                roots::crossing(|t| Ok(self.at(t)? - worth), 1.0, roots::FULL_PRECISION)
+            }
+        }
+    }
+
+    /// As [`mean_after`](Self::mean_after), with one more exponential time of the mean `last`.
+    pub(super) fn mean_after_one_more(
+        &self,
+        delay: f64,
+        stages: u64,
+        stage_mean: f64,
+        last: f64,
+    ) -> Result<f64> {
+        if let Shape::Exponential { discount } = self.0 {
+            return Ok(self.mean_after(delay, stages, stage_mean)? / (1.0 + discount * last));
+        }
+        Dist::exponential(1.0)?
+            .try_expect(|x| self.mean_after(delay + x * last, stages, stage_mean), &[])
     }
 
     /// The mean worth after a fixed `delay` and then `stages` exponential times of this mean.

@@ -12,6 +12,7 @@ form!(EdgeServerForm for EdgeServer, "an edge server" {
     switch_rates: Option<Vec<Vec<f64>>> = optional,
     state: usize = optional,
     overhead: f64 = optional,
+    processors: Option<u64> = optional,
     wait_model: WaitModel = optional,
 });
 
@@ -19,16 +20,18 @@ impl Stored for EdgeServer {
     type Form = EdgeServerForm;
 
     fn store(&self) -> Result<EdgeServerForm> {
-        let Self { modulation, state, overhead, model: wait_model } = self.clone();
+        let Self { modulation, state, overhead, processors, model: wait_model } = self.clone();
         let service_rates = modulation.service_rates.clone();
         let switch_rates = unless(modulation.switch_rates.clone(), vec![vec![0.0]]);
-        Ok(EdgeServerForm { service_rates, switch_rates, state, overhead, wait_model })
+        let processors = unless(processors, 1);
+        Ok(EdgeServerForm { service_rates, switch_rates, state, overhead, processors, wait_model })
     }
 
     fn restore(form: EdgeServerForm) -> Result<Self> {
         let switch_rates = form.switch_rates.unwrap_or(vec![vec![0.0]]);
         (Self::modulated(&form.service_rates, &switch_rates)?.with_wait_model(form.wait_model))
             .with_state(form.state)?
+            .with(form.processors, Self::with_processors)?
             .with_overhead(form.overhead)
     }
 }

@@ -10,7 +10,10 @@ use crate::sweep::{Hostile, sweep};
 
 fn server(h: &mut Hostile) -> Result<EdgeServer> {
     let server = match h.pick(&[1, 1, 2]) {
-        1 => EdgeServer::constant(h.float(1.0))?,
+        1 => {
+            let processors = h.pick(&[1, 1, 3]);
+            EdgeServer::constant(h.float(1.0))?.with_processors(h.count(processors))?
+        }
         _ => {
             let rows = [h.floats(&[0.0, 0.3]), h.floats(&[0.5, 0.0])];
             EdgeServer::modulated(&h.floats(&[2.0, 0.5]), &rows)?.with_state(h.count(1) as usize)?

@@ -59,3 +59,10 @@ fn refuses_bad_input() {
     assert_refused("offload --position 3 --service-rate 1 --risk 0 --local 6", 2, "risk");
     assert_refused(ALL, 2, "--risk");
 }
+
+#[test]
+fn a_task_starts_at_once_on_a_free_processor() {
+    let answer = json(&format!("{DEVICE} --service-rate 1 --processors 5"));
+    assert_close(number(&answer, "edge_latency"), 1000f64.ln(), 1e-14);
+    assert!(answer["critical_rate"].is_null());
+}

@@ -10,4 +10,5 @@ mod estimates;
 mod latency;
 mod learning;
 mod population;
+mod processors;
 mod rule;

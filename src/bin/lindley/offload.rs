@@ -23,6 +23,9 @@ pub struct Args {
     /// The server's state now, counted from 0 [default: 0]
     #[arg(long, value_name = "N", value_parser = values::count)]
     state: Option<u64>,
+    /// The server's processors, each at the one --service-rate [default: 1]
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    processors: Option<u64>,
     /// The fixed time to send a task and its result [default: 0]
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     overhead: Option<f64>,
@@ -115,7 +118,10 @@ impl Args {
             _ => return Err(Failure::usage("several service rates need --switch-rates")),
         };
         let state = self.state.unwrap_or(0).try_into().unwrap_or(usize::MAX);
-        Ok(server.with_state(state)?.with_overhead(self.overhead.unwrap_or(0.0))?)
+        Ok(server
+            .with_processors(self.processors.unwrap_or(1))?
+            .with_state(state)?
+            .with_overhead(self.overhead.unwrap_or(0.0))?)
     }
 
     fn risk(&self) -> Outcome<f64> {
@@ -139,7 +145,7 @@ fn decide(args: &Args, server: &EdgeServer, position: u64, local: &Dist) -> Outc
         Err(error) => answer.try_figure("max_position", Unit::Plain, Err(error))?,
     };
     let rough = server.clone().with_wait_model(WaitModel::ExpectedRate);
-    if args.service_rate.len() == 1 {
+    if args.service_rate.len() == 1 && args.processors.unwrap_or(1) == 1 {
         let rate = rule.critical_rate(position, args.overhead.unwrap_or(0.0));
         answer.try_figure("critical_rate", Unit::Rate, rate.map(|rate| (rate, method)))?;
     } else if rough.method().kind() != MethodKind::Exact {

@@ -2,6 +2,8 @@
 
 use rand::RngExt;
 
+use crate::error::Result;
+use crate::numeric::roots;
 use crate::offload::EdgeServer;
 use crate::simulate::sampler::{Choice, Stream, exponential};
 
@@ -9,6 +11,7 @@ use crate::simulate::sampler::{Choice, Stream, exponential};
 pub(super) struct Edge {
     states: Vec<State>,
     pub(super) state: usize,
+    pub(super) processors: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -28,7 +31,11 @@ impl Edge {
             next: (rates.leaving_rates[index] > 0.0)
                 .then(|| Choice::new(rates.switch_rates[index].iter().copied())),
         };
-        Self { states: (0..rates.states()).map(state).collect(), state: server.state }
+        Self {
+            states: (0..rates.states()).map(state).collect(),
+            state: server.state,
+            processors: server.processors as usize,
+        }
     }
 
     /// The time to the server's next event, with this many tasks present. It may be infinite.
@@ -50,7 +57,45 @@ impl Edge {
         completes
     }
 
+    /// Which of this many tasks, counted from the front, a completion ends.
+    pub(super) fn finisher(&self, tasks: usize, stream: &mut Stream) -> usize {
+        match tasks.min(self.processors) {
+            0 | 1 => 0,
+            in_service => stream.random_range(0..in_service),
+        }
+    }
+
+    /// The wait that a task passes with the probability `risk`, if the state lasts. Simulated tasks
+    /// decide by this plain sum, so that a fault in the formula shows as a disagreement.
+    pub(super) fn steady_wait_at_risk(&self, position: usize, risk: f64) -> Result<f64> {
+        if position <= self.processors {
+            return Ok(-risk.ln() / self.service_rate(1));
+        }
+        // With all processors kept busy, the completions in a time are a Poisson count.
+        let (ahead, other) =
+            ((position - self.processors) as f64, 1.0 - 1.0 / self.processors as f64);
+        let excess = |mean: f64| {
+            let (mut all, mut unfinished) = (0.0, 0.0);
+            for (mut count, mut weight, step) in
+                [(mean.floor(), 1.0, -1.0), (mean.floor() + 1.0, mean / (mean.floor() + 1.0), 1.0)]
+            {
+                while weight > 1e-17 * risk {
+                    all += weight;
+                    unfinished += if count <= ahead {
+                        weight
+                    } else {
+                        weight * other.powi((count - ahead) as i32)
+                    };
+                    weight *= if step < 0.0 { count / mean } else { mean / (count + 1.0) };
+                    count += step;
+                }
+            }
+            Ok((unfinished / all / risk).ln())
+        };
+        Ok(roots::crossing(excess, position as f64, 1e-12)? / self.service_rate(position))
+    }
+
     fn service_rate(&self, tasks: usize) -> f64 {
-        if tasks > 0 { self.states[self.state].service_rate } else { 0.0 }
+        tasks.min(self.processors) as f64 * self.states[self.state].service_rate
     }
 }

@@ -25,7 +25,10 @@ pub(crate) fn estimate(
     require::limit("the position to simulate", position, 1_000_000_000)?;
     // A sum of exponentials at one rate is drawn in one go, however deep the position.
     let services = Sampler::new(&Dist::gamma(1.0, 1.0 / position as f64)?);
-    let whole = server.constant_rate().filter(|_| position > 64).map(|rate| position as f64 / rate);
+    let whole = server
+        .constant_rate()
+        .filter(|_| position > 64 && server.processors == 1)
+        .map(|rate| position as f64 / rate);
     let path = |stream| Draws {
         server,
         edge: Edge::new(server),
@@ -70,13 +73,16 @@ impl Draws<'_> {
             return Ok(mean * services.sample(&mut self.stream));
         }
         self.edge.state = self.server.state;
-        let (mut wait, mut left) = (0.0, self.position);
+        let (mut wait, mut left) = (0.0, self.position as usize);
         for _ in 0..MOST_EVENTS_A_DRAW {
             self.events += 1;
-            wait += self.edge.gap(1, &mut self.stream);
-            left -= u64::from(self.edge.completes(1, &mut self.stream));
-            if left == 0 {
-                return Ok(wait);
+            wait += self.edge.gap(left, &mut self.stream);
+            if self.edge.completes(left, &mut self.stream) {
+                // The task is the last of those that are left.
+                if self.edge.finisher(left, &mut self.stream) == left - 1 {
+                    return Ok(wait);
+                }
+                left -= 1;
             }
         }
         Err(Error::past_limit("the number of events in one simulated wait", "over 1e6", "1e6"))

@@ -30,8 +30,8 @@ pub(crate) fn estimate(population: &Population, options: &Options) -> Result<Est
         Policy::ServiceTimeout(timeout) => arrival_rate * timeout * mean_decay(rate * timeout),
         _ => 0.0,
     });
-    if snap_to_whole(load) >= 1.0 {
-        return Err(Error::unstable(load, 1));
+    if snap_to_whole(load) >= server.processors as f64 {
+        return Err(Error::unstable(load, server.processors));
     }
     // All paths start in one state, so they agree with each other long before they have left it.
     let rates = server.modulation.service_rates.iter().chain(&server.modulation.leaving_rates);
@@ -43,12 +43,17 @@ pub(crate) fn estimate(population: &Population, options: &Options) -> Result<Est
     let mut paths: Vec<Path> =
         streams(options.seed()).take(PATHS).map(path).collect::<Result<_>>()?;
     run_steady(&mut paths, plan, options, |paths, _| {
-        read(&paths.iter().map(Path::totals).collect::<Vec<_>>(), population.policy)
+        read(
+            &paths.iter().map(Path::totals).collect::<Vec<_>>(),
+            population.policy,
+            &[1, 10, 25, 50, 75, 90, 99],
+        )
     })
 }
 
 /// Estimates the figures of the tasks created within `duration` of an empty start, each followed
-/// to its end. This is the paper's experiment, and it needs no steady state.
+/// to its end. This is the paper's experiment, and it needs no steady state. For its Figures 2
+/// to 4, the percentiles of utility come in steps of five: `utility_p5`, `utility_p10` and so on.
 ///
 /// ```
 /// use lindley::Dist;
@@ -81,8 +86,9 @@ pub fn estimate_from_empty(
         Ok(path.totals().clone())
     };
     let size = (runs * tasks.max(1), BUDGET, MOST_RESULTS);
+    let percents: Vec<u32> = [1].into_iter().chain((5..100).step_by(5)).chain([99]).collect();
     let estimates = run_repeated(size, options, experiment, |totals| {
-        read(&totals.iter().collect::<Vec<_>>(), population.policy)
+        read(&totals.iter().collect::<Vec<_>>(), population.policy, &percents)
     })?;
     match estimates.get(Measure::MeanUtility)?.trials() {
         0.0 => Err(Error::no_answer("the mean utility", "no task was created within the duration")),
@@ -90,7 +96,7 @@ pub fn estimate_from_empty(
     }
 }
 
-fn read(paths: &[&Totals], policy: Policy) -> Estimates {
+fn read(paths: &[&Totals], policy: Policy, percents: &[u32]) -> Estimates {
     let each = |part: fn(&Totals) -> (f64, f64)| paths.iter().map(move |path| part(path));
     let mut figures = vec![
         Named::new(
@@ -123,7 +129,7 @@ fn read(paths: &[&Totals], policy: Policy) -> Estimates {
         )),
         _ => None,
     });
-    figures.extend([0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99].map(|p| {
+    figures.extend(percents.iter().map(|&percent| f64::from(percent) / 100.0).map(|p| {
         let estimate = Histogram::quantile(paths.iter().map(|path| &path.utilities), p);
         Named::new(Part::Whole, Measure::UtilityQuantile(p), estimate)
     }));

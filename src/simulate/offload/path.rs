@@ -15,8 +15,8 @@ const MOST_WAITING: u64 = 50_000;
 /// A path may take this many steps, and so many more for each task.
 const STEP_ALLOWANCE: (u64, u64) = (5_000_000, 1000);
 
-/// The waits at risk that any path has worked out, by state and position. They are the tasks' own
-/// knowledge, and no estimate but `outage` is compared with them.
+/// The waits at risk that any path has worked out, by state and position. They are what the tasks
+/// know. Where the rate changes they come from the server's formula, and only `outage` checks that.
 pub(super) type Promises = Mutex<HashMap<(usize, usize), f64>>;
 
 #[derive(Debug, Clone)]
@@ -35,6 +35,8 @@ pub(super) struct Totals {
 
 struct Task {
     created: f64,
+    /// When its service began, once it has.
+    started: f64,
     local_mean: f64,
     /// The wait at risk on joining, under the risk rule.
     promised: f64,
@@ -51,7 +53,6 @@ pub(super) struct Path<'a> {
     stream: Stream,
     /// Starts again whenever a task finds the server idle, so that short waits keep their digits.
     now: f64,
-    service_start: f64,
     waiting: VecDeque<Task>,
     steps_left: u64,
     totals: Totals,
@@ -71,7 +72,6 @@ impl<'a> Path<'a> {
             edge: Edge::new(&population.server),
             stream,
             now: 0.0,
-            service_start: 0.0,
             waiting: VecDeque::new(),
             steps_left: STEP_ALLOWANCE.0,
             totals: Totals::new(Histogram::around(population.utility.at(0.0)?)),
@@ -122,8 +122,8 @@ impl<'a> Path<'a> {
 
     fn deadline(&self) -> f64 {
         match self.population.policy {
-            Policy::ServiceTimeout(timeout) if !self.waiting.is_empty() => {
-                self.service_start + timeout
+            Policy::ServiceTimeout(timeout) => {
+                self.waiting.front().map_or(f64::INFINITY, |first| first.started + timeout)
             }
             Policy::Learning(..) => {
                 let learners = self.waiting.iter().filter_map(|task| task.learner.as_deref());
@@ -137,12 +137,13 @@ impl<'a> Path<'a> {
         let (population, position) = (self.population, self.waiting.len() + 1);
         require::limit("the length of the simulated queue", position as u64, MOST_WAITING)?;
         if position == 1 {
-            (self.now, self.service_start) = (0.0, 0.0);
+            self.now = 0.0;
         }
         self.steps_left = self.steps_left.saturating_add(STEP_ALLOWANCE.1);
         self.totals.found += position as f64;
         let local_mean = self.local_mean.sample(&mut self.stream);
-        let mut task = Task { created: self.now, local_mean, promised: 0.0, learner: None };
+        let mut task =
+            Task { created: self.now, started: self.now, local_mean, promised: 0.0, learner: None };
         let joins = match population.policy {
             Policy::QueueLimit(limit) => position as u64 <= limit,
             Policy::ServiceTimeout(_) => true,
@@ -168,9 +169,9 @@ impl<'a> Path<'a> {
     }
 
     fn complete(&mut self) -> Result<()> {
-        let Some(task) = self.waiting.pop_front() else { return Ok(()) };
+        let place = self.edge.finisher(self.waiting.len(), &mut self.stream);
+        let Some(task) = self.end_service(place) else { return Ok(()) };
         let wait = self.now - task.created;
-        self.service_start = self.now;
         self.totals.admitted += 1.0;
         self.totals.late += f64::from(wait > task.promised);
         self.finish(self.population.server.overhead + wait)?;
@@ -193,8 +194,15 @@ impl<'a> Path<'a> {
         if let Policy::Learning(..) = self.population.policy {
             return self.tell_learners(0);
         }
-        self.service_start = self.now;
-        self.waiting.pop_front().map_or(Ok(()), |task| self.renege(&task))
+        self.end_service(0).map_or(Ok(()), |task| self.renege(&task))
+    }
+
+    /// Takes out a task in service, and starts the first that waits.
+    fn end_service(&mut self, place: usize) -> Option<Task> {
+        if let Some(next) = self.waiting.get_mut(self.edge.processors) {
+            next.started = self.now;
+        }
+        self.waiting.remove(place)
     }
 
     /// Each hears of those ahead who have just left, and then of the `services` just done.
@@ -255,7 +263,11 @@ impl<'a> Path<'a> {
         }
         let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
         let known = shared.get(&(state, position)).copied();
-        let wait = known.map_or_else(|| server.wait_at_risk(position as u64, risk), Ok)?;
+        let wait = match (known, server.constant_rate()) {
+            (Some(wait), _) => wait,
+            (None, Some(_)) => self.edge.steady_wait_at_risk(position, risk)?,
+            (None, None) => server.wait_at_risk(position as u64, risk)?,
+        };
         shared.insert((state, position), wait);
         let own = &mut self.promises[state];
         own.resize(own.len().max(position + 1), 0.0);
