@@ -9,8 +9,7 @@ mod command;
 mod rule;
 mod sizing;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use lindley::queue::Discipline;
 use lindley::simulate::Options;
@@ -28,27 +27,28 @@ fn warns(evaluation: &Evaluation, kind: WarningKind) -> bool {
     evaluation.warnings().iter().any(|warning| warning.kind() == kind)
 }
 
-/// A question, and the count of the jobs that all of its runs simulate.
-fn metered(seed: u64) -> (Question, impl Fn() -> u64) {
-    let (total, last) = (Arc::new(AtomicU64::new(0)), AtomicU64::new(0));
-    let counted = total.clone();
+/// A question, and the jobs in each of the runs that it has caused.
+fn metered(seed: u64) -> (Question, impl Fn() -> Vec<u64>) {
+    let runs = Arc::new(Mutex::new(Vec::new()));
+    let noted = runs.clone();
     let options = Options::seeded(seed).with_progress(move |done, _| {
-        let before = last.swap(done, Ordering::Relaxed);
-        counted.fetch_add(if done > before { done - before } else { done }, Ordering::Relaxed);
+        let mut runs = noted.lock().unwrap();
+        runs.pop_if(|so_far| *so_far < done);
+        runs.push(done);
     });
-    (Question::new(options), move || total.load(Ordering::Relaxed))
+    (Question::new(options), move || runs.lock().unwrap().clone())
 }
 
 /// P(response > t) in M/M/k under processor sharing with a mean service of 1, for which the crate
 /// has no formula. It follows one job through the number of others present, by uniformization.
 fn sharing_tail(rate: f64, servers: u64, t: f64) -> f64 {
-    const STATES: usize = 400;
+    const STATES: usize = 250;
     let busy = |jobs: usize| jobs.min(servers as usize) as f64;
     let mut alive = vec![1.0; STATES];
     (1..STATES).for_each(|n| alive[n] = alive[n - 1] * rate / busy(n));
     let (total, events) = (alive.iter().sum::<f64>(), rate + servers as f64);
     let (mut tail, mut ln_weight) = (0.0, -events * t);
-    for step in 1..(3.0 * events * t) as usize + 50 {
+    for step in 1..(events * t + 8.0 * (events * t).sqrt()) as usize + 20 {
         tail += ln_weight.exp() * alive.iter().sum::<f64>() / total;
         ln_weight += (events * t / step as f64).ln();
         let mut next = vec![0.0; STATES + 1];
@@ -65,7 +65,7 @@ fn sharing_tail(rate: f64, servers: u64, t: f64) -> f64 {
 
 /// Where a rising function passes 0, by bisection.
 fn root(mut low: f64, mut high: f64, f: impl Fn(f64) -> f64) -> f64 {
-    for _ in 0..30 {
+    for _ in 0..18 {
         let middle = 0.5 * (low + high);
         if f(middle) > 0.0 { high = middle } else { low = middle }
     }

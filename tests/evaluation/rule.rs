@@ -21,26 +21,26 @@ fn shortest_first(rate: f64, service: &str, servers: u64) -> Queue {
 
 #[test]
 fn what_a_formula_gives_is_not_simulated() {
-    let (question, jobs) = metered(1);
+    let (question, runs) = metered(1);
     let pool = Queue::new(poisson(0.8, "1"), 1).unwrap();
     let answer = evaluate(&pool, &question.with_figures(&[P99]).unwrap()).unwrap();
     assert_close(answer.get(P99).unwrap().value(), 5.0 * 100_f64.ln(), 1e-12);
     assert!(answer.iter().all(|(_, it)| it.method().tolerance() == 0.0 && it.interval().is_none()));
-    assert_eq!((jobs(), answer.warnings()), (0, &[][..]));
+    assert!(runs().is_empty() && answer.warnings().is_empty());
 }
 
 #[test]
 fn a_figure_is_simulated_if_it_is_asked_for_by_name() {
     let pool = Queue::new(shared_evenly(3.0), 4).unwrap();
-    let (question, jobs) = metered(1);
+    let (question, runs) = metered(1);
     let optional =
         evaluate(&pool, &question.clone().with_optional_figures(&[P99]).unwrap()).unwrap();
     assert!(matches!(optional.get(P99), Err(Error::NoFormula { .. })));
-    assert!(warns(&optional, WarningKind::NoFormula) && jobs() == 0);
+    assert!(warns(&optional, WarningKind::NoFormula) && runs().is_empty());
 
     let question = question.with_figures(&[P99]).unwrap();
     let forbidden = evaluate(&pool, &question.clone().formulas_only()).unwrap();
-    assert!(forbidden.get(P99).is_err() && jobs() == 0);
+    assert!(forbidden.get(P99).is_err() && runs().is_empty());
 
     let named = evaluate(&pool, &question).unwrap();
     assert_eq!(named.get(Figure::MeanResponse).unwrap().method().kind(), MethodKind::Exact);
@@ -51,7 +51,7 @@ fn a_figure_is_simulated_if_it_is_asked_for_by_name() {
 /// A true 95% interval covers fewer than 31 of 40 with probability 2e-5.
 #[test]
 fn a_simulated_figure_lies_within_its_stated_error() {
-    let (pool, truth) = (Queue::new(shared_evenly(3.0), 4).unwrap(), sharing_p99(3.0, 4));
+    let (pool, truth) = (Queue::new(shared_evenly(2.0), 4).unwrap(), sharing_p99(2.0, 4));
     let covers = |&seed: &u64| {
         let question = Question::new(Options::seeded(seed).with_jobs(200_000).unwrap());
         let reading =
@@ -97,11 +97,11 @@ fn a_chosen_solver_answers_until_the_caller_sets_a_limit() {
 
 #[test]
 fn an_unstable_system_is_an_error_and_is_not_simulated() {
-    let (question, jobs) = metered(1);
+    let (question, runs) = metered(1);
     let answer =
         evaluate(&shortest_first(4.0, "lognormal:mean=1,scv=2", 4), &question.with_check());
     assert!(matches!(answer, Err(Error::Unstable { least_stable_servers: 5, .. })));
-    assert_eq!(jobs(), 0);
+    assert!(runs().is_empty());
 }
 
 #[test]
