@@ -254,8 +254,8 @@ fn a_check_agrees_and_fills_in_what_has_no_formula() {
     );
     assert_eq!(short(1), short(2));
     let unsolved =
-        "queue --population 6 --think-time 4 --service lognormal:mean=1,scv=2 --servers 2";
-    assert_refused(unsolved, 3, "--check");
+        "queue --arrival-rate 1 --service lognormal:mean=1,scv=2 --servers 2 --discipline srpt";
+    assert_refused(&format!("{unsolved} --check --formulas-only"), 3, "no formula");
     assert_eq!(
         json(&format!("{unsolved} --check --jobs 1e5"))["methods"]["mean_wait"]["kind"],
         "simulated"

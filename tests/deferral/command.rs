@@ -50,7 +50,7 @@ fn takes_a_level_or_a_target_for_misses() {
     let answer = json("defer --arrival-rate 5 --service 1 --laxity 2 --max-miss 0.2 --jobs 40000");
     assert_close(number(&answer, "policies.equal_service.level"), 2.0 / 3.0, 1e-12);
     assert!((0.35..0.6).contains(&number(&answer, "policies.least_laxity.level")));
-    assert!(answer["policies"]["least_laxity"]["miss_probability"].is_null());
+    assert_close(number(&answer, "policies.least_laxity.miss_probability"), 0.2, 0.05);
 }
 
 #[test]
@@ -67,7 +67,6 @@ fn refuses_bad_flags() {
     assert_refused(&format!("{STREAM} --level 1.5"), 2, "level");
     assert_refused(&format!("{STREAM} --level 0"), 2, "level is 0");
     assert_refused(&format!("{STREAM} --power -1"), 2, "power is -1");
-    assert_refused(&format!("{STREAM} --max-power 600"), 2, "--check");
     assert_refused(&format!("{STREAM} --max-power 400 --check"), 3, "above the mean capacity");
     assert_refused(&format!("{STREAM} --window 15min"), 2, "FILE");
     assert_refused("defer --arrival-rate 5 --service 1", 2, "--laxity");

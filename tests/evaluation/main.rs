@@ -4,6 +4,7 @@
 mod common;
 
 mod check;
+mod combinations;
 #[cfg(feature = "cli")]
 mod command;
 mod rule;

@@ -179,3 +179,20 @@ fn a_batch_without_a_formula_is_sized_by_simulation() {
         Err(Error::NoFormula { .. })
     ));
 }
+
+#[test]
+fn a_roster_without_a_formula_is_sized_by_simulation() {
+    use lindley::erlang::erlang_b;
+    use lindley::varying::Forecast;
+
+    // Intervals of 500 services are each near their steady state, where Erlang B holds for any law.
+    let beds = poisson(0.0, "lognormal:mean=1,scv=1").with_waiting_room(0);
+    let loads = [4.0, 11.0, 2.0, 7.0];
+    let forecast = Forecast::from_counts(beds, 500.0, &loads.map(|load| 500.0 * load)).unwrap();
+    let question = Question::new(Options::seeded(1).with_jobs(400_000).unwrap());
+    let (roster, answer) =
+        forecast.size_servers(&[Target::blocking_probability(0.043).unwrap()], &question).unwrap();
+    let least = |load| (1..).find(|&servers| erlang_b(servers, load).unwrap() <= 0.043).unwrap();
+    assert_eq!(roster.servers(), loads.map(least));
+    assert!(warns(&answer, WarningKind::Simulated));
+}

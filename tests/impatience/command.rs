@@ -31,7 +31,7 @@ fn solves_or_simulates_all_devices() {
         (&answer["best_queue_limit"], &answer["check"]["verdict"]),
         (&2.into(), &"agrees".into())
     );
-    assert_refused(&format!("{ALL} --risk 0.1 --learning 3"), 3, "no formula");
+    assert_refused(&format!("{ALL} --risk 0.1 --learning 3 --formulas-only"), 3, "no formula");
     let answer = json(&format!("{ALL} --risk 0.1 --learning 3 --check"));
     assert_eq!(answer["method"]["kind"], "simulated");
     assert!(text(&format!("{ALL} --queue-limit 5")).contains("0.6803"));

@@ -34,7 +34,7 @@ fn sizing_and_classes_are_reported() {
     let sized = json(&format!("{command} --max-response mean=1.5"));
     assert_eq!([number(&sized, "cost"), number(&sized, "stations.1.servers")], [7.0, 5.0]);
     assert_refused(&format!("{command} --max-response mean=0.9"), 3, "service times");
-    assert_refused(&format!("{command} --max-response p99=9"), 2, "mean");
+    assert_refused(&format!("{command} --max-response p99=9 --formulas-only"), 3, "no formula");
     assert_refused(&format!("{command} --arrival-rate 6"), 3, "s1");
     let (command, _folder) = network(CLASSES);
     let answer = json(&format!("{command} --population 24"));

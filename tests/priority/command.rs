@@ -101,8 +101,10 @@ fn a_mean_without_a_formula_is_simulated_with_no_word_of_a_check() {
 
 #[test]
 fn a_rough_estimate_of_a_wait_is_flagged() {
-    let answer = text("priority --class 80@0.1 --class 0.04@100 --servers 16 --jobs 400000");
-    assert!(answer.contains("class 0: the simulated mean wait is known only to lie"), "{answer}");
+    let answer =
+        json("priority --class 2@lognormal:mean=1,scv=9 --class 1@1 --servers 9 --jobs 1e6");
+    assert_eq!(answer["warning_kinds"][0], "imprecise", "{answer}");
+    assert!(answer["warnings"][0].to_string().contains("classes.0.mean_wait"));
 }
 
 #[test]

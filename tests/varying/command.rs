@@ -38,7 +38,7 @@ fn burst_adds_servers_after_a_delay_and_refuses_what_it_cannot_solve() {
     assert_refused("burst --stage 15 --service 1 --servers 2", 2, "120/s@90s");
     assert_refused("burst --stage 15@5 --service 1", 2, "--servers");
     let fixed = "burst --stage 3@5 --service det:mean=1 --servers 2";
-    assert_refused(fixed, 3, "--check");
+    assert_refused(&format!("{fixed} --formulas-only"), 3, "no formula");
     assert_eq!(json(&format!("{fixed} --check"))["method"]["kind"], "simulated");
 }
 
