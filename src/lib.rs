@@ -40,6 +40,20 @@
 //! # Ok::<(), lindley::Error>(())
 //! ```
 //!
+//! # And where no formula reaches?
+//!
+//! [`evaluate`](evaluate()) gives any figure of any system, by simulation where need be, and sizing
+//! is built on it.
+//!
+//! ```
+//! use lindley::{Dist, Question, Target, Workload};
+//!
+//! let load = Workload::poisson(3.6, Dist::lognormal(1.0, 2.0)?)?.with_discipline("ps".parse()?);
+//! let (pool, _) = load.size_servers(&[Target::response_quantile(0.99, 15.1)?], &Question::seeded(1))?;
+//! assert_eq!(pool.servers(), Some(5));
+//! # Ok::<(), lindley::Error>(())
+//! ```
+//!
 //! # What would my own log have needed?
 //!
 //! ```
@@ -101,8 +115,8 @@
 //! - Formulas for correlated arrivals, but for the fit in [`trace`]. Replay the log instead.
 //! - `no_std`.
 //!
-//! Where a model is valid and no formula gives a figure, the answer is [`Error::NoFormula`] and
-//! never a substitute. The simulator can estimate it.
+//! Where a model is valid and no formula gives a figure, `solve` answers [`Error::NoFormula`] and
+//! never a substitute.
 
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]

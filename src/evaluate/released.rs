@@ -158,7 +158,9 @@ pub fn servers_for(
     targets: &[&[Target]],
     options: &Options,
 ) -> Result<u64> {
-    Ok(load.size_servers(targets, &Question::new(options.clone()).without_headroom())?.0.servers())
+    let mut question = Question::new(options.clone()).without_headroom();
+    question.figures.clear();
+    Ok(load.size_servers(targets, &question)?.0.servers())
 }
 
 /// As [`Batch::servers_for`], by simulation alone.

@@ -15,7 +15,7 @@ use crate::warning::WarningKind;
 
 const DEFAULT_MAX_ERROR: f64 = 0.05;
 /// A run sees too few of the jobs that wait, or are turned away, where their share is under this.
-const RAREST_SEEN: f64 = 1e-6;
+pub(super) const RAREST_SEEN: f64 = 1e-6;
 /// A percentile or a share may have this multiple of the relative error of a mean: 3% by default.
 const TAIL_PRECISION: f64 = 2.5;
 /// A simulated figure that a caller relies on gets a warning if its error is more than this.

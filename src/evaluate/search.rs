@@ -76,8 +76,10 @@ impl<'a, X: Copy + PartialOrd> Search<'a, X> {
                 )?
             }
         };
-        // The search has decided this, and a second run could only differ by chance.
-        evaluation.meets_targets = Some(true);
+        if evaluation.meets_targets.replace(true) == Some(false) {
+            let message = "the run that gave these figures puts one past its target, which the search had found met";
+            evaluation.warn(WarningKind::CloseSizes, message);
+        }
         Ok(evaluation)
     }
 

@@ -7,6 +7,9 @@ use crate::method::{Method, MethodKind};
 use crate::queue::Target;
 use crate::simulate::{Estimate, Estimates, Goal, Standing};
 
+/// A run in which a target allows fewer jobs than this to fail cannot show that it is met.
+const LEAST_FAILURES: f64 = 30.0;
+
 /// How one figure lies beside its target.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Finding {
@@ -36,19 +39,29 @@ impl Trial {
         // Each target that the formulas leave undecided, with what they say of it, if anything.
         let (mut findings, mut undecided) = (Vec::new(), Vec::new());
         for (key, target) in rule::bounds(solution, &question.targets) {
+            let can_run =
+                question.simulates && target.risk().is_none_or(|risk| risk >= rule::RAREST_SEEN);
             match Finding::by_formula(&formulas, key, target) {
                 Ok(rough)
-                    if question.simulates
+                    if can_run
                         && rough.standing == Standing::Open
                         && rough.method.tolerance() > max_error =>
                 {
                     undecided.push((key, target, Ok(rough)));
                 }
                 Err(error)
-                    if question.simulates
-                        && (is_gap(&error) || matches!(error, Error::PastLimit { .. })) =>
+                    if can_run && (is_gap(&error) || matches!(error, Error::PastLimit { .. })) =>
                 {
                     undecided.push((key, target, Err(error)));
+                }
+                Err(error) if question.simulates && is_gap(&error) => {
+                    let quantity =
+                        format!("the share that may miss {target}, which no formula gives,");
+                    return Err(Error::past_limit(
+                        quantity,
+                        format_args!("{:.1e}", target.risk().unwrap_or(0.0)),
+                        "1e-6",
+                    ));
                 }
                 finding => findings.push(finding?),
             }
@@ -75,11 +88,6 @@ impl Trial {
                             if seen.standing == Standing::Open && rough.error < seen.error =>
                         {
                             rough
-                        }
-                        (Ok(seen), Err(beyond @ Error::PastLimit { .. }))
-                            if seen.standing == Standing::Open && seen.error.is_infinite() =>
-                        {
-                            return Err(beyond);
                         }
                         (Err(error), Ok(rough)) if !error.is_invalid_input() => rough,
                         (seen, _) => seen?,
@@ -122,6 +130,12 @@ impl Trial {
                 "the run was too short to reach a steady state; simulate more jobs"
             } else if !estimate.is_bounded_in_law() {
                 "service has infinite variance, so no run can bound a mean; set a target on a percentile"
+            } else if finding
+                .target
+                .risk()
+                .is_some_and(|risk| risk * estimate.trials() < LEAST_FAILURES)
+            {
+                "the run was too short to see a miss that is so rare; simulate more jobs"
             } else {
                 continue;
             };

@@ -87,6 +87,18 @@ impl Target {
         self.limit
     }
 
+    /// The share of jobs that may fail a target on a share or on a percentile.
+    pub(crate) fn risk(&self) -> Option<f64> {
+        match self.figure.over_all_jobs() {
+            Figure::BlockingProbability | Figure::WaitProbability | Figure::AbandonProbability => {
+                Some(self.limit)
+            }
+            Figure::ServiceLevel(_) => Some(1.0 - self.limit),
+            Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => Some(1.0 - p),
+            _ => None,
+        }
+    }
+
     /// The log of how far a solved queue is over the target: not positive if it is met.
     pub(crate) fn miss(&self, steady: &SteadyState) -> Result<f64> {
         match self.figure {

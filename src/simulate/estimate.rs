@@ -141,7 +141,7 @@ impl Estimate {
     }
 
     /// The jobs, or the time, that the figure is an average over.
-    pub(super) fn trials(&self) -> f64 {
+    pub(crate) fn trials(&self) -> f64 {
         match &self.spread {
             Spread::None => f64::INFINITY,
             Spread::Mean(mean) => mean.weight,

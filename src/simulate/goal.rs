@@ -115,15 +115,11 @@ impl Estimate {
 
     /// Rare events have wide intervals, but a tenth of the thousand that a limit allows is plain.
     fn is_far_under(&self, target: &Target) -> bool {
-        let share_at_limit = match target.figure().over_all_jobs() {
-            Figure::BlockingProbability | Figure::WaitProbability | Figure::AbandonProbability => {
-                target.limit()
-            }
-            Figure::ServiceLevel(_) => 1.0 - target.limit(),
-            Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => 1.0 - p,
-            Figure::MeanWait if self.is_bounded_in_law() => 1e-3,
-            _ => return false,
+        let share = match target.figure().over_all_jobs() {
+            Figure::MeanWait if self.is_bounded_in_law() => Some(1e-3),
+            _ => target.risk(),
         };
-        share_at_limit * self.trials() >= 1000.0 && target.miss_of(self.value()) < 0.1_f64.ln()
+        share.is_some_and(|share| share * self.trials() >= 1000.0)
+            && target.miss_of(self.value()) < 0.1_f64.ln()
     }
 }

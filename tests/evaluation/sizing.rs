@@ -196,3 +196,17 @@ fn a_roster_without_a_formula_is_sized_by_simulation() {
     assert_eq!(roster.servers(), loads.map(least));
     assert!(warns(&answer, WarningKind::Simulated));
 }
+
+#[test]
+fn a_miss_too_rare_for_a_run_to_see_is_not_taken_for_none() {
+    let load =
+        poisson(3.0, "det:mean=1").with_discipline("srpt".parse().unwrap()).with_waiting_room(2);
+    let size = |most: f64| {
+        let question = Question::new(Options::seeded(1).with_job_budget(300_000).unwrap());
+        load.size_servers(&[Target::blocking_probability(most).unwrap()], &question)
+            .map(|it| it.0.servers())
+    };
+    assert!(size(1e-2).is_ok());
+    assert!(matches!(size(1e-5), Err(Error::NoAnswer { .. })), "{:?}", size(1e-5));
+    assert!(matches!(size(1e-9), Err(Error::PastLimit { .. })), "{:?}", size(1e-9));
+}
