@@ -89,7 +89,9 @@ pub(super) fn run_steady<P: Paths>(
     // Milliseconds of work, without which an easy main figure would leave the quantiles unknown.
     let least_measured = plan.default_budget / 1000 / paths;
     let mut wanted = if is_settled && !matches!(options.length, Length::Exactly(_)) {
-        round.max(least_measured).min(left)
+        // A target that is far off is decided by less than a verdict needs.
+        let first = if options.goal.targets.is_empty() { round } else { round / BATCHES as u64 };
+        first.max(least_measured).min(left)
     } else {
         left
     };

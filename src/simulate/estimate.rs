@@ -185,7 +185,16 @@ impl Estimate {
 
     /// The interval that misses the truth with probability `miss`.
     pub(crate) fn bounds(&self, miss: f64) -> (f64, f64) {
-        let level = || Level::new(miss, self.paths);
+        self.bounds_at(|| Level::new(miss, self.paths))
+    }
+
+    /// The same, with Student's lower end even where a few paths carry the sum. Such paths hide
+    /// large values and not small ones, so this end errs low, and shows early that a figure is high.
+    pub(super) fn bounds_from_below(&self, miss: f64) -> (f64, f64) {
+        self.bounds_at(|| Level { trusts_low_end: true, ..Level::new(miss, self.paths) })
+    }
+
+    fn bounds_at(&self, level: impl Fn() -> Level) -> (f64, f64) {
         let widened = |high: f64| {
             if self.unseen.is_finite() {
                 high + self.unseen * self.value.abs()
@@ -246,6 +255,7 @@ struct Level {
     /// What one unit of skewness adds to the critical value (Cornish and Fisher).
     per_skewness: f64,
     paths: f64,
+    trusts_low_end: bool,
 }
 
 impl Level {
@@ -255,7 +265,13 @@ impl Level {
         // statrs's quantile fails for many degrees of freedom; fewer only widen the interval.
         let student = StudentsT::new(0.0, 1.0, (paths - 1.0).min(1000.0))
             .map_or(f64::INFINITY, |law| -law.inverse_cdf(side));
-        Self { side, student, per_skewness: (2.0 * z * z + 1.0) / (6.0 * paths.sqrt()), paths }
+        Self {
+            side,
+            student,
+            per_skewness: (2.0 * z * z + 1.0) / (6.0 * paths.sqrt()),
+            paths,
+            trusts_low_end: false,
+        }
     }
 }
 
@@ -305,7 +321,8 @@ impl Mean {
         let floor = self.value * level.side;
         if self.value == 0.0 || error > 0.125 * self.value {
             // A few paths carry the whole sum, and say nothing of how large the next could be.
-            return (floor, f64::INFINITY);
+            let low = if level.trusts_low_end { floor.max(self.value - reach(0.0)) } else { floor };
+            return (low, f64::INFINITY);
         }
         // A sample hides skewness, so it is taken as at least that of a gamma law with this spread.
         let reach = reach(self.skewness.max(2.0 * self.deviation / self.value));

@@ -104,7 +104,7 @@ fn growth(estimate: &Estimate, precision: f64) -> f64 {
 
 impl Estimate {
     pub(crate) fn standing(&self, target: &Target) -> Standing {
-        match Standing::of(target, self.bounds(DOUBT)) {
+        match Standing::of(target, self.bounds_from_below(DOUBT)) {
             Standing::Missed => Standing::Missed,
             // A run that has not settled leans toward meeting a target, so only a miss stands.
             _ if !self.is_settled() => Standing::Open,

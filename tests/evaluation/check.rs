@@ -25,3 +25,16 @@ fn a_formula_that_is_far_off_disagrees_whatever_error_it_states() {
     let lenient = cross_check(&textbook, &options.with_tolerance(error).unwrap()).unwrap();
     assert_ne!(lenient.verdict(), Verdict::Disagrees, "{lenient}");
 }
+
+#[test]
+fn a_schedule_has_simulated_percentiles_of_the_wait() {
+    use lindley::varying::{Schedule, Stage};
+
+    let stages = [Stage::new(4.0, 5.0).unwrap(), Stage::new(1.0, 3.0).unwrap()];
+    let burst = Schedule::new(&stages, "1".parse().unwrap(), 2).unwrap();
+    let options = Options::seeded(1).with_figures(&[Figure::WaitQuantile(0.9)]).unwrap();
+    let report = cross_check(&burst, &options.with_jobs(3_000_000).unwrap()).unwrap();
+    for name in ["stages.0.wait_p90", "stages.1.wait_p90"] {
+        assert_eq!(report.get(name).unwrap().verdict(), Verdict::Agrees, "{report}");
+    }
+}

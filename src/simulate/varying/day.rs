@@ -1,6 +1,6 @@
 //! One pool through a run of pieces, with the totals of each interval or instant.
 
-use super::rows::{MOST_JOBS, Row};
+use super::rows::{MOST_JOBS, MOST_PROBES, Row};
 use crate::dist::Dist;
 use crate::error::Result;
 use crate::require;
@@ -127,6 +127,9 @@ impl Counter<'_> {
         open.is_waiting = false;
         let row = &mut self.rows[open.row as usize];
         row.wait += job.waited;
+        if job.is_probe && row.probes.len() < MOST_PROBES {
+            row.probes.push(job.waited);
+        }
         match outcome {
             Outcome::Blocked => row.blocked += 1.0,
             Outcome::Abandoned => {

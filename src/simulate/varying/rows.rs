@@ -6,6 +6,7 @@ use crate::queue::{Figure, Room};
 use crate::require;
 use crate::simulate::driver;
 use crate::simulate::engine::Rules;
+use crate::simulate::histogram::Histogram;
 use crate::simulate::sampler::Stream;
 use crate::simulate::{Estimate, Estimates, Options};
 
@@ -14,6 +15,8 @@ const DEFAULT_BUDGET: u64 = 100_000_000;
 pub(super) const MOST_JOBS: u64 = 50_000_000;
 /// The most rows of totals kept over all runs.
 const MOST_ROWS: u64 = 1_000_000;
+
+pub(super) const MOST_PROBES: usize = 512;
 
 /// The totals of an interval, or of the instant at the end of a stage.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +29,8 @@ pub(super) struct Row {
     pub(super) abandoned_wait: f64,
     pub(super) response: f64,
     pub(super) in_time: Vec<f64>,
+    /// The waits of the first [`MOST_PROBES`] probes, for their percentiles.
+    pub(super) probes: Vec<f64>,
     /// The time watched, and the time that it held of servers, busy servers and waiting jobs.
     time: f64,
     pub(super) servers: f64,
@@ -79,6 +84,20 @@ pub(super) fn estimate_of(figure: Figure, parts: impl Iterator<Item = (f64, f64)
         _ if figure.is_mean_time() => Estimate::ratio(parts),
         _ => Estimate::share(parts),
     }
+}
+
+/// The `p` quantile of the waits of a row's probes, which are of about `scale`.
+pub(super) fn wait_quantile(runs: &[Vec<Row>], row: usize, p: f64, scale: f64) -> Estimate {
+    let waits = || runs.iter().flat_map(|rows| &rows[row].probes);
+    if waits().filter(|wait| wait.is_infinite()).count() as f64 > (1.0 - p) * waits().count() as f64
+    {
+        return Estimate::certain(f64::INFINITY);
+    }
+    let mut groups = vec![Histogram::around(scale); runs.len().min(driver::PATHS)];
+    for (at, rows) in runs.iter().enumerate() {
+        rows[row].probes.iter().for_each(|&wait| groups[at % driver::PATHS].record(wait));
+    }
+    Histogram::quantile(&groups, p)
 }
 
 /// The figures that a [`Row`] always gives, less the losses that the rules leave out.

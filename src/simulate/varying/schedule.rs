@@ -19,7 +19,8 @@ pub(crate) fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimat
     let Schedule { stages: _, service, servers: _, patience, backlog, startup_delay: _ } = schedule;
     let rules = Rules { patience: patience.as_ref().map(Sampler::new), ..Rules::new(0) };
     let withins = rows::withins(Vec::new(), options);
-    let figures = rows::figures(&withins, &rules);
+    let mut figures = rows::figures(&withins, &rules);
+    figures.extend(options.figures.iter().filter(|it| matches!(it, Figure::WaitQuantile(_))));
     let setting = Setting::new(service, rules, withins);
     let is_drained =
         |path: &Path<Counter>| path.stations()[0].present() <= path.stations()[0].servers();
@@ -50,8 +51,12 @@ pub(crate) fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimat
     if let Some(mut stream) = streams(!options.seed).next().filter(|_| jobs < 1e7) {
         jobs = jobs.max(run(&mut setting.day(ends.len() + 1, &mut stream))? as f64);
     }
-    let read = |runs: &[Vec<Row>], row: usize, figure: Figure| {
-        rows::estimate_of(figure, runs.iter().map(|rows| rows[row].parts(figure, &setting.withins)))
+    let read = |runs: &[Vec<Row>], row: usize, figure: Figure| match figure {
+        Figure::WaitQuantile(p) => rows::wait_quantile(runs, row, p, service.mean()),
+        _ => rows::estimate_of(
+            figure,
+            runs.iter().map(|rows| rows[row].parts(figure, &setting.withins)),
+        ),
     };
     let size = (&setting, jobs, ends.len() + 1);
     let experiment = |day: &mut Day, _: &mut Stream| run(day).map(drop);
