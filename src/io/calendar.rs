@@ -8,8 +8,12 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::{DateTimeParser, Pieces};
 use jiff::tz::Offset;
 
+use super::{Pattern, pattern};
+
 pub(super) const SECOND: i64 = 1_000_000_000;
 pub(super) const DAY: i64 = 86_400 * SECOND;
+static HOUR_ALONE: Pattern = Pattern::new(|| pattern(r"(?i)\d+ *[ap]\.?m"));
+static WORD: Pattern = Pattern::new(|| pattern(r"\d+|[^\d\s[:punct:]]+"));
 
 /// A date, a time of day, or both.
 #[derive(Debug, Clone, Copy)]
@@ -54,14 +58,14 @@ fn other_form(text: &str) -> Option<Parts> {
         false => Cow::Borrowed(text),
     };
     let number_before = |end: usize| text[..end].trim_end_matches(char::is_numeric).len();
-    let mut numbers = text.match_indices(':').map(|(colon, _)| (number_before(colon), colon));
-    let start = match (leading_digits(&text), numbers.find(|it| it.0 == 0 || it.1 - it.0 <= 2)) {
-        (compact @ (6 | 8..), _) => compact.min(8),
+    let mut hours = text.match_indices(':').map(|(colon, _)| (number_before(colon), colon));
+    let is_hour =
+        |&(at, end): &(_, _)| at == 0 || end - at <= 2 && !text[..at].ends_with(['-', '/']);
+    let first = text.find(|c: char| c.is_ascii_digit())?;
+    let start = match (leading_digits(&text[first..]), hours.find(is_hour)) {
+        (compact @ (6 | 8..), _) => first + compact.min(8),
         (_, Some((hour, _))) => hour,
-        _ if text.trim_end_matches('.').ends_with(['m', 'M']) => {
-            number_before(text.rfind(|c: char| c.is_ascii_digit())? + 1)
-        }
-        _ => text.len(),
+        _ => HOUR_ALONE.find(&text).map_or(text.len(), |hour| hour.start()),
     };
     if start == text.len() {
         return Some((Some(date(&text)?), None, None));
@@ -116,10 +120,10 @@ fn date(text: &str) -> Option<WrittenDate> {
 
 fn date_in_every_order(text: &str) -> Option<WrittenDate> {
     const NAME: usize = 0;
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|it| !["", "at"].contains(it));
+    let words = WORD.find_iter(text).map(|word| word.as_str()).filter(|&word| word != "at");
     let in_short = |word| if str::eq_ignore_ascii_case(word, "sept") { "sep" } else { word };
     let words = Vec::from_iter(words.map(in_short));
-    let has_weekday = words.len() == 4 && leading_digits(words[0]) == NAME;
+    let has_weekday = matches!(words.len(), 2 | 4) && leading_digits(words[0]) == NAME;
     let words = &words[usize::from(has_weekday)..];
     let formats = match Vec::from_iter(words.iter().map(|word| leading_digits(word)))[..] {
         [8] | [4, 1 | 2, 1 | 2] => ["%Y %m %d"; 3],

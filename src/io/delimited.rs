@@ -16,7 +16,7 @@ use crate::error::Result;
 pub(super) const NO_SEPARATOR: u8 = b'\n';
 const NOT_CLOSED: &str = "a double quote opens a cell here and is not closed before the next row";
 const MAY_SWALLOW_ROWS: Doubt =
-    ("a cell in double quotes runs over lines that may be rows", "if they are, delete the quotes");
+    &("a cell in double quotes runs over lines that may be rows", "if they are, delete the quotes");
 
 pub(super) struct Delimited<'a> {
     lines: Lines<'a>,
@@ -124,7 +124,7 @@ impl<'a> Delimited<'a> {
             if is_closed && (!is_quoted || input[..read - 1].trim_ascii_end().ends_with(b"\"")) {
                 break;
             } else if is_closed && opening.is_none() {
-                record.flaw = Some("a cell goes on after its closing double quote".to_owned());
+                record.flaw = Some("a cell goes on after its closing double quote".into());
                 break;
             } else if self.separator == b' ' && record.is_comment() && opening.is_none() {
                 self.parser.reset();

@@ -21,7 +21,7 @@ pub(super) fn parse(cell: Cell<'_>, marks: Marks, unit: Option<f64>) -> Result<f
         Ok(number) => number * unit.unwrap_or(1.0),
         Err(fault @ Fault::Ambiguous(_)) => return Err(fault),
         Err(_) if cell.text.starts_with('-') => -1.0,
-        Err(_) if cell.text.contains(':') => with_colons(cell.text, unit)?,
+        Err(_) if cell.text.contains(':') => with_colons(cell.text.trim_start_matches('+'), unit)?,
         Err(fault) if Marks::Unknown.number(cell).is_ok() => return Err(fault),
         Err(_) => with_units(cell.text, marks)?,
     };
@@ -43,6 +43,7 @@ fn with_colons(text: &str, unit: Option<f64>) -> Result<f64, Fault> {
     };
     let is_known = ["", "-", ".", "d", "day", "days"].contains(&mark.trim_matches([' ', ',']));
     // Digits past the nanosecond are dropped.
+    let clock = clock.trim_end_matches('.');
     let clock = clock.find(['.', ',']).and_then(|point| clock.get(..point + 10)).unwrap_or(clock);
     let (hours, factor) = match (clock.matches(':').count(), unit) {
         _ if !is_known => return Err(NOT_A_DURATION),

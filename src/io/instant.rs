@@ -154,9 +154,9 @@ fn midnight_of(day: Option<i64>) -> i128 {
 /// Without its century, a date is only known by its length, and from 2020 on.
 fn is_compact_date(century: &str, text: &str) -> bool {
     let is_likely = century.is_empty() || text.len() >= 10 && text.starts_with('2');
-    let days = calendar::parse(&[century, text].concat()).and_then(|it| it.date?.days[0]);
-    let is_recent = days.is_some_and(|days| EPOCH_SECONDS.contains(&(days as f64 * 86_400.0)));
-    is_likely && is_recent && leading_digits(text) == text.len() && century.len() + text.len() >= 8
+    let days = || calendar::parse(&[century, text].concat())?.date?.days[0];
+    let is_recent = |days: i64| EPOCH_SECONDS.contains(&(days as f64 * 86_400.0));
+    is_likely && leading_digits(text) == text.len().max(8) && days().is_some_and(is_recent)
 }
 
 pub(super) fn date_in(cell: Cell<'_>) -> Option<WrittenDate> {

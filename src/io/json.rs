@@ -44,7 +44,8 @@ impl Keys {
         {
             let from = (0..error.column()).rev().find(|&at| object.is_char_boundary(at));
             let rest = quoted(&object[from.unwrap_or(0)..]);
-            record.flaw = Some(format!("the line is not a JSON object: it goes wrong at {rest}"));
+            let flaw = format!("the line is not a JSON object: it goes wrong at {rest}");
+            record.flaw = Some(flaw.into());
         }
         Ok(has_line)
     }

@@ -60,6 +60,12 @@ pub use table::{ReadSummary, Table};
 use crate::error::Error;
 use crate::warning::{Warning, WarningKind};
 
+type Pattern = std::sync::LazyLock<regex_lite::Regex>;
+
+fn pattern(text: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(text).expect("the pattern is valid")
+}
+
 #[cold]
 fn file_error(path: &str, line: Option<u64>, problem: impl ToString) -> Error {
     Error::File { path: path.to_owned(), line, column: None, problem: problem.to_string() }

@@ -14,21 +14,10 @@ use crate::network::{Class, Network, Station};
 use crate::units::{self, quoted};
 
 const MOST_BYTES: u64 = 16 << 20;
-const TOP_KEYS: &[&str] =
-    &["version", "arrival_rate", "population", "think_time", "station", "class"];
-const STATION_KEYS: &[&str] = &[
-    "name",
-    "service",
-    "servers",
-    "discipline",
-    "arrival_rate",
-    "interarrival",
-    "routes",
-    "visits",
-    "cost",
-    "fixed",
-];
-const CLASS_KEYS: &[&str] = &["name", "population", "think_time", "visits", "service"];
+const TOP_KEYS: &str = "version, arrival_rate, population, think_time, station, class";
+const STATION_KEYS: &str =
+    "name, service, servers, discipline, arrival_rate, interarrival, routes, visits, cost, fixed";
+const CLASS_KEYS: &str = "name, population, think_time, visits, service";
 
 /// Reads a network from a TOML file of up to 16 MiB, or from standard input for `-`. The format
 /// is that of [`parse_network`]; a file of samples is looked for beside this one.
@@ -110,23 +99,17 @@ impl File<'_> {
         // A later version may have other keys, so this comes first.
         top.read("version", |text| match text {
             "1" => Ok(()),
-            _ => Err(Error::invalid(
-                "it",
-                quoted(text),
-                "1, the only version that this release reads",
-            )),
+            _ => Err(unlike(text, "1, the only version that this release reads")),
         })?;
         top.require_known(TOP_KEYS)?;
-        let stations =
-            top.sections("station")?.iter().map(Section::station).collect::<Result<Vec<_>>>()?;
-        let classes =
-            top.sections("class")?.iter().map(Section::class).collect::<Result<Vec<_>>>()?;
+        let stations = top.sections("station", Section::station)?;
+        let classes = top.sections("class", Section::class)?;
         if stations.is_empty() {
             return Err(self.error(None, "there is no [[station]]"));
         }
         top.require_at_most_one(&["arrival_rate", "population", "class"])?;
-        let (rate, users) =
-            (top.read("arrival_rate", units::parse_rate)?, top.read("population", count)?);
+        let rate = top.read("arrival_rate", units::parse_rate)?;
+        let users = top.read("population", count)?;
         let think_time = top.read("think_time", units::parse_time)?;
         if let (Some(value), None) = (top.table.get("think_time"), users) {
             return Err(top.error(value, "think_time needs a population beside it"));
@@ -137,8 +120,12 @@ impl File<'_> {
             _ if classes.is_empty() => Network::open(&stations),
             _ => Network::closed_classes(&classes, &stations),
         };
-        network
-            .map_err(|error| if error.is_invalid_input() { self.error(None, error) } else { error })
+        network.map_err(|error| self.place(None, "", error))
+    }
+
+    /// Gives bad input its line and a title. A limit stays what it is.
+    fn place(&self, offset: Option<usize>, title: &str, error: Error) -> Error {
+        if error.is_invalid_input() { self.error(offset, format!("{title}{error}")) } else { error }
     }
 
     fn error(&self, offset: Option<usize>, problem: impl Display) -> Error {
@@ -150,13 +137,9 @@ impl File<'_> {
     }
 
     fn law(&self, text: &str) -> Result<Dist> {
-        match text.split_once("file=").filter(|(head, _)| head.trim_start().starts_with("samples"))
-        {
-            Some((head, rest)) => {
-                parse_law(&format!("{head}file={}", self.folder.join(rest.trim_start()).display()))
-            }
-            None => parse_law(text),
-        }
+        let file = text.split_once("file=").filter(|it| it.0.trim_start().starts_with("samples"));
+        let Some((head, rest)) = file else { return parse_law(text) };
+        parse_law(&format!("{head}file={}", self.folder.join(rest.trim_start()).display()))
     }
 }
 
@@ -169,15 +152,13 @@ impl<'a> Section<'a> {
         let service = self.required("service", |text| self.file.law(text))?;
         let servers = self.read("servers", |text| match text {
             "infinite" | "inf" => Ok(None),
-            _ => count(text)
-                .map(Some)
-                .map_err(|_| Error::invalid("it", quoted(text), "a whole number or \"infinite\"")),
+            _ => count(text).map(Some).or(Err(unlike(text, "a whole number or \"infinite\""))),
         })?;
         let station = match servers.unwrap_or(Some(1)) {
             Some(servers) => Station::new(&name, service, servers),
             None => Station::infinite_servers(&name, service),
         };
-        let mut station = station.map_err(|error| self.place(self.start, error))?;
+        let mut station = station.map_err(|error| self.place(error))?;
         for (key, value) in self.table.iter() {
             let key = key.get_ref().as_ref();
             station = match key {
@@ -192,11 +173,9 @@ impl<'a> Section<'a> {
                     ("cost", _) => station.with_cost(number(text)?),
                     ("discipline", "fcfs") | ("fixed", "false") => Ok(station),
                     ("discipline", "ps") => Ok(station.with_processor_sharing()),
-                    ("discipline", _) => {
-                        Err(Error::invalid("it", quoted(text), "\"fcfs\" or \"ps\""))
-                    }
+                    ("discipline", _) => Err(unlike(text, "\"fcfs\" or \"ps\"")),
                     (_, "true") => Ok(station.with_fixed_servers()),
-                    _ => Err(Error::invalid("it", quoted(text), "true or false")),
+                    _ => Err(unlike(text, "true or false")),
                 })?,
             };
         }
@@ -205,59 +184,39 @@ impl<'a> Section<'a> {
 
     fn class(&self) -> Result<Class> {
         self.require_known(CLASS_KEYS)?;
-        let (name, users) = (
-            self.required("name", |text| Ok(text.to_owned()))?,
-            self.required("population", count)?,
-        );
+        let name = self.required("name", |text| Ok(text.to_owned()))?;
+        let users = self.required("population", count)?;
         let think_time = self.read("think_time", units::parse_time)?.unwrap_or(0.0);
-        let class =
-            Class::new(&name, users, think_time).map_err(|error| self.place(self.start, error))?;
-        let class = self
-            .by_station("visits", class, |class, at, text| class.with_visits(at, number(text)?))?;
-        self.by_station("service", class, |class, at, text| {
-            class.with_service(at, self.file.law(text)?)
-        })
+        let class = Class::new(&name, users, think_time).map_err(|error| self.place(error))?;
+        let class = self.by_station("visits", class, |it, at, n| it.with_visits(at, number(n)?))?;
+        self.by_station("service", class, |it, at, law| it.with_service(at, self.file.law(law)?))
     }
 
-    fn sections(&self, key: &str) -> Result<Vec<Section<'a>>> {
+    fn sections<T>(&self, key: &str, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<T>> {
         let Some(value) = self.table.get(key) else { return Ok(Vec::new()) };
-        let refuse = || {
-            self.error(
-                value,
-                format_args!("each {key} must stand under [[{key}]], with double brackets"),
-            )
-        };
+        let rule = format!("each {key} must stand under [[{key}]], with double brackets");
+        let refuse = || self.error(value, &rule);
         let section = |(index, entry): (usize, &'a Value<'a>)| {
             let table = entry.get_ref().as_table().ok_or_else(refuse)?;
             let name = table.get("name").and_then(|name| name.get_ref().as_str());
             let title = format!("{key} {}: ", name.map_or((index + 1).to_string(), quoted));
-            Ok(Section { file: self.file, table, start: entry.span().start, title })
+            read(&Section { file: self.file, table, start: entry.span().start, title })
         };
         value.get_ref().as_array().ok_or_else(refuse)?.iter().enumerate().map(section).collect()
     }
 
     /// Folds a table such as `{ web = 1, db = 4 }` into `target`.
-    fn by_station<T>(
-        &self,
-        key: &str,
-        target: T,
-        add: impl Fn(T, &str, &str) -> Result<T>,
-    ) -> Result<T> {
+    fn by_station<T, F>(&self, key: &str, target: T, add: F) -> Result<T>
+    where
+        F: Fn(T, &str, &str) -> Result<T>,
+    {
         let Some(value) = self.table.get(key) else { return Ok(target) };
-        let rule = || {
-            self.error(
-                value,
-                format_args!("{key} must be a table by station, as in {key} = {{ db = 0.5 }}"),
-            )
-        };
-        value.get_ref().as_table().ok_or_else(rule)?.iter().try_fold(
-            target,
-            |target, (name, value)| {
-                self.convert(&format!("{key}, {}", quoted(name.get_ref())), value, |text| {
-                    add(target, name.get_ref(), text)
-                })
-            },
-        )
+        let rule = format!("{key} must be a table by station, as in {key} = {{ db = 0.5 }}");
+        let table = value.get_ref().as_table().ok_or_else(|| self.error(value, rule))?;
+        table.iter().try_fold(target, |target, (name, value)| {
+            let entry = format!("{key}, {}", quoted(name.get_ref()));
+            self.convert(&entry, value, |text| add(target, name.get_ref(), text))
+        })
     }
 
     fn read<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
@@ -265,54 +224,38 @@ impl<'a> Section<'a> {
     }
 
     fn required<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        self.read(key, parse)?.ok_or_else(|| {
-            self.file.error(Some(self.start), format_args!("{}{key} is missing", self.title))
-        })
+        let problem = format!("{}{key} is missing", self.title);
+        self.read(key, parse)?.ok_or_else(|| self.file.error(Some(self.start), problem))
     }
 
     /// A number and the same number in quotes mean the same.
     fn convert<T>(
         &self,
         key: &str,
-        value: &Value,
+        at: &Value,
         parse: impl FnOnce(&str) -> Result<T>,
     ) -> Result<T> {
-        let text = match value.get_ref() {
+        let text = match at.get_ref() {
             DeValue::String(text) => text.to_string(),
             DeValue::Integer(whole) if whole.radix() == 10 => whole.as_str().to_owned(),
             DeValue::Float(float) => float.as_str().to_owned(),
             DeValue::Boolean(flag) => flag.to_string(),
-            _ => {
-                return Err(self.error(
-                    value,
-                    format_args!("{key} must be a decimal number or text in quotes"),
-                ));
-            }
+            _ => Err(self.error(at, format!("{key} must be a decimal number or text in quotes")))?,
         };
-        parse(&text).map_err(|error| {
-            if error.is_invalid_input() {
-                self.error(value, format_args!("{key}: {error}"))
-            } else {
-                error
-            }
-        })
+        let title = format!("{}{key}: ", self.title);
+        parse(&text).map_err(|error| self.file.place(Some(at.span().start), &title, error))
     }
 
-    fn require_known(&self, known: &[&str]) -> Result<()> {
-        let Some(key) = self.table.keys().find(|key| !known.contains(&key.get_ref().as_ref()))
-        else {
+    fn require_known(&self, known: &str) -> Result<()> {
+        let has = |keys: &str, key: &str| keys.split(", ").any(|it| it == key);
+        let Some(key) = self.table.keys().find(|it| !has(known, it.get_ref())) else {
             return Ok(());
         };
-        let is_misplaced = TOP_KEYS.contains(&key.get_ref().as_ref());
-        let advice = if is_misplaced {
-            "it belongs above the first table".into()
-        } else {
-            format!("the keys are {}", known.join(", "))
+        let advice = match has(TOP_KEYS, key.get_ref()) {
+            true => "it belongs above the first table".into(),
+            false => format!("the keys are {known}"),
         };
-        Err(self.file.error(
-            Some(key.span().start),
-            format_args!("{}unknown key {}; {advice}", self.title, quoted(key.get_ref())),
-        ))
+        Err(self.error(key, format_args!("unknown key {}; {advice}", quoted(key.get_ref()))))
     }
 
     fn require_at_most_one(&self, keys: &[&str]) -> Result<()> {
@@ -322,31 +265,27 @@ impl<'a> Section<'a> {
         })
     }
 
-    fn error(&self, value: &Value, problem: impl Display) -> Error {
-        self.file.error(Some(value.span().start), format_args!("{}{problem}", self.title))
+    fn error<T>(&self, at: &Spanned<T>, problem: impl Display) -> Error {
+        self.file.error(Some(at.span().start), format_args!("{}{problem}", self.title))
     }
 
-    /// Gives bad input its line. A limit stays what it is.
-    fn place(&self, offset: usize, error: Error) -> Error {
-        if error.is_invalid_input() {
-            self.file.error(Some(offset), format_args!("{}{error}", self.title))
-        } else {
-            error
-        }
+    fn place(&self, error: Error) -> Error {
+        self.file.place(Some(self.start), &self.title, error)
     }
 }
 
+fn unlike(text: &str, rule: &str) -> Error {
+    Error::invalid("it", quoted(text), rule)
+}
+
 fn number(text: &str) -> Result<f64> {
-    text.trim().parse().map_err(|_| Error::invalid("it", quoted(text), "a number"))
+    text.trim().parse().map_err(|_| unlike(text, "a number"))
 }
 
 /// A whole number, also as `1e4` or `8.0`. `1.000` is a thousand in much of the world.
 fn count(text: &str) -> Result<u64> {
     let is_whole = |value: &f64| value.fract() == 0.0 && *value >= 0.0 && !text.ends_with(".000");
-    (text
-        .trim()
-        .parse()
-        .ok()
-        .or_else(|| number(text).ok().filter(is_whole).map(|value| value as u64)))
-    .ok_or_else(|| Error::invalid("it", quoted(text), "a whole number that is not negative"))
+    let written = || number(text).ok().filter(is_whole).map(|value| value as u64);
+    let count = text.trim().parse().ok().or_else(written);
+    count.ok_or_else(|| unlike(text, "a whole number that is not negative"))
 }

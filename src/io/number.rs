@@ -1,13 +1,13 @@
 //! Numbers with either decimal mark, and with their thousands grouped.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use unicode_normalization::UnicodeNormalization;
 
-use super::Fault;
+use super::calendar::leading_digits;
 use super::options::DecimalMark;
 use super::record::Cell;
+use super::{Fault, Pattern, pattern};
 
 const NOT_A_NUMBER: Fault = Fault::Bad("is not a number");
 /// Digits and marks as East Asian keyboards type them.
@@ -15,9 +15,8 @@ const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
 /// What groups thousands under either decimal mark.
 const GROUPING: &str = " '’\u{a0}\u{202f}\u{2009}";
 /// A number that starts a value, as in `1.200/1,5h` or `mean=2,5min,scv=2`, but not in `p99.9`.
-static NUMBER_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"(?:^|[=/;]|[[:alpha:]%],)\s*(\d(?:(?:[.,{GROUPING}]|[eE][+-]?)?\d)*)");
-    Regex::new(&pattern).expect("the pattern is valid")
+static NUMBER_IN_TEXT: Pattern = Pattern::new(|| {
+    pattern(&format!(r"(?:^|[=/;]|[[:alpha:]%],)\s*(\d(?:(?:[.,{GROUPING}]|[eE][+-]?)?\d)*)"))
 });
 const TWO_READINGS: Fault = Fault::Ambiguous(
     "is ambiguous, as its mark may start a fraction or group thousands; \
@@ -86,11 +85,8 @@ impl Marks {
     /// The number as Rust writes it, with all its digits.
     pub(super) fn plain<'a>(self, cell: Cell<'a>) -> Result<Cow<'a, str>, Fault> {
         if !cell.text.is_ascii() && cell.text.contains(|c| FULL_WIDTH.contains(&c)) {
-            let narrow = |c: char| {
-                if FULL_WIDTH.contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c }
-            };
-            let text: String = cell.text.chars().map(narrow).collect();
-            return Ok(Cow::Owned(self.plain(Cell::plain(&text))?.into_owned()));
+            let narrow = String::from_iter(cell.text.nfkc());
+            return Ok(Cow::Owned(self.plain(Cell::plain(&narrow))?.into_owned()));
         }
         let read = |mark| with_point(cell.text, mark);
         if cell.is_typed || cell.text.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -115,36 +111,25 @@ impl Marks {
 
 /// The text with a point for `mark` and without grouping, if it is a number under that mark.
 fn with_point(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
-    let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let (decimal, other) = if mark == DecimalMark::Point { (b'.', ',') } else { (b',', '.') };
     let unsigned = text.strip_prefix(['-', '+', '−']).unwrap_or(text);
-    let (mantissa, exponent) =
-        unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
-    let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
-    let has_exponent = !exponent.is_empty();
-    if whole.is_empty() && fraction.is_empty()
-        || !is_digits(fraction)
-        || has_exponent && exponent[1..].parse::<i32>().is_err()
-    {
+    let end = unsigned.bytes().position(|byte| [decimal, b'e', b'E', b':'].contains(&byte));
+    let (whole, rest) = unsigned.split_at(end.unwrap_or(unsigned.len()));
+    let fraction = rest.strip_prefix(char::from(decimal)).unwrap_or(rest);
+    let (fraction, exponent) = fraction.split_at(leading_digits(fraction));
+    let is_exponent = || exponent.starts_with(['e', 'E']) && exponent[1..].parse::<i32>().is_ok();
+    if whole.is_empty() && fraction.is_empty() || !(exponent.is_empty() || is_exponent()) {
         return None;
-    }
-    if is_digits(whole) {
-        if text.is_ascii() && (mark == DecimalMark::Point || whole.len() == mantissa.len()) {
-            return Some(Cow::Borrowed(text));
-        }
-    } else {
-        let is_grouping = |c| c == other || GROUPING.contains(c);
-        let mut groups = whole.split(whole.chars().find(|&c| is_grouping(c))?);
-        let first = groups.next()?;
-        let starts_well =
-            (1..=3).contains(&first.len()) && is_digits(first) && !first.starts_with('0');
-        if has_exponent || !starts_well || !groups.all(|group| group.len() == 3 && is_digits(group))
-        {
-            return None;
-        }
+    } else if !is_digits(whole) {
+        let mut groups = whole.split(whole.chars().find(|&c| c == other || GROUPING.contains(c))?);
+        groups.next().filter(|it| matches!(it.len(), 1..=3) && is_digits(it) && *it >= "1")?;
+        (exponent.is_empty() && groups.all(|it| it.len() == 3 && is_digits(it))).then_some(())?;
+    } else if text.is_ascii() && !rest.starts_with(',') {
+        return Some(Cow::Borrowed(text));
     }
     let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
     let whole: String = whole.chars().filter(char::is_ascii_digit).collect();
     let point = if fraction.is_empty() { "" } else { "." };
-    Some(Cow::Owned(format!("{sign}{whole}{point}{fraction}{exponent}")))
+    Some(Cow::Owned([sign, &whole, point, fraction, exponent].concat()))
 }

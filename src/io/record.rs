@@ -8,17 +8,11 @@ pub(super) const MOST_COLUMNS: usize = 16_384;
 pub(super) struct Record {
     pub(super) line: u64,
     /// Why the row cannot be split into cells.
-    pub(super) flaw: Option<String>,
+    pub(super) flaw: Option<Box<str>>,
     pub(super) doubt: Option<Doubt>,
     text: String,
-    spans: Vec<Span>,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Span {
-    start: usize,
-    end: usize,
-    is_typed: bool,
+    /// Where each cell starts and ends in the text, and whether it is typed.
+    spans: Vec<(usize, usize, bool)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,16 +43,14 @@ impl Record {
         let start = self.text.len();
         let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
         self.text.push_str(cell.text.trim_matches(is_padding));
-        if index >= self.spans.len() {
-            self.spans.resize(index + 1, Span::default());
-        }
-        self.spans[index] = Span { start, end: self.text.len(), is_typed: cell.is_typed };
+        self.spans.resize(self.spans.len().max(index + 1), (0, 0, false));
+        self.spans[index] = (start, self.text.len(), cell.is_typed);
     }
 
     /// Empty past the row's end.
     pub(super) fn cell(&self, index: usize) -> Cell<'_> {
-        let span = self.spans.get(index).copied().unwrap_or_default();
-        Cell { text: &self.text[span.start..span.end], is_typed: span.is_typed }
+        let (start, end, is_typed) = self.spans.get(index).copied().unwrap_or_default();
+        Cell { text: &self.text[start..end], is_typed }
     }
 
     pub(super) fn text(&self, index: usize) -> &str {
@@ -71,7 +63,7 @@ impl Record {
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn width(&self) -> usize {
-        self.spans.iter().rposition(|span| span.start < span.end).map_or(0, |last| last + 1)
+        self.spans.iter().rposition(|span| span.0 < span.1).map_or(0, |last| last + 1)
     }
 
     pub(super) fn filled(&self) -> impl Iterator<Item = &str> {
@@ -88,6 +80,6 @@ impl Record {
     }
 
     pub(super) fn bytes_held(&self) -> usize {
-        size_of::<Self>() + self.text.len() + self.spans.len() * size_of::<Span>()
+        size_of::<Self>() + self.text.len() + size_of_val(&self.spans[..])
     }
 }

@@ -13,11 +13,11 @@ use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, 
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
-const PAST_MIDNIGHT: Doubt = (
+const PAST_MIDNIGHT: Doubt = &(
     "the times have no date and fall back",
     "they are all taken as one day's, so if they run past midnight, give their dates using `with_date_column`",
 );
-const NEXT_DAY: Doubt = (
+const NEXT_DAY: Doubt = &(
     "an end is taken to be on the day after its start",
     "if it stands for none, filter the row out",
 );

@@ -7,9 +7,9 @@ use crate::units::quoted;
 use crate::warning::{WarningKind, Warnings};
 
 /// What may be wrong with a row that is read all the same, and what to do about it.
-pub(super) type Doubt = (&'static str, &'static str);
+pub(super) type Doubt = &'static (&'static str, &'static str);
 
-const STRAY_TIME: Doubt = (
+const STRAY_TIME: Doubt = &(
     "a time lies half a year or more from the rest",
     "if it is a slip or a placeholder, as 1970 often is, correct it or delete the row",
 );

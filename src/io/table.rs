@@ -24,7 +24,7 @@ use crate::warning::{Warning, WarningKind, Warnings};
 const BYTES_AHEAD: usize = 8 << 20;
 const MOST_BYTES: u64 = 16 << 30;
 const MOST_ROWS: u64 = 100_000_000;
-const SHORT_ROW: Doubt = (
+const SHORT_ROW: Doubt = &(
     "a row has fewer cells than the table has columns",
     "the last ones are taken to be missing, so if others are, mark their places",
 );
@@ -247,7 +247,7 @@ impl<'a> Table<'a> {
         }
         let (line, problem) = match self.ahead.front() {
             _ if !self.header.names.is_empty() => return Ok(()),
-            Some(Record { line, flaw: Some(flaw), .. }) => (Some(*line), flaw.as_str()),
+            Some(Record { line, flaw: Some(flaw), .. }) => (Some(*line), &**flaw),
             Some(_) => (None, "has no header in its first 200 lines"),
             None => (None, "is empty"),
         };
@@ -309,7 +309,7 @@ impl<'a> Table<'a> {
                 return Ok(Some(TOTALS.to_owned()));
             }
         }
-        Ok(record.flaw.clone())
+        Ok(record.flaw.as_deref().map(str::to_owned))
     }
 }
 

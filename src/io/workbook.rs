@@ -19,8 +19,8 @@ use crate::units::quoted;
 pub(super) const MOST_FILE_BYTES: u64 = 256 << 20;
 /// For the unpacked parts, and again for a sheet's cells in memory.
 const MOST_UNPACKED_BYTES: u64 = 1 << 30;
-pub(super) const HIDDEN: Doubt = ("a hidden row is read", "`with_filter` leaves rows out");
-const ALL_ZERO: Doubt = (
+pub(super) const HIDDEN: Doubt = &("a hidden row is read", "`with_filter` leaves rows out");
+const ALL_ZERO: Doubt = &(
     "a column's formulas all give 0, as if never calculated, from the one",
     "open the workbook in a spreadsheet and save it",
 );

@@ -40,3 +40,17 @@ fn an_error_gives_the_line_and_names_a_setting_of_the_library() {
     assert_refused(read("time,calls\n8:00,1\n", &timed), &["`with_interval`"]);
     assert_refused(read("calls\n1\n", &ForecastColumns::new("calls")), &["length of an interval"]);
 }
+
+#[test]
+fn counts_whose_points_may_group_thousands_are_named() {
+    let warnings = |counts: [&str; 2]| {
+        let file = format!("time,calls\n8:00,{}\n8:30,{}\n", counts[0], counts[1]);
+        read(&file, &ForecastColumns::new("calls").with_time("time"))
+            .unwrap()
+            .summary()
+            .warnings()
+            .concat()
+    };
+    assert!(warnings(["1.204", "1.350"]).contains("line 2 is read as 1.204"));
+    assert_eq!(warnings(["1.204", "1.35"]), "");
+}

@@ -135,3 +135,20 @@ fn the_seed_picks_the_spread() {
     assert_eq!(duration(""), duration("--seed 1"));
     assert_ne!(duration("--seed 1"), duration("--seed 2"));
 }
+
+#[test]
+fn service_comes_from_an_end_column_and_messages_name_flags() {
+    let (start, _folder) =
+        trace("at,began,ended\n8:00:00,8:00:10,8:03:10\n8:01:00,8:03:10,8:05:10\n");
+    let mean = |flags: &str| number(&json(&format!("{start} {flags}")), "mean_service");
+    assert_eq!(mean("--start-column began --end-column ended"), 150.0);
+    assert_eq!(mean("--end-column ended"), 220.0);
+    assert_refused(
+        &format!("{start} --start-column began --service-column ended"),
+        2,
+        "--start-column",
+    );
+
+    let (start, _folder) = trace("at,took\n03/04/2025,1\n");
+    assert_refused(&format!("{start} --service-column took"), 2, "--date-order dmy");
+}

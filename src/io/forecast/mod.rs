@@ -6,6 +6,7 @@ mod sequence;
 use std::fmt::Display;
 use std::path::Path;
 
+use super::number::Marks;
 use super::{
     DurationColumn, ReadOptions, ReadSummary, Row, Table, TimeForm, ambiguous, file_error, shown,
 };
@@ -83,6 +84,7 @@ struct Entry {
     start: f64,
     form: TimeForm,
     count: f64,
+    has_point: bool,
     mean_service: Option<f64>,
     scheduled: f64,
 }
@@ -187,6 +189,8 @@ impl ForecastColumns {
                     (entries.len() + 1).to_string(),
                 ),
             };
+            let cell = row.record.cell(count.index);
+            let has_point = !cell.is_typed && cell.text.contains('.');
             let count = amount(&count)?;
             let has_service = count > 0.0 && !services.is_empty();
             let mean_service =
@@ -201,11 +205,19 @@ impl ForecastColumns {
                 start,
                 form,
                 count,
+                has_point,
                 mean_service,
                 scheduled,
             });
             Forecast::require_room_for(entries.len())
         })?;
+        // With three digits after every point, nothing in the file shows what the point is.
+        let is_open = |it: &&Entry| count.marks == Marks::PointUnlessComma && it.has_point;
+        summary.warnings.extend(entries.iter().find(is_open).map(|Entry { line, count, .. }| {
+            ambiguous(format_args!(
+                "the count on line {line} is read as {count}; if its point groups thousands, give `with_decimal_mark` comma"
+            ))
+        }));
         if let Some(sequence) = sequence {
             summary
                 .warnings
