@@ -63,16 +63,26 @@ impl Histogram {
     /// bucket edges, so it holds for a law with atoms too.
     pub(super) fn quantile<'a>(paths: impl IntoIterator<Item = &'a Self>, p: f64) -> Estimate {
         let paths: Vec<&Self> = paths.into_iter().collect();
-        let total = |path: &&Self| path.counts.iter().map(|&count| f64::from(count)).sum::<f64>();
+        let mut totals = vec![0_u64; BUCKETS];
+        for path in &paths {
+            totals.iter_mut().zip(&path.counts).for_each(|(sum, &count)| *sum += u64::from(count));
+        }
+        let (risk, jobs) = (1.0 - p, totals.iter().sum::<u64>() as f64);
+        // Far from the quantile the tail decides nothing, and an edge left out only widens.
+        let (mut first, mut left) = (0, jobs);
+        while first + 1 < BUCKETS && left - totals[first] as f64 >= 8.0 * risk * jobs {
+            left -= totals[first] as f64;
+            first += 1;
+        }
+        let sum = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>() as f64;
         let mut beyond: Vec<(f64, f64)> =
-            paths.iter().map(total).map(|jobs| (jobs, jobs)).collect();
-        let (risk, jobs) = (1.0 - p, beyond.iter().map(|path| path.1).sum::<f64>());
-        let (mut value, mut tails, mut left) = (0.0, Vec::new(), jobs);
-        for index in 0..BUCKETS {
-            let here: f64 = paths.iter().map(|path| f64::from(path.counts[index])).sum();
-            if here == 0.0 {
-                continue;
+            paths.iter().map(|path| (sum(&path.counts[first..]), sum(&path.counts))).collect();
+        let (mut value, mut tails) = (0.0, Vec::new());
+        for index in (first..BUCKETS).filter(|&index| totals[index] > 0) {
+            if left <= 0.03 * risk * jobs {
+                break;
             }
+            let here = totals[index] as f64;
             let buckets = paths[0].buckets;
             let (from, to) = (
                 if index == 0 { 0.0 } else { buckets.upper_edge(index - 1) },
@@ -81,17 +91,14 @@ impl Histogram {
             if left > risk * jobs && index > 0 {
                 value = from + (to - from) * ((left - risk * jobs) / here).clamp(1e-6, 1.0);
             }
-            // Far from the quantile the tail decides nothing, and an edge left out only widens.
-            let is_near = left - here < 8.0 * risk * jobs && left > 0.03 * risk * jobs;
-            if is_near && index > 0 && tails.last().is_none_or(|last: &(f64, Share)| last.0 < from)
-            {
+            if index > 0 && tails.last().is_none_or(|last: &(f64, Share)| last.0 < from) {
                 tails.push((from, Share::of(&beyond)));
             }
             for (count, path) in beyond.iter_mut().zip(&paths) {
                 count.0 -= f64::from(path.counts[index]);
             }
             left -= here;
-            if is_near && index + 1 < BUCKETS {
+            if index + 1 < BUCKETS {
                 tails.push((if index == 0 { 0.0 } else { to }, Share::of(&beyond)));
             }
         }

@@ -57,6 +57,11 @@ pub(super) fn paths_for(crowd: f64) -> (usize, u64) {
     (paths, MOST_PRESENT / paths as u64)
 }
 
+/// Whether a fast path, which keeps every server in a tree, is worth it for about this many jobs.
+pub(super) fn fits_a_tree(servers: u64, crowd: f64) -> bool {
+    servers <= 1 << 20 && servers as f64 <= 1000.0 + 4.0 * crowd
+}
+
 /// Paths that gather a tally for each class.
 pub(super) trait Tallied: Paths {
     /// One for each path.

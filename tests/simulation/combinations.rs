@@ -1,6 +1,7 @@
 //! Features together on the event engine. Each check has a false-alarm rate of 1e-6.
 
 use lindley::network::{Network, Station};
+use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
 use lindley::queue::Discipline;
 use lindley::simulate::{Options, Outcome, SampledJob, Verdict, estimate, sample_jobs};
 use lindley::varying::{Forecast, Roster};
@@ -112,6 +113,23 @@ fn bursts_and_groups_match_their_chains_on_the_fast_paths_and_off_them() {
                 &[("mean_wait", wait)],
             );
         }
+    }
+}
+
+#[test]
+fn classes_have_cobhams_waits_on_the_fast_path_and_off_it() {
+    // The mean residual work is (0.3 · 1 + 0.2 · 8) / 2, and the loads down to each class are 0.3 and 0.7.
+    let classes = [(0.3, law("det:mean=1")), (0.0, law("5")), (0.2, law("2"))];
+    let load = PriorityWorkload::new(&classes, Preemption::Never).unwrap();
+    let wanted = [
+        ("classes.0.mean_wait", 0.95 / 0.7),
+        ("classes.2.mean_wait", 0.95 / (0.7 * 0.3)),
+        ("classes.2.wait_probability", 0.7),
+        ("classes.2.utilization", 0.4),
+    ];
+    for load in [load.clone(), load.with_waiting_room(1 << 40)] {
+        let pool = PriorityQueue::new(load, 1).unwrap();
+        assert_estimates(&pool, &estimate(&pool, &options()).unwrap(), &wanted);
     }
 }
 

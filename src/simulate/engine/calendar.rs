@@ -17,7 +17,7 @@ struct Entry {
 /// Keys by index. An index that was never set, or was cleared, comes last. Equal keys come in any
 /// order, unless the calendar `BREAKS_TIES`.
 #[derive(Debug, Clone)]
-pub(super) struct Calendar<const BREAKS_TIES: bool = false> {
+pub(in crate::simulate) struct Calendar<const BREAKS_TIES: bool = false> {
     root: Entry,
     /// The children of n are at 2n and 2n + 1, and the second half are leaves. It is empty while
     /// only index 0 has been used, as for one station, which the root then serves alone.
@@ -27,21 +27,21 @@ pub(super) struct Calendar<const BREAKS_TIES: bool = false> {
 impl Calendar {
     /// The earliest time, which is infinite if none is set, and its index.
     #[inline(always)]
-    pub(super) fn earliest(&self) -> (f64, usize) {
+    pub(in crate::simulate) fn earliest(&self) -> (f64, usize) {
         let (key, index) = self.least();
         (f64::from_bits(key), index)
     }
 
     /// Times are not negative, so they have the order of their bits.
     #[inline(always)]
-    pub(super) fn schedule(&mut self, index: usize, time: f64) {
+    pub(in crate::simulate) fn schedule(&mut self, index: usize, time: f64) {
         self.replace(index, Entry { key: time.to_bits(), tag: index as u64 });
     }
 
-    /// Counts all times from `origin`, which none of them is before.
-    pub(super) fn rewind(&mut self, origin: f64) {
+    /// Counts all times from `origin`. Any that is before it becomes 0.
+    pub(in crate::simulate) fn rewind(&mut self, origin: f64) {
         for entry in self.nodes.iter_mut().chain([&mut self.root]) {
-            entry.key = (f64::from_bits(entry.key) - origin).to_bits();
+            entry.key = (f64::from_bits(entry.key).max(origin) - origin).to_bits();
         }
     }
 }
@@ -58,7 +58,7 @@ impl<const BREAKS_TIES: bool> Calendar<BREAKS_TIES> {
     const VACANT: Entry =
         Entry { key: if BREAKS_TIES { u64::MAX } else { f64::INFINITY.to_bits() }, tag: u64::MAX };
 
-    pub(super) fn new() -> Self {
+    pub(in crate::simulate) fn new() -> Self {
         Self { root: Self::VACANT, nodes: Vec::new() }
     }
 

@@ -25,7 +25,7 @@ mod station;
 
 use std::sync::Arc;
 
-use calendar::Calendar;
+pub(super) use calendar::Calendar;
 pub(super) use job::Job;
 use job::{Jobs, Ticket};
 pub(super) use routing::{Balancing, Route, Way};

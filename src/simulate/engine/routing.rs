@@ -80,6 +80,7 @@ impl Route {
     }
 
     /// The station after the one that has just served a job.
+    #[inline]
     pub(super) fn next(&self, job: &mut Job) -> Option<usize> {
         let at = usize::from(job.station);
         match &self.way {

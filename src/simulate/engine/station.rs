@@ -177,13 +177,15 @@ impl Station {
         self.present += u64::from(!job.is_probe);
         if in_service >= self.places {
             let rules = &self.rules;
-            let victim = (rules.preempts && !job.is_probe).then(|| {
+            let victim = if rules.preempts && !job.is_probe {
                 serve!(
                     self.replicas[replica].servers,
                     preempt(state.now, index, &mut state.jobs, rules)
                 )
-            });
-            let Some(victim) = victim.flatten() else {
+            } else {
+                None
+            };
+            let Some(victim) = victim else {
                 state.observer.queued(&state.jobs[index]);
                 self.enqueue(replica, index, Some(0.0), state);
                 self.refresh(replica, state);

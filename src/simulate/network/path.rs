@@ -103,12 +103,14 @@ impl Tallies {
     }
 
     /// Credits a station with the time since its jobs last changed, and changes them.
+    #[inline]
     fn add_present(&mut self, at: usize, change: i64) {
         let (jobs, since) = self.present[at];
         self.stations[at].dwell(jobs, self.now - since);
         self.present[at] = (jobs.saturating_add_signed(change), self.now);
     }
 
+    #[inline]
     fn passage(&mut self, index: usize) -> &mut (f64, f64) {
         if index >= self.passages.len() {
             self.passages.resize(index + 1, (0.0, 0.0));
@@ -118,14 +120,17 @@ impl Tallies {
 }
 
 impl Observer for Tallies {
+    #[inline]
     fn pass(&mut self, span: f64, _: &[Station]) {
         self.now += span;
     }
 
+    #[inline]
     fn entered(&mut self, job: &Job) {
         self.add_present(job.station.into(), 1);
     }
 
+    #[inline]
     fn left(&mut self, job: &Job, outcome: Outcome) {
         self.add_present(job.station.into(), -1);
         self.stations[usize::from(job.station)].record(outcome, job.waited, job.served);
@@ -133,6 +138,7 @@ impl Observer for Tallies {
         *passage = (passage.0 + job.waited, passage.1 + job.served);
     }
 
+    #[inline]
     fn exited(&mut self, index: usize, job: &Job) {
         let (wait, service) = std::mem::take(self.passage(index));
         let class = self.classes.get_mut(usize::from(job.class));

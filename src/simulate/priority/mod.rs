@@ -15,8 +15,10 @@
 //! ```
 
 pub(crate) mod batch;
+mod heads;
 
 pub use batch::estimate_batch;
+use heads::Heads;
 
 pub use crate::evaluate::released::{batch_servers_for, cross_check_batch, servers_for};
 
@@ -54,8 +56,7 @@ pub(crate) fn estimate(queue: &PriorityQueue, options: &Options) -> Result<Estim
     let busy = load.offered_load().min(queue.servers as f64);
     let (paths, most_present) = pool::paths_for(busy + if is_crowded { rate * reach } else { 0.0 });
     let tallies = classes.iter().map(|class| Tally::new(&options.figures, class.service.mean()));
-    let observer = ByClass { tallies: tallies.collect(), is_slowed: false };
-    let paths = observer.paths(&model(queue, stable, most_present), paths, options.seed);
+    let tallies: Vec<Tally> = tallies.collect();
 
     let never_queued = queue.capacity() == Some(queue.servers);
     let never_waits = never_queued || load.patience().is_some_and(|law| law.mean() == 0.0);
@@ -89,12 +90,18 @@ pub(crate) fn estimate(queue: &PriorityQueue, options: &Options) -> Result<Estim
     let mut more = options.figures.clone();
     more.retain(|figure| !matches!(figure, Figure::StateProbability(_)));
     let parts: Vec<Part> = active.iter().map(|&index| Part::Class(index)).collect();
-    pool::measure(
-        paths,
-        (plan, options),
-        (&parts, &more, Key::new(Part::Class(lowest), main)),
-        read,
-    )
+    let figures = (&parts[..], &more[..], Key::new(Part::Class(lowest), main));
+    let PriorityWorkload { classes: all, preemption, room, patience, reach: _ } = load;
+    if (*preemption, *room, patience, stable)
+        == (Preemption::Never, Room::Unlimited, &None, all.len())
+        && pool::fits_a_tree(queue.servers, busy)
+    {
+        let heads = streams(options.seed).map(|it| Heads::new(all, queue.servers, &tallies, it));
+        return pool::measure(heads.take(paths).collect(), (plan, options), figures, read);
+    }
+    let model = model(queue, stable, most_present);
+    let paths = ByClass { tallies, is_slowed: false }.paths(&model, paths, options.seed);
+    pool::measure(paths, (plan, options), figures, read)
 }
 
 /// The first `stable` classes, and the backlog of the next.

@@ -30,7 +30,6 @@ const DEFAULT_BUDGET: u64 = 500_000_000;
 const EVENT_BUDGET: u64 = 150_000_000;
 /// Up to here keeping all servers sorted in lanes beats a tree.
 const MOST_SORTED_SERVERS: u64 = 64;
-const MOST_TREE_SERVERS: u64 = 1 << 20;
 /// Under least attained service, each event passes over all jobs present.
 const MOST_RANKED: u64 = 10_000;
 /// A sampled job is held until all that came before it have left.
@@ -49,7 +48,7 @@ pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     if let (Some(arrivals), &Servers::Identical(servers)) = (load.arrivals(), &queue.servers)
         && load.is_plain()
         && tally.states.is_empty()
-        && servers <= MOST_TREE_SERVERS.min((1000.0 + 4.0 * crowd) as u64)
+        && pool::fits_a_tree(servers, crowd)
     {
         let laws = (GapLaw::new(arrivals)?, Sampler::new(&load.service));
         return if servers <= MOST_SORTED_SERVERS {

@@ -121,6 +121,7 @@ struct Open {
 }
 
 impl Counter<'_> {
+    #[inline]
     fn count_wait(&mut self, job: &Job, outcome: Outcome) {
         let open = self.open.get_mut(job.ticket.index()).and_then(Option::as_mut);
         let Some(open) = open.filter(|open| open.is_waiting) else { return };
@@ -151,6 +152,7 @@ impl Counter<'_> {
 }
 
 impl Observer for Counter<'_> {
+    #[inline]
     fn pass(&mut self, span: f64, stations: &[Station]) {
         self.now += span;
         if let Some(row) = self.row {
@@ -158,6 +160,7 @@ impl Observer for Counter<'_> {
         }
     }
 
+    #[inline]
     fn entered(&mut self, job: &Job) {
         let (Some(row), index) = (self.row, job.ticket.index()) else { return };
         if index >= self.open.len() {
@@ -168,12 +171,14 @@ impl Observer for Counter<'_> {
         self.uncounted += 1;
     }
 
+    #[inline]
     fn queued(&mut self, _: &Job) {
         if let Some(row) = self.row.filter(|_| !self.is_interrupted) {
             self.rows[row].waited += 1.0;
         }
     }
 
+    #[inline]
     fn started(&mut self, job: &Job) {
         if job.is_probe {
             self.left(job, Outcome::Served);
@@ -182,6 +187,7 @@ impl Observer for Counter<'_> {
         }
     }
 
+    #[inline]
     fn left(&mut self, job: &Job, outcome: Outcome) {
         self.count_wait(job, outcome);
         if let Some(open) = self.open.get_mut(job.ticket.index()).and_then(Option::take) {
