@@ -20,8 +20,10 @@ fn workload(h: &mut Hostile) -> Result<PriorityWorkload> {
     }
     let load = PriorityWorkload::new(&classes, h.pick(&[Preemption::Never, Preemption::Resume]))?;
     let load = if h.pick(&[false, true]) { load.with_rough_estimates() } else { load };
-    match h.pick(&[0, 0, 1, 2]) {
+    match h.pick(&[0, 0, 1, 2, 3, 4]) {
         0 => Ok(load),
+        3 => Ok(load.with_patience(Dist::exponential(h.float(2.0))?)),
+        4 => Ok(load.with_patience(h.law(2.0)?)),
         1 => load.with_capacity(h.count(6)),
         _ => Ok(load.with_waiting_room(h.count(3))),
     }

@@ -127,6 +127,8 @@ fn shared_servers() {
         };
         let load =
             load.with_routing(h.pick(&[Routing::LeastLoaded, Routing::Balanced, Routing::Random]));
+        let load =
+            if h.pick(&[false, false, true]) { load.with_patience(law(h, 1.0)?) } else { load };
         let (targets, queue) = ([target(h)?], SharedQueue::new(load.clone(), h.count(3))?);
         let sizes = (load.servers_for(&targets).ok(), queue.arrival_rate_for(&targets).ok());
         let options = short_run()?;

@@ -166,6 +166,12 @@ fn ties_between_constant_times_hold_through_a_long_overload() {
     let load = workload("renewal:det:mean=0.1", "det:mean=0.7").with_waiting_room(2);
     let estimates = estimate(&Queue::new(load, 5).unwrap(), &options()).unwrap();
     assert_close(estimates.get(Figure::MeanWait).unwrap().value(), 0.28, 1e-3);
+
+    // Each job gives up just as the third after it arrives, which so finds a place.
+    let load = workload("renewal:det:mean=0.1", "det:mean=1000").with_waiting_room(3);
+    let queue = Queue::new(load.with_patience(law("det:mean=0.3")), 1).unwrap();
+    let mut jobs = sample_jobs(&queue, 1).unwrap().take(50_000).map(Result::unwrap);
+    assert!(jobs.all(|job| job.outcome() != Outcome::Blocked));
 }
 
 #[test]

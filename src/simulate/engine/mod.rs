@@ -234,7 +234,7 @@ impl<O: Observer> Path<O> {
             if let Some(index) = done {
                 self.depart(index, Outcome::Served);
             }
-        } else if deadline == next {
+        } else if deadline <= next * TIE {
             let station = usize::from(self.state.jobs[impatient].station);
             self.stations[station].renege(impatient, &mut self.state);
             self.depart(impatient, Outcome::Abandoned);
