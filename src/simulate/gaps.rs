@@ -118,7 +118,7 @@ pub(super) fn jobs_to_mix(arrivals: &Arrivals) -> f64 {
 }
 
 /// The gaps of one path.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Gaps {
     /// A Markovian process with the phase that it is in.
     between_groups: BetweenGroups<Box<Draws>, (Arc<Phases>, usize)>,

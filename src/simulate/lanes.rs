@@ -23,7 +23,7 @@ const MOST_PARTS: usize = 12;
 const ROWS: usize = 8;
 
 /// Independent draws from one law, made ahead in lanes. The n-th is the same however they are taken.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 #[repr(C, align(64))]
 pub(super) struct Draws {
     rows: [Row; ROWS],

@@ -175,6 +175,14 @@ fn ties_between_constant_times_hold_through_a_long_overload() {
 }
 
 #[test]
+fn the_jobs_of_a_hopelessly_overloaded_queue_can_be_sampled() {
+    let queue = Queue::new(workload("1e9", "det:mean=1"), 2).unwrap();
+    for (turn, job) in sample_jobs(&queue, 1).unwrap().take(5000).enumerate() {
+        assert!((job.unwrap().wait() - (turn / 2) as f64).abs() < 1e-4);
+    }
+}
+
+#[test]
 fn a_seed_gives_the_same_jobs_at_every_number_of_servers() {
     let load = workload(
         "mmpp:rates=5/20,durations=3/1,group-size=geometric:mean=2",

@@ -111,7 +111,7 @@ impl Job {
 }
 
 /// The jobs that are present, each at an index that stays the same until it exits.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Jobs {
     slots: Vec<Job>,
     unused: Vec<u32>,

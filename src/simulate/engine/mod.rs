@@ -88,7 +88,7 @@ pub(super) trait Observer {
 }
 
 /// What the stations of a path have in common.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct State<O> {
     now: f64,
     jobs: Jobs,
@@ -100,7 +100,7 @@ struct State<O> {
 }
 
 /// One sampled path of a model, from an empty system.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Path<O> {
     state: State<O>,
     sources: Vec<Source>,
@@ -166,9 +166,12 @@ impl<O: Observer> Path<O> {
         Ok(())
     }
 
-    /// Handles one event, with the clock set back in the same way.
-    pub(super) fn run_event(&mut self) -> Result<()> {
-        self.step::<true>(f64::INFINITY).map(drop)
+    /// Stops all arrivals, and gives the observer once every job has left.
+    pub(super) fn drain(mut self) -> Result<O> {
+        self.sources.iter_mut().for_each(Source::stop);
+        self.arrivals = Calendar::new();
+        self.run_jobs(1)?;
+        Ok(self.state.observer)
     }
 
     /// Runs until the time `end`, until `is_done`, or until nothing more will ever happen.

@@ -45,7 +45,7 @@ impl Timing {
 
 /// Gaps are drawn on a clock of the source's own, which `stretch` turns into time. A rate that
 /// changes, and users who return to thinking, only change the stretch.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Source {
     gaps: Gaps,
     sizes: Option<Draws>,
@@ -140,6 +140,11 @@ impl Source {
             self.gap_so_far += now - self.since;
         }
         (self.since, self.stretch) = (now, stretch);
+    }
+
+    /// Sends no more jobs.
+    pub(super) fn stop(&mut self) {
+        (self.users, self.stretch) = (None, f64::INFINITY);
     }
 
     /// Counts time from `origin`.

@@ -1,27 +1,26 @@
 //! The simulation of one [`Queue`]: on a fast path if it is plain, and otherwise event by event.
 
 mod block;
+mod sample;
 mod sorted_lanes;
 mod tournament;
 
-use std::collections::VecDeque;
-
+pub use sample::sample_jobs;
 use sorted_lanes::SortedLanes;
 use tournament::Tournament;
 
 use super::driver::{PATHS, Plan};
-use super::engine::{Job, Model, Observer, Path, Rules, Speeds, Timing, Traffic};
+use super::engine::{Model, Rules, Speeds, Timing, Traffic};
 use super::estimates::Named;
 use super::gaps::{GapLaw, jobs_to_mix};
 use super::lanes::LANES;
 use super::pool::{self, ByClass, Tallied};
 use super::sampler::{Sampler, streams};
 use super::tally::{Tally, unseen_share};
-use super::{Estimate, Estimates, Options, Outcome, SampledJob};
+use super::{Estimate, Estimates, Options};
 use crate::error::Result;
 use crate::key::Part;
 use crate::queue::{Discipline, Figure, Queue, Servers, Source};
-use crate::require;
 use crate::warning::WarningKind;
 
 /// For the fast paths, and for a pool that is slow to fill.
@@ -32,8 +31,6 @@ const EVENT_BUDGET: u64 = 150_000_000;
 const MOST_SORTED_SERVERS: u64 = 64;
 /// Under least attained service, each event passes over all jobs present.
 const MOST_RANKED: u64 = 10_000;
-/// A sampled job is held until all that came before it have left.
-const MOST_HELD: u64 = 2_000_000;
 
 /// The main figure is the mean wait, or the blocking where nobody waits.
 pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
@@ -103,71 +100,6 @@ fn crowd(queue: &Queue) -> f64 {
         servers + patient.unwrap_or(if load.joining.is_empty() { f64::INFINITY } else { 0.0 })
     };
     limits.into_iter().flatten().fold(wanted, f64::min)
-}
-
-/// The jobs of one sampled path from an empty system, in order of arrival and without end.
-///
-/// ```
-/// use lindley::recursion::lindley_waits;
-/// use lindley::{Dist, Queue, Workload, simulate};
-///
-/// let server = Queue::new(Workload::poisson(0.9, Dist::exponential(1.0)?)?, 1)?;
-/// let jobs = simulate::sample_jobs(&server, 1)?.take(100).collect::<Result<Vec<_>, _>>()?;
-/// for (job, wait) in jobs.iter().zip(lindley_waits(jobs.iter().map(|job| (job.gap(), job.service())))) {
-///     assert!((job.wait() - wait?).abs() < 1e-12);
-/// }
-/// # Ok::<(), lindley::Error>(())
-/// ```
-///
-/// The queue may be overloaded: an item is an error if 2 million more jobs arrive before it
-/// leaves. Without
-/// traffic there are no jobs.
-pub fn sample_jobs(
-    queue: &Queue,
-    seed: u64,
-) -> Result<impl Iterator<Item = Result<SampledJob>> + Send + use<>> {
-    let model =
-        (queue.workload.arrival_rate() > 0.0).then(|| model(queue, MOST_HELD)).transpose()?;
-    let paths = model.zip(streams(seed).next());
-    let path = paths.map(|(model, stream)| Path::new(&model, stream, InTurn::default()));
-    Ok(path.into_iter().flat_map(|mut path| {
-        std::iter::repeat_with(move || {
-            loop {
-                let InTurn { held, first } = path.observer_mut();
-                if let Some(&(_, Some(job))) = held.front() {
-                    held.pop_front();
-                    *first += 1;
-                    return Ok(job);
-                }
-                require::limit(
-                    "the number of jobs that overtake one",
-                    held.len() as u64,
-                    MOST_HELD,
-                )?;
-                path.run_event()?;
-            }
-        })
-    }))
-}
-
-/// Puts the jobs that leave back in order of arrival.
-#[derive(Debug, Default)]
-struct InTurn {
-    /// Each job's gap, and the job once it has left. The turn of the first is `first`.
-    held: VecDeque<(f64, Option<SampledJob>)>,
-    first: u64,
-}
-
-impl Observer for InTurn {
-    fn arrived(&mut self, gap: f64) {
-        self.held.push_back((gap, None));
-    }
-
-    fn left(&mut self, job: &Job, outcome: Outcome) {
-        let (gap, left) = &mut self.held[(job.ticket.turn() - self.first) as usize];
-        let service = if outcome == Outcome::Served { job.served } else { job.size };
-        *left = Some(SampledJob { gap: *gap, service, wait: job.waited, outcome });
-    }
 }
 
 /// Runs any engine on a queue, and reads the basic figures and those that `options` asks for.
