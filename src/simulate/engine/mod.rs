@@ -134,7 +134,7 @@ impl<O: Observer> Path<O> {
             visits: 0,
             rewound_at: 0,
         };
-        path.rewind_sources();
+        path.rewind_sources(0.0);
         path
     }
 
@@ -210,7 +210,7 @@ impl<O: Observer> Path<O> {
     pub(super) fn restart(&mut self, model: &Model) {
         let now = self.state.now;
         self.sources.iter_mut().for_each(|source| source.start_gap(now));
-        self.rewind_sources();
+        self.rewind_sources(now);
         self.stations = model.stations.iter().map(Station::new).collect();
         (self.state.jobs, self.state.deadlines) = (Jobs::default(), Calendar::new());
         (self.changes, self.arrived) = (Calendar::new(), 0);
@@ -332,13 +332,13 @@ impl<O: Observer> Path<O> {
         self.state.jobs.remove(index);
     }
 
-    /// Sets the clock back to 0: whenever the system is empty, so that a short service is not lost
+    /// Sets the clock back: whenever the system is empty, so that a short service is not lost
     /// in the rounding of a long gap, and otherwise now and then.
     #[inline(always)]
     fn rewind_if_due(&mut self) {
         let (since, present) = (self.visits - self.rewound_at, self.state.jobs.len() as u64);
         if present == 0 && (self.sources.len() <= 4 || since >= self.sources.len() as u64) {
-            self.rewind_sources();
+            self.rewind_sources(self.state.now);
         } else if since > JOBS_TO_REWIND + 16 * present {
             self.rewind_all();
         }
@@ -348,17 +348,20 @@ impl<O: Observer> Path<O> {
     fn rewind_all(&mut self) {
         let state = &mut self.state;
         let suspended: Vec<_> = self.stations.iter_mut().map(|it| it.suspend_all(state)).collect();
-        state.jobs.rewind(state.now);
-        state.deadlines.rewind(state.now);
-        self.rewind_sources();
+        // The times that are kept carry the rounding of the late clock, so it goes back only as far
+        // as `TIE` still covers that.
+        let origin = state.now * (63.0 / 64.0);
+        state.jobs.rewind(origin);
+        state.deadlines.rewind(origin);
+        self.rewind_sources(origin);
         for (index, (station, jobs)) in self.stations.iter_mut().zip(suspended).enumerate() {
             station.resume(jobs, &mut self.state);
             self.changes.schedule(index, station.next_event());
         }
     }
 
-    fn rewind_sources(&mut self) {
-        let origin = std::mem::take(&mut self.state.now);
+    fn rewind_sources(&mut self, origin: f64) {
+        self.state.now -= origin;
         for (index, source) in self.sources.iter_mut().enumerate() {
             source.rewind(origin);
             self.arrivals.schedule(index, source.next_arrival());
