@@ -208,7 +208,7 @@ fn gives_monthly_peaks_and_the_load_profile_on_the_logs_own_clock() {
         assert_eq!(shown(0), ["start", "immediate_kW", "exact_scheduling_kW"]);
         assert_eq!(shown(1), ["2024-01-31 22:00:00", "4", "1"]);
         assert_eq!(shown(4), ["2024-02-01 01:00:00", "2", "3"]);
-        assert_refused(&format!("{command} --load-profile {}", path.display()), 2, "log itself");
+        assert_refused(&format!("{command} --load-profile {}", path.display()), 2, "that is read");
     }
 }
 
