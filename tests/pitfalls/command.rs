@@ -173,6 +173,8 @@ fn a_number_in_an_error_has_its_unit() {
     // The 99th percentile of an exponential time is ln 100 of its mean.
     let slow = "size --arrival-rate 1/s --service 50ms --max-response p99=200ms";
     assert_refused(slow, 3, "≤ 200 ms is out of reach: the service time alone gives 230.3 ms");
+    let edge = text("offload --position 5 --service-rate 2 --risk 1/3 --local 1s --overhead 2s");
+    assert!(edge.contains("under 1.099 s"), "{edge}");
     let late = "priority --tasks 9 --service 1h --deadline 2h --probability 99%";
     assert_refused(
         late,

@@ -42,6 +42,10 @@ fn growth_by_half_crosses_the_cliff() {
             "1.4x - - unstable"
         ]
     );
+    let folder = tempfile::tempdir().unwrap();
+    let plot = folder.path().join("growth.svg");
+    text(&format!("{question} --plot {}", plot.display()));
+    assert!(std::fs::read_to_string(plot).unwrap().contains("unstable"));
     assert!(table.contains("At 1.4x: unstable") && table.contains("(exact)"), "{table}");
 }
 

@@ -149,7 +149,7 @@ fn to_table(range: &Range, columns: &[Column], answers: &[Outcome<Answer>]) -> A
     let title = titles.next().filter(|first| titles.all(|title| title == *first));
     let mut whole =
         Answer::new(title.map_or_else(|| format!("Sweep of --{}", range.name), Into::into));
-    let mut rows = vec![vec![Cell::from("")], vec![range.name.replace('-', " ").into()]];
+    let mut rows = vec![vec![Cell::from("")], vec![range.label().into()]];
     rows[0].extend(columns.iter().map(|it| it.part.as_str().into()));
     rows[1].extend(
         columns.iter().map(|it| it.key.replace("_probability", " prob.").replace('_', " ").into()),
@@ -231,9 +231,10 @@ fn status_word(answer: &Outcome<Answer>) -> &'static str {
     answer.as_ref().map_or_else(Failure::status_word, Answer::status_word)
 }
 
-/// A panel for each figure, with a curve for each part. A value without an answer has no point.
+/// A panel for each figure, with a curve for each part. Values without a figure are marked on the
+/// axis, so that a curve that ends at a cliff does not pass for the whole range.
 fn charts(range: &Range, columns: &[Column], is_chosen: bool) -> Vec<Chart> {
-    let input = range.name.replace('-', " ");
+    let input = range.label();
     let axis = match range.unit.as_str() {
         "" => input.clone(),
         "x" => format!("{input} (times the given)"),
@@ -250,7 +251,17 @@ fn charts(range: &Range, columns: &[Column], is_chosen: bool) -> Vec<Chart> {
         let name = parts[0].key.replace('_', " ");
         let title = format!("{name} against {input}");
         let chart = Chart::new(title, (&axis, Unit::Plain), (&name, unit));
-        Some(parts.iter().fold(chart, |chart, it| chart.with(Mark::Dotted, &it.part, curve(it))))
+        let chart =
+            parts.iter().fold(chart, |chart, it| chart.with(Mark::Dotted, &it.part, curve(it)));
+        let steps = range.points.iter().enumerate();
+        let lacking =
+            steps.filter(|(step, _)| parts.iter().any(|it| it.cells[*step].value.is_none()));
+        let lacking: Vec<_> = lacking.filter_map(|(_, at)| Some((at.number?, 0.0))).collect();
+        Some(chart.with(
+            Mark::Points,
+            if lacking.is_empty() { "" } else { "unstable, or no answer" },
+            lacking,
+        ))
     };
     let charts = columns.chunk_by(|a, b| a.key == b.key).filter_map(chart);
     charts.take(if is_chosen { usize::MAX } else { MOST_PANELS }).collect()

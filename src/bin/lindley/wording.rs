@@ -46,7 +46,10 @@ fn with_units(message: &str) -> String {
     let shown = |(at, word): (usize, &&str)| {
         unit = match words[..at] {
             [.., figure, "≤" | "≥"] => unit_of(figure),
-            [.., "finish", "in"] | [.., "duration", "of"] | [.., "window", "is"] => Unit::Time,
+            [.., "finish", "in"]
+            | [.., "latency", "under"]
+            | [.., "duration", "of"]
+            | [.., "window", "is"] => Unit::Time,
             [.., "with", "probability"] => Unit::Share,
             [.., "rate", "below"] | [.., "rate", "must", "be", "below"] => Unit::Rate,
             [.., "alone", "gives" | "give"] | [.., "task", "gives"] => unit,

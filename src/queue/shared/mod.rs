@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::sizing::listed;
 use super::{Methods, SteadyState, Target, Workload, require_complete, worst_miss};
 use crate::dist::Dist;
-use crate::error::{Error, Number, Result};
+use crate::error::{Error, Result, Rounded};
 use crate::method::Method;
 use crate::numeric::{roots, snap_to_whole};
 use crate::require;
@@ -290,7 +290,7 @@ impl SharedQueue {
             0.0 => {
                 let reason = format!(
                     "every rate below {} meets {}",
-                    Number(rate_at(0.0).max(full_rate)),
+                    Rounded(rate_at(0.0).max(full_rate)),
                     listed(targets)
                 );
                 Err(Error::no_answer("the greatest arrival rate", reason))

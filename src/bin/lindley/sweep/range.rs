@@ -89,6 +89,14 @@ impl Range {
         Ok(Self { name, unit, points, is_whole })
     }
 
+    /// What people call the input.
+    pub fn label(&self) -> String {
+        match (self.name.as_str(), self.unit.as_str()) {
+            ("class" | "stage", "x") => "arrival rates".into(),
+            (name, _) => name.replace(['-', '.'], " "),
+        }
+    }
+
     /// The flag's words at a point. A factor or a setting changes each value that the flag was given.
     pub fn settings(&self, line: &CommandLine, point: &Point) -> Outcome<Vec<Setting<'_>>> {
         let (flag, key) = self.name.split_once('.').unwrap_or((&self.name, ""));
