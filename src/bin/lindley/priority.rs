@@ -65,7 +65,7 @@ struct ClassTargets {
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     max_blocking: Option<f64>,
     /// The greatest share of admitted jobs that give up; repeats
-    #[arg(long, value_name = "[CLASS:]SHARE", requires = "patience", value_parser = |text: &str| of_class(text, values::share))]
+    #[arg(long, value_name = "[CLASS:]SHARE", value_parser = |text: &str| of_class(text, values::share))]
     max_abandon: Vec<(Option<usize>, f64)>,
 }
 
