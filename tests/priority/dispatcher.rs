@@ -213,3 +213,17 @@ fn the_autoscaler_reads_the_clock_of_the_dispatcher() {
         assert_close(scaler.arrival_rate(), 1.0, 1e-12);
     }
 }
+
+/// It must come to advise what one that starts at the true rate does.
+#[test]
+fn an_autoscaler_can_start_with_no_traffic() {
+    let targets: [&[Target]; 1] = [&[Target::mean_wait(1.0).unwrap()]];
+    let [idle, busy] = ["0@10", "1@10"].map(|classes| {
+        let mut scaler = Autoscaler::new(workload(classes, Never), &targets, 300.0).unwrap();
+        let first = scaler.arrival_rate();
+        let sizes =
+            (1..=200).map(|minute| scaler.observe(60.0 * f64::from(minute), 60, 0).unwrap());
+        (first, sizes.fold(0, |_, size| size))
+    });
+    assert_eq!((idle.0, idle.1), (0.0, busy.1));
+}

@@ -15,8 +15,9 @@ const FITTED_GOAL: f64 = 0.015;
 const FAST_GOAL: f64 = 0.05;
 /// The multiplications for all orders together at the default state limit: about half a second.
 pub(super) const MOST_WORK: f64 = 4e9;
-/// An exact answer may take this many times as much. The whole chain always has that to itself.
-const EXACT_WORK: f64 = 3.0;
+/// An exact answer may take this many times as much, and the whole chain always has that to itself.
+/// Large matrices run faster than their count says, but the many small ones of groups do not.
+const EXACT_WORK: f64 = 2.5;
 /// With more, the fits gain nothing on the rounding of the transform.
 const MOST_PHASES: u64 = 8;
 const MOST_GAP_PHASES: u64 = 10;
@@ -58,7 +59,7 @@ impl<'a> Ladder<'a> {
         let mut work = MOST_WORK * (model.state_limit() / 300.0).max(1.0).powi(3);
         work *= if is_fast {
             0.1
-        } else if goal == EXACT_GOAL {
+        } else if goal == EXACT_GOAL && model.traffic.mean_size == 1.0 {
             EXACT_WORK
         } else {
             1.0
@@ -179,8 +180,12 @@ impl<'a> Ladder<'a> {
             let Some(next) = self.next(order, axis) else { break };
             order = next;
             let is_whole = self.has_whole && self.model.is_whole(order);
-            let own =
-                if is_whole && self.goal == EXACT_GOAL { EXACT_WORK * MOST_WORK } else { 0.0 };
+            let is_alone = self.model.traffic.mean_size == 1.0;
+            let own = if is_whole && is_alone && self.goal == EXACT_GOAL {
+                EXACT_WORK * MOST_WORK
+            } else {
+                0.0
+            };
             let (cost, allowed) = (self.cost(order, axis), self.work.max(own));
             if cost > allowed {
                 break;

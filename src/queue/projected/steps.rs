@@ -108,11 +108,14 @@ impl History {
         let weighted = self.steps.iter().zip(self.axis.weights()).filter(|it| it.1 > 0.0);
         let error = weighted.map(|(step, weight)| weight * change(step)).reduce(f64::max);
         // Once the degree converges geometrically, the last step is mostly the error of the order
-        // before it. The root of the ratio leaves room for the next step to gain less.
+        // before it. A root of the ratio leaves room for the next step to gain less.
         let gain = match self.steps.first() {
-            Some(last) if self.axis == Axis::Degree && last.overall() < 1e-6 => {
-                self.ratio().unwrap_or(0.0).max(last.overall().powf(self.growth)).sqrt().max(0.03)
-            }
+            Some(last) if self.axis == Axis::Degree && last.overall() < 1e-6 => self
+                .ratio()
+                .unwrap_or(0.0)
+                .max(last.overall().powf(self.growth))
+                .powf(2.0 / 3.0)
+                .max(0.01),
             Some(_) | None => 1.0,
         };
         let runaway = self.runaway.as_ref().map_or(0.0, change);
