@@ -11,7 +11,7 @@ use lindley::{Error, Figure, Result};
 use random_pools::{SOURCES, certain_error, random_pool, simulated};
 
 const POOLS: u64 = 500;
-const JOBS: u64 = 3_000_000;
+const JOBS: u64 = 2_000_000;
 /// The error past which `evaluate` simulates.
 const USABLE: f64 = 0.05;
 

@@ -106,7 +106,7 @@ fn law(laws: &[&str], stream: &mut Stream) -> Result<Dist> {
 /// Estimates of the mean wait and of its p99.
 pub fn simulated(pool: &Queue, seed: u64, jobs: u64) -> Result<[Option<Estimate>; 2]> {
     let figures = [Figure::MeanWait, Figure::WaitQuantile(0.99)];
-    let options = Options::seeded(seed).with_jobs(jobs)?.with_threads(1)?.with_figures(&figures)?;
+    let options = Options::seeded(seed).with_jobs(jobs)?.with_figures(&figures)?;
     let estimates = simulate::estimate(pool, &options)?;
     Ok(figures.map(|figure| estimates.get(figure).ok().cloned()))
 }
