@@ -36,6 +36,8 @@ pub(super) enum Substitute {
 #[derive(Debug)]
 pub(super) struct Comparison {
     pub(super) step: Step,
+    /// The same for the pool with its room, under Poisson arrivals and exponential service.
+    pub(super) exponential: Option<Step>,
     /// The error in the share that give up which the other pool does not show.
     pub(super) in_abandonment: f64,
 }
@@ -261,12 +263,20 @@ impl Errors {
         let change =
             |step: &Step| step.change(&|it| tail_of(it, at)).max(0.5 * share * step.overall());
         let error = self.compared(&change) + self.substituted(&change) + share * self.unfitted.1;
+        // A room cuts the waits short, and the rates then bend their tail in another way.
+        let in_room = match &self.substitute {
+            Substitute::Rates(Some(compared)) => compared.exponential.as_ref(),
+            Substitute::Rates(None) | Substitute::NoRoom(_) | Substitute::None => None,
+        };
+        let in_room = in_room.map_or(0.0, |step| 1.5 * step.change_in(figure));
         let floor = self.unfitted.1.max(0.5 * mean);
         let missed = self.long_jobs.as_ref().map_or(0.0, |it| it.missed_tail(t) / risk);
         Some(match self.can_be_exact {
             true if error <= EXACT => error,
             true => error / slope,
-            false => (error.ln_1p() / slope).exp_m1().max(share * floor.min(1.0)) + missed,
+            false => {
+                (error.ln_1p() / slope).exp_m1().max(share * floor.min(1.0)).max(in_room) + missed
+            }
         })
     }
 }

@@ -7,10 +7,13 @@ use super::error::{self, Comparison, Substitute};
 use super::ladder::{Ladder, MOST_WORK};
 use super::model::{Model, Order, Summation, has_offered_wait};
 use super::rung::Rung;
+use super::scaling::Scaled;
 use super::steps::Step;
+use crate::arrivals::Arrivals;
+use crate::dist::Dist;
 use crate::numeric::quadrature;
-use crate::queue::patience::bends;
-use crate::queue::{Means, SteadyState};
+use crate::queue::patience::{self, bends};
+use crate::queue::{Means, Source, SteadyState, Workload};
 
 /// A room that turns away fewer jobs than this, for each that gives up, changes the waits by less
 /// than rates in place of the law of patience would.
@@ -56,7 +59,22 @@ fn compared(model: &Model<'_>, best: &Rung, work: f64) -> Option<Comparison> {
             .map_or(f64::INFINITY, |it| unlike * (it - gone).abs() / it.min(gone)),
         false => 0.0,
     };
-    Some(Comparison { step: Step { coarse, fine }, in_abandonment: 1.5 * in_abandonment })
+    let exponential = with_closed_form(model, order, work);
+    Some(Comparison {
+        step: Step { coarse, fine },
+        exponential,
+        in_abandonment: 1.5 * in_abandonment,
+    })
+}
+
+/// What the rates do to M/M/k+G with the same room, whose means they leave exact.
+fn with_closed_form(model: &Model<'_>, order: Order, work: f64) -> Option<Step> {
+    let (Scaled { servers, load, places, .. }, mean) = (model.pool, model.load.service.mean());
+    let source = Source::Open(Arrivals::poisson(load / mean).ok()?);
+    let load = Workload { source, service: Dist::exponential(mean).ok()?, ..model.load.clone() };
+    let by_length = Model::new(&load, servers, places).with_summation(Summation::Levels);
+    let coarse = by_length.solve(order, work).ok()?.steady;
+    Some(Step { coarse, fine: patience::solve(&load, servers, places).ok()? })
 }
 
 /// P(patience < offered wait).
