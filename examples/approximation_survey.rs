@@ -1,8 +1,8 @@
-//! Prints the table of measured error in `docs/projected-chain.md`, after each pool with a figure
+//! Prints a table of measured error like that in `docs/projected-chain.md`, after each pool with a figure
 //! outside its stated error. It takes some minutes.
 //!
 //! ```sh
-//! cargo run --release --example approximation_survey
+//! cargo run --release --features parallel --example approximation_survey
 //! ```
 
 mod random_pools;
