@@ -153,6 +153,10 @@ impl Log {
     /// # Ok::<(), lindley::Error>(())
     /// ```
     pub fn diagnosis(&self) -> Diagnosis {
+        self.diagnosis.get_or_init(|| self.diagnose()).clone()
+    }
+
+    fn diagnose(&self) -> Diagnosis {
         let is_short =
             self.jobs().len() < 100 || self.duration() <= LEAST_WINDOWS * self.mean_service();
         let coarse_clock = self.coarse_clock();

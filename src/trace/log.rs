@@ -1,7 +1,7 @@
 //! The jobs of a log, and its averages.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::dist::Dist;
 use crate::error::{Error, Result};
@@ -22,12 +22,20 @@ const MOST_RAW_SAMPLES: usize = 10_000;
 /// assert_eq!(log.replay(1)?.waits(), [0.0, 1.0, 4.0]);
 /// # Ok::<(), lindley::Error>(())
 /// ```
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Log {
     // Not `Arc<[_]>`, which would copy them all once more.
     jobs: Arc<Vec<(f64, f64)>>,
     mean_service: f64,
     service_scv: f64,
+    /// Kept, since it takes several passes over the jobs.
+    pub(super) diagnosis: OnceLock<super::Diagnosis>,
+}
+
+impl PartialEq for Log {
+    fn eq(&self, other: &Self) -> bool {
+        self.jobs == other.jobs
+    }
 }
 
 impl Log {
@@ -58,7 +66,7 @@ impl Log {
             jobs.sort_by(|one, other| one.0.total_cmp(&other.0));
         }
         let (mean_service, service_scv) = mean_and_scv(jobs.iter().map(|job| job.1));
-        Ok(Self { jobs: Arc::new(jobs), mean_service, service_scv })
+        Ok(Self { jobs: Arc::new(jobs), mean_service, service_scv, diagnosis: OnceLock::new() })
     }
 
     /// The `(arrival, service)` pairs, in order of arrival.

@@ -47,7 +47,10 @@ fn sizes_by_replay_and_says_why_the_formula_is_wrong() {
         warnings.contains("bursty") && warnings.contains("trust the replay's 10 servers"),
         "{warnings}"
     );
-    assert!(warnings.contains("2 servers this log has a wait p99 of 8.91 s"), "{warnings}");
+    assert!(
+        warnings.contains("2 servers this log has a wait p99 of 8.9 times the target"),
+        "{warnings}"
+    );
 
     assert_eq!(
         number(&json(&format!("{command} --scale 2 --scale-by copies")), "replay.servers"),

@@ -1,5 +1,7 @@
 //! A log: its replay, beside the formulas that are fitted to it.
 
+use std::sync::Arc;
+
 use super::pool::{self, Pool};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
@@ -38,7 +40,8 @@ impl Log {
         let unchecked = Question { checks: false, ..question.clone() }.formulas_only();
         let by_formula =
             |system: &dyn Model| rule::answer(system, &system.formulas(&[])?, &unchecked, None);
-        let replay = self.replay(servers.map_or_else(|| self.servers_for(&targets), Ok)?)?;
+        let replay =
+            Arc::new(self.replay(servers.map_or_else(|| self.servers_for(&targets), Ok)?)?);
         let replayed = by_formula(&Replayed(replay.clone()))?;
         let bursty = self.bursty_workload().and_then(|load| {
             let size = servers.map_or_else(|| load.servers_for(&targets), Ok)?;
@@ -185,7 +188,8 @@ impl Evaluation {
     }
 }
 
-struct Replayed(Replay);
+/// Shared, since a replay holds a wait for each job.
+struct Replayed(Arc<Replay>);
 
 impl Model for Replayed {
     fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
@@ -197,7 +201,7 @@ impl Model for Replayed {
     }
 }
 
-impl Solution for Solved<(), Replay> {
+impl Solution for Solved<(), Arc<Replay>> {
     fn keys(&self, measures: &[Measure]) -> Vec<Key> {
         keys_of(Part::Whole, &pool::queue_figures(measures, None)).collect()
     }
