@@ -16,7 +16,7 @@ use crate::warning::WarningKind;
 const DEFAULT_MAX_ERROR: f64 = 0.05;
 /// A run sees too few of the jobs that wait, or are turned away, where their share is under this.
 pub(super) const RAREST_SEEN: f64 = 1e-6;
-/// A percentile or a share may have this multiple of the relative error of a mean: 3% by default.
+/// A percentile, a share or a variance may have this multiple of the relative error of a mean: 3% by default.
 const TAIL_PRECISION: f64 = 2.5;
 /// A simulated figure that a caller relies on gets a warning if its error is more than this.
 const IMPRECISE: f64 = 0.1;
@@ -204,7 +204,8 @@ impl Needs {
                 )
             };
             for key in wanted().filter(|&key| is_mean(key) || is_named(key) || is_loss(key)) {
-                let multiple = if is_mean(key) { 1.0 } else { TAIL_PRECISION };
+                let is_variance = key.measure == deferral::Figure::Variance.into();
+                let multiple = if is_mean(key) && !is_variance { 1.0 } else { TAIL_PRECISION };
                 if !is_minor(key) {
                     precise.push((key, multiple));
                 }

@@ -38,7 +38,8 @@ impl<'a, X: Copy + PartialOrd> Search<'a, X> {
             |(_, trial): &&(X, Trial)| trial.run.is_some() && trial.tightest().is_some_and(is_open);
         self.has_enough |= self.trials.iter().filter(is_long).count() >= MOST_OPEN_RUNS;
         if self.has_enough {
-            let reason = "many sizes in a row are too near it for a simulation to tell";
+            let reason =
+                "run after run did not settle, or was too near it to tell; simulate more jobs";
             return Err(Error::no_answer(format_args!("the target {}", self.goal()), reason));
         }
         Ok(self.trial(x)?.map_or(f64::INFINITY, Trial::miss))
@@ -76,6 +77,10 @@ impl<'a, X: Copy + PartialOrd> Search<'a, X> {
                 )?
             }
         };
+        if self.trials.iter().any(|trial| trial.1.is_unproven) {
+            let message = "a busier system may meet the targets too, but its run did not settle; simulate more jobs";
+            evaluation.warn(WarningKind::Unsettled, message);
+        }
         if evaluation.meets_targets.replace(true) == Some(false) {
             let message = "the run that gave these figures puts one past its target, which the search had found met";
             evaluation.warn(WarningKind::CloseSizes, message);

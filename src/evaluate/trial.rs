@@ -29,6 +29,8 @@ pub(super) struct Trial {
     pub(super) formulas: Formulas,
     pub(super) run: Option<Estimates>,
     findings: Vec<Finding>,
+    /// Whether it counts as a miss only because its run did not settle.
+    pub(super) is_unproven: bool,
 }
 
 impl Trial {
@@ -96,7 +98,7 @@ impl Trial {
             }
             run = estimates.ok();
         }
-        let trial = Self { system, formulas, run, findings };
+        let mut trial = Self { system, formulas, run, findings, is_unproven: false };
         trial.require_evidence()?;
         Ok(trial)
     }
@@ -119,24 +121,24 @@ impl Trial {
         self.findings.iter().map(|it| it.method).reduce(Method::weaker)
     }
 
-    /// Refuses to pass a size on a run that cannot have shown a miss.
-    fn require_evidence(&self) -> Result<()> {
-        let simulated = self.findings.iter().filter(|it| it.method.kind() == MethodKind::Simulated);
-        for finding in simulated.filter(|it| it.standing == Standing::Open && self.miss() <= 0.0) {
-            let Some(estimate) = self.run.as_ref().and_then(|run| run.find(finding.key)) else {
-                continue;
-            };
-            let reason = if !estimate.is_settled() {
-                "the run was too short to reach a steady state; simulate more jobs"
-            } else if !estimate.is_bounded_in_law() {
+    /// Passes no size on a run that cannot have shown a miss.
+    fn require_evidence(&mut self) -> Result<()> {
+        let Some(run) = self.run.as_ref().filter(|_| self.miss() <= 0.0) else { return Ok(()) };
+        let is_open = |it: &&mut Finding| {
+            it.method.kind() == MethodKind::Simulated && it.standing == Standing::Open
+        };
+        for finding in self.findings.iter_mut().filter(is_open) {
+            let Some(estimate) = run.find(finding.key) else { continue };
+            let is_too_rare = |risk: f64| risk * estimate.trials() < LEAST_FAILURES;
+            let reason = if !estimate.is_bounded_in_law() {
                 "service has infinite variance, so no run can bound a mean; set a target on a percentile"
-            } else if finding
-                .target
-                .risk()
-                .is_some_and(|risk| risk * estimate.trials() < LEAST_FAILURES)
-            {
+            } else if finding.target.risk().is_some_and(is_too_rare) {
                 "the run was too short to see a miss that is so rare; simulate more jobs"
             } else {
+                // A lighter load settles sooner, so the search can go on there.
+                if !estimate.is_settled() {
+                    (finding.miss, self.is_unproven) = (f64::MIN_POSITIVE, true);
+                }
                 continue;
             };
             return Err(Error::no_answer(format_args!("the target {}", finding.target), reason));

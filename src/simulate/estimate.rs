@@ -127,6 +127,14 @@ impl Estimate {
         Self { unseen: if share < 1.0 { share / (1.0 - share) } else { f64::INFINITY }, ..self }
     }
 
+    pub(super) fn at_least(self, least: f64) -> Self {
+        if self.interval().1 < least {
+            Self::certain(least)
+        } else {
+            Self { value: self.value.max(least), ..self }
+        }
+    }
+
     pub(super) fn unsettle(&mut self) {
         self.is_settled = false;
     }

@@ -210,3 +210,14 @@ fn a_miss_too_rare_for_a_run_to_see_is_not_taken_for_none() {
     assert!(matches!(size(1e-5), Err(Error::NoAnswer { .. })), "{:?}", size(1e-5));
     assert!(matches!(size(1e-9), Err(Error::PastLimit { .. })), "{:?}", size(1e-9));
 }
+
+#[test]
+fn a_size_whose_run_does_not_settle_is_passed_over_with_a_warning() {
+    let load = poisson(1.998, "det:mean=1").with_discipline("sjf".parse().unwrap());
+    let question = Question::new(Options::seeded(1).with_job_budget(500_000).unwrap());
+    let (pool, answer) =
+        load.size_servers(&[Target::mean_wait(100.0).unwrap()], &question).unwrap();
+    // Two servers have a mean wait near 250, which a run from empty takes far longer to show.
+    assert_eq!(pool.servers(), Some(3));
+    assert!(warns(&answer, WarningKind::Unsettled), "{:?}", answer.warnings());
+}

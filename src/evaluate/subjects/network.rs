@@ -10,7 +10,7 @@ use crate::evaluate::system::{
 use crate::evaluate::{Evaluation, Key, Measure, Part, Question, evaluate};
 use crate::method::{Method, MethodKind};
 use crate::network::{Network, NetworkState, Sizing};
-use crate::queue::{Figure, Target, listed};
+use crate::queue::{Figure, SteadyState, Target, listed};
 use crate::require;
 use crate::simulate::{self, Estimates, Options};
 use crate::warning::WarningKind;
@@ -92,9 +92,9 @@ impl Solution for Solved<Network, NetworkState> {
             Part::Class(class) => {
                 Ok((state.classes()[class].figure(figure)?, state.method_of(figure)))
             }
-            Part::Station(at) => pool::read(&state.stations()[at], key),
+            Part::Station(at) => read_station(&state.stations()[at], key),
             Part::ClassAtStation { class, station } => {
-                pool::read(&state.classes()[class].stations()[station], key)
+                read_station(&state.classes()[class].stations()[station], key)
             }
             _ => no_formula(key),
         }
@@ -146,21 +146,20 @@ impl Solution for Solved<Network, NetworkState> {
     fn keeps_approximations(&self) -> bool {
         true
     }
+}
 
-    /// An approximate station states the error of its mean response, of which its wait is a part.
-    fn allowed(&self, key: Key, value: f64, method: Method) -> Result<(f64, f64)> {
-        let Part::Station(at) = key.part else { return Ok(method.allowed_range(value)) };
-        let steady = &self.state()?.stations()[at];
-        let whole = match key.measure.figure() {
-            Some(Figure::MeanWait) if method.kind() != MethodKind::Exact => Figure::MeanResponse,
-            Some(Figure::MeanQueueLength) if method.kind() != MethodKind::Exact => {
-                Figure::MeanInSystem
-            }
-            _ => return pool::allowed(steady, key),
-        };
-        let (service, (low, high)) = (steady.figure(whole)? - value, steady.allowed_range(whole)?);
-        Ok(if service.is_finite() { (low - service, high - service) } else { (value, value) })
-    }
+/// Where a station states one error for all its means, that is the error of its mean response, and
+/// all of it lies in the wait.
+fn read_station(steady: &SteadyState, key: Key) -> Result<(f64, Method)> {
+    let (value, method) = pool::read(steady, key)?;
+    let whole = match key.measure.figure() {
+        Some(Figure::MeanWait) => Figure::MeanResponse,
+        Some(Figure::MeanQueueLength) => Figure::MeanInSystem,
+        _ => return Ok((value, method)),
+    };
+    let share = value / steady.figure(whole)?;
+    let is_shared = share > 0.0 && steady.method_of(whole) == method;
+    Ok((value, if is_shared { method.with_tolerance(method.tolerance() / share) } else { method }))
 }
 
 impl Network {

@@ -97,7 +97,13 @@ pub(super) fn wait_quantile(runs: &[Vec<Row>], row: usize, p: f64, scale: f64) -
     for (at, rows) in runs.iter().enumerate() {
         rows[row].probes.iter().for_each(|&wait| groups[at % driver::PATHS].record(wait));
     }
-    Histogram::quantile(&groups, p)
+    let quantile = Histogram::quantile(&groups, p);
+    // A job that waits an instant, for servers that come just then, has still waited.
+    let waited = estimate_of(
+        Figure::WaitProbability,
+        runs.iter().map(|rows| rows[row].parts(Figure::WaitProbability, &[])),
+    );
+    if waited.value() > 1.0 - p { quantile.at_least(f64::MIN_POSITIVE) } else { quantile }
 }
 
 /// The figures that a [`Row`] always gives, less the losses that the rules leave out.
