@@ -18,7 +18,7 @@ pub enum WarningKind {
     InfiniteMean,
     /// A part of the system has more work than its servers can do.
     Overloaded,
-    /// A size or a level comes from simulation.
+    /// A size, a level or a policy's figures come from simulation.
     Simulated,
     /// A simulation had not forgotten its empty start when its budget was spent.
     Unsettled,

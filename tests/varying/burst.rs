@@ -192,7 +192,7 @@ fn a_figure_that_is_asked_for_and_not_simulated_draws_a_warning() -> lindley::Re
     let options = Options::seeded(1).with_jobs(1000)?.with_figures(&figures)?;
     assert!(simulate::estimate(&burst, &options)?.warnings()[0].ends_with("give response_p99"));
     assert!(
-        simulate::cross_check(&burst, &options)?.warnings().concat().ends_with("give response_p99")
+        simulate::cross_check(&burst, &options)?.warnings().concat().contains("give response_p99")
     );
     Ok(())
 }

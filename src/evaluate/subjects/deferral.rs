@@ -6,7 +6,7 @@ use crate::evaluate::system::{Formulas, Model, Solution, Solved, System, is_gap,
 use crate::evaluate::{Evaluation, Key, Measure, Part, Question, rule};
 use crate::method::{Method, MethodKind};
 use crate::simulate::{self, Estimates, Options};
-use crate::warning::WarningKind;
+use crate::warning::{Warning, WarningKind};
 
 /// How far the misses of Least Laxity First may be from 0 or 1 where no warning is given.
 const LIMIT_MISS_ERROR: f64 = 0.01;
@@ -128,6 +128,16 @@ impl Solution for Solved<(Demand, Vec<Policy>), Capacities> {
             let warnings = capacity.iter().flat_map(|capacity| capacity.warnings.typed());
             for warning in evaluation.still_true(Some(part), warnings) {
                 evaluation.warn_of(part, policy.name(), warning);
+            }
+            // The other policies' exact figures stand beside these, and cost no run.
+            let variance = evaluation.get(Key::new(part, Figure::Variance));
+            if variance.is_ok_and(|it| it.method.kind() == MethodKind::Simulated) {
+                let message = "no formula gives its variance or quantiles for these jobs, so they are simulated";
+                evaluation.warn_of(
+                    part,
+                    policy.name(),
+                    Warning::new(WarningKind::Simulated, message),
+                );
             }
         }
         Ok(())
