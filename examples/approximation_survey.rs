@@ -1,4 +1,4 @@
-//! Prints a table of measured error like that in `docs/projected-chain.md`, after each pool with a figure
+//! Prints the table of measured error in `docs/projected-chain.md`, after each pool with a figure
 //! outside its stated error. It takes some minutes.
 //!
 //! ```sh
