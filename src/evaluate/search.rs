@@ -102,6 +102,11 @@ impl<'a, X: Copy + PartialOrd> Search<'a, X> {
         self.trial(x).ok().flatten()?.tightest()
     }
 
+    /// Whether the figure that decides at `x` is within its error of its target.
+    pub(super) fn is_close(&mut self, x: X) -> bool {
+        self.tightest(x).is_some_and(is_open)
+    }
+
     fn method(&mut self, x: X) -> Option<Method> {
         self.trial(x).ok().flatten()?.method()
     }

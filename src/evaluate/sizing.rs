@@ -65,7 +65,7 @@ impl Workload {
         match self.source {
             Source::Open(_) => self.clone().with_arrival_rate(factor * self.arrival_rate()),
             Source::Finite { population, mean_think_time } => {
-                let population = ((population as f64 * factor) as u64).min(MOST_SERVERS);
+                let population = ((population as f64 * factor).ceil() as u64).min(MOST_SERVERS);
                 Ok(Self { source: Source::Finite { population, mean_think_time }, ..self.clone() })
             }
         }

@@ -112,7 +112,8 @@ fn the_headroom_is_the_growth_at_which_a_target_is_missed() {
     assert!(!is_low);
     // Two users who think for 1 keep one server 80% busy, and three 15/16.
     let users = Workload::finite_source(2, 1.0, Dist::exponential(1.0).unwrap()).unwrap();
-    assert_close(size(users, Target::utilization(0.85)).0, 0.5, 1e-6);
+    assert_eq!(size(users.clone(), Target::utilization(0.85)), (0.0, true));
+    assert_close(size(users, Target::utilization(0.94)).0, 0.5, 1e-6);
 }
 
 #[test]
@@ -220,4 +221,37 @@ fn a_size_whose_run_does_not_settle_is_passed_over_with_a_warning() {
     // Two servers have a mean wait near 250, which a run from empty takes far longer to show.
     assert_eq!(pool.servers(), Some(3));
     assert!(warns(&answer, WarningKind::Unsettled), "{:?}", answer.warnings());
+}
+
+#[test]
+fn the_flows_of_a_pool_that_loses_nobody_are_exact_under_any_discipline() {
+    let load = poisson(3.0, "1").with_discipline("srpt".parse().unwrap());
+    for seed in 1..5 {
+        let question = Question::new(Options::seeded(seed).with_jobs(50_000).unwrap());
+        let (pool, answer) =
+            load.size_servers(&[Target::utilization(0.75).unwrap()], &question).unwrap();
+        let utilization = answer.get(Figure::Utilization).unwrap();
+        assert_eq!(
+            (pool.servers(), utilization.value(), utilization.method().kind()),
+            (Some(4), 0.75, MethodKind::Exact)
+        );
+    }
+}
+
+#[test]
+fn plans_of_a_network_that_cannot_be_told_apart_are_named() {
+    let is_close = |first: &str, rate: f64, target: lindley::Result<Target>| {
+        let station = |name, law: &str| Station::new(name, law.parse().unwrap(), 1).unwrap();
+        let line = Network::poisson(rate, &[station("cut", first), station("sew", "1")]).unwrap();
+        warns(
+            &line.size_servers(&[target.unwrap()], &Question::seeded(1)).unwrap().1,
+            WarningKind::CloseSizes,
+        )
+    };
+    // On one server each the approximation gives 12.4, and simulation 13.3.
+    assert!(is_close("det:mean=1", 0.9, Target::mean_response(12.5)));
+    assert!(!is_close("1", 0.9, Target::mean_response(20.1)));
+    // The true p99 on one server each is 6.638 / (1 - λ).
+    assert!(is_close("1", 0.5, Target::response_quantile(0.99, 13.277)));
+    assert!(!is_close("1", 0.5, Target::response_quantile(0.99, 16.0)));
 }

@@ -12,9 +12,10 @@ use crate::method::{Method, MethodKind};
 use crate::network::{Network, NetworkState, Sizing};
 use crate::queue::{Figure, SteadyState, Target, listed};
 use crate::require;
-use crate::simulate::{self, Estimates, Options};
+use crate::simulate::{self, Estimates, Options, Standing};
 use crate::warning::WarningKind;
 
+const CLOSE: &str = "this plan cannot be told apart from its neighbours: on it, or on the next cheaper one, the response is within its error of a target";
 const END_TO_END: [Figure; 3] = [Figure::Throughput, Figure::MeanResponse, Figure::MeanInSystem];
 const OF_CLASS_AT_STATION: [Figure; 5] = [
     Figure::Throughput,
@@ -180,18 +181,25 @@ impl Network {
         require_responses(targets)?;
         let bounded = question.clone().with_targets(targets)?;
         let plan_for = |mean: f64| self.servers_for(&[Target::mean_response(mean)?]);
-        let is_on_mean = targets.iter().all(|target| target.figure() == Figure::ServedMeanResponse);
-        if is_on_mean {
-            let sizing = self.servers_for(targets)?;
-            let evaluation = evaluate(sizing.network(), &bounded)?;
-            if evaluation
-                .get(Figure::MeanResponse)
-                .is_ok_and(|it| it.method.kind() != MethodKind::Simulated)
-            {
-                return Ok(with_cost(&sizing, evaluation));
+        let percentile = targets
+            .iter()
+            .map(|it| it.figure().over_all_jobs())
+            .find(|&it| it != Figure::MeanResponse);
+        match percentile {
+            Some(figure) if !question.simulates => return no_formula(figure.into()),
+            Some(_) => {}
+            None => {
+                let sizing = self.servers_for(targets)?;
+                let mut evaluation = evaluate(sizing.network(), &bounded)?;
+                let mean = evaluation.get(Figure::MeanResponse)?;
+                if mean.method.kind() != MethodKind::Simulated {
+                    let range = mean.method.allowed_range(mean.value);
+                    if targets.iter().any(|target| Standing::of(target, range) == Standing::Open) {
+                        evaluation.warn(WarningKind::CloseSizes, CLOSE);
+                    }
+                    return Ok(with_cost(&sizing, evaluation));
+                }
             }
-        } else if !question.simulates {
-            return no_formula(targets[0].figure().over_all_jobs().into());
         }
         // The search is on the mean wait that a plan is made for, beyond the least response.
         let tightest = targets.iter().map(Target::limit).fold(f64::INFINITY, f64::min);
@@ -232,7 +240,12 @@ impl Network {
         }
         let reason = "the service times alone, with any fixed stations, are too long";
         let wait = first_alike(met.ok_or_else(|| Error::out_of_reach(listed(targets), reason))?)?;
+        let cheaper = missed.map(first_alike).transpose()?;
+        let is_close = [Some(wait), cheaper].into_iter().flatten().any(|at| search.is_close(at));
         let mut evaluation = search.evaluate(wait)?;
+        if is_close {
+            evaluation.warn(WarningKind::CloseSizes, CLOSE);
+        }
         let doubt = "the search simulated only the plans that are the cheapest for some mean response, so another may cost less";
         evaluation.warn(WarningKind::NotOptimal, doubt);
         Ok(with_cost(&plan(wait)?, evaluation))

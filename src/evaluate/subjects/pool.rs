@@ -7,7 +7,7 @@ use crate::evaluate::system::{
 };
 use crate::evaluate::{Evaluation, Key, Measure, Part};
 use crate::method::Method;
-use crate::queue::{Figure, Outcomes, Queue, SharedQueue, Solver, SteadyState, Target};
+use crate::queue::{Figure, Methods, Outcomes, Queue, SharedQueue, Solver, SteadyState, Target};
 use crate::simulate::{self, Estimates, Options};
 use crate::warning::{Warning, WarningKind};
 
@@ -66,6 +66,11 @@ pub(super) trait Pool {
         Outcomes { abandons: self.patience().is_some(), ..Outcomes::LOSSLESS }
     }
 
+    /// The arrival rate, and the utilization if it follows from that, where every job is served.
+    fn flow(&self) -> Option<(f64, Option<f64>)> {
+        None
+    }
+
     fn put_details(&self, evaluation: &mut Evaluation);
 }
 
@@ -80,6 +85,14 @@ impl Pool for Queue {
 
     fn is_solver_chosen(&self) -> bool {
         self.workload.solver != Solver::default()
+    }
+
+    fn flow(&self) -> Option<(f64, Option<f64>)> {
+        let load = &self.workload;
+        let is_lossless =
+            load.arrivals().is_some() && !load.can_block() && load.patience().is_none();
+        let utilization = self.speeds().is_none().then(|| load.offered_load() / self.total_speed());
+        is_lossless.then(|| (load.arrival_rate(), utilization))
     }
 
     fn outcomes(&self) -> Outcomes {
@@ -114,6 +127,10 @@ impl Pool for SharedQueue {
         self.workload().patience()
     }
 
+    fn flow(&self) -> Option<(f64, Option<f64>)> {
+        self.patience().is_none().then(|| (self.workload().arrival_rate(), None))
+    }
+
     fn put_details(&self, evaluation: &mut Evaluation) {
         evaluation.put(Part::Whole, "model", self.to_string());
         evaluation.put(Part::Whole, "servers", self.servers());
@@ -129,7 +146,9 @@ impl<P: Pool> Solution for Solved<P, SteadyState> {
     }
 
     fn figure(&self, key: Key) -> Result<(f64, Method)> {
-        read(self.state()?, key)
+        self.state()
+            .and_then(|steady| read(steady, key))
+            .or_else(|error| by_flow(self.system.flow(), key).ok_or(error))
     }
 
     fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
@@ -157,8 +176,11 @@ impl<P: Pool> Solution for Solved<P, SteadyState> {
         bounded_measure(target, self.system.patience())
     }
 
-    fn miss(&self, _: Key, target: &Target) -> Result<f64> {
-        target.miss(self.state()?)
+    fn miss(&self, key: Key, target: &Target) -> Result<f64> {
+        match &self.state {
+            Ok(steady) => target.miss(steady),
+            Err(_) => Ok(target.miss_of(self.figure(key)?.0)),
+        }
     }
 }
 
@@ -178,6 +200,17 @@ pub(super) fn queue_figures(measures: &[Measure], patience: Option<&Dist>) -> Ve
 pub(super) fn read(steady: &SteadyState, key: Key) -> Result<(f64, Method)> {
     let Some(figure) = key.measure.figure() else { return no_formula(key) };
     Ok((steady.figure(figure)?, steady.method_of(figure)))
+}
+
+/// What a [`Pool::flow`] fixes exactly, however little is known of the waits.
+pub(super) fn by_flow(flow: Option<(f64, Option<f64>)>, key: Key) -> Option<(f64, Method)> {
+    let value = match key.measure.figure()? {
+        Figure::Throughput => flow?.0,
+        Figure::Utilization => flow?.1?,
+        Figure::BlockingProbability | Figure::AbandonProbability => flow.map(|_| 0.0)?,
+        _ => return None,
+    };
+    Some((value, Methods::FLOW_BALANCE))
 }
 
 pub(super) fn allowed(steady: &SteadyState, key: Key) -> Result<(f64, f64)> {

@@ -48,6 +48,14 @@ impl Solved<PriorityQueue, PriorityState> {
         self.system.workload.patience()
     }
 
+    /// As [`pool::Pool::flow`], for one class.
+    fn flow(&self, key: Key) -> Option<(f64, Option<f64>)> {
+        let Part::Class(class) = key.part else { return None };
+        let (rate, service) = self.system.workload.classes().nth(class)?;
+        let is_lossless = self.system.capacity().is_none() && self.patience().is_none();
+        is_lossless.then(|| (rate, Some(rate * service.mean() / self.system.servers() as f64)))
+    }
+
     fn class(&self, key: Key) -> Result<&SteadyState> {
         let Part::Class(class) = key.part else { return no_formula(key) };
         self.system.require_stable(class)?;
@@ -75,7 +83,10 @@ impl Solution for Solved<PriorityQueue, PriorityState> {
 
     fn figure(&self, key: Key) -> Result<(f64, Method)> {
         let is_idle = matches!(key.part, Part::Class(class) if self.system.workload.classes[class].rate == 0.0);
-        match self.class(key).and_then(|steady| pool::read(steady, key)) {
+        let found = self.class(key).and_then(|steady| pool::read(steady, key));
+        let by_flow =
+            pool::by_flow(self.flow(key), key).filter(|_| found.as_ref().is_err_and(is_gap));
+        match by_flow.map_or(found, Ok) {
             Err(Error::Unstable { .. })
                 if key.measure.figure().is_some_and(Figure::is_mean_time) =>
             {
@@ -136,7 +147,10 @@ impl Solution for Solved<PriorityQueue, PriorityState> {
     }
 
     fn miss(&self, key: Key, target: &Target) -> Result<f64> {
-        target.miss(self.class(key)?)
+        match self.class(key) {
+            Ok(steady) => target.miss(steady),
+            Err(_) => Ok(target.miss_of(self.figure(key)?.0)),
+        }
     }
 }
 
