@@ -112,7 +112,7 @@
 //! - Retries, server breakdowns and set-up times, fork-join, and routing by skill
 //!   or to the shortest of several queues.
 //! - Networks whose stations block, lose or prioritise jobs.
-//! - Formulas for correlated arrivals, but for the fit in [`trace`]. Replay the log instead.
+//! - Correlated service times, but in the replay of a log by [`trace`].
 //! - `no_std`.
 //!
 //! Where a model is valid and no formula gives a figure, `solve` answers [`Error::NoFormula`] and
