@@ -46,6 +46,12 @@ impl Draws {
     }
 
     pub(super) fn fill(&mut self, mut values: &mut [f64]) {
+        // Where none are left over, whole batches go straight to their place.
+        while self.taken >= ROWS * LANES && values.len() >= ROWS * LANES {
+            let (now, later) = values.split_at_mut(ROWS * LANES);
+            sample(&mut self.state, &self.sampler, &mut self.scalar, now.as_chunks_mut().0);
+            values = later;
+        }
         while !values.is_empty() {
             let drawn = self.take(values.len());
             let (now, later) = values.split_at_mut(drawn.len());
@@ -67,10 +73,14 @@ impl Draws {
 
     #[inline(never)]
     fn refill(&mut self) {
-        if !fill_in_lanes(&mut self.state, &self.sampler, &mut self.rows) {
-            self.rows.as_flattened_mut().fill_with(|| self.sampler.sample(&mut self.scalar));
-        }
+        sample(&mut self.state, &self.sampler, &mut self.scalar, &mut self.rows);
         self.taken = 0;
+    }
+}
+
+fn sample(state: &mut [[u64; LANES]; 4], sampler: &Sampler, scalar: &mut Stream, rows: &mut [Row]) {
+    if !fill_in_lanes(state, sampler, rows) {
+        rows.as_flattened_mut().fill_with(|| sampler.sample(scalar));
     }
 }
 
