@@ -17,7 +17,7 @@ const MOST_BYTES: u64 = 16 << 20;
 const TOP_KEYS: &str = "version, arrival_rate, population, think_time, station, class";
 const STATION_KEYS: &str =
     "name, service, servers, discipline, arrival_rate, interarrival, routes, visits, cost, fixed";
-const CLASS_KEYS: &str = "name, population, think_time, visits, service";
+const CLASS_KEYS: &str = "name, population, think_time, arrival_rate, visits, service";
 
 /// Reads a network from a TOML file of up to 16 MiB, or from standard input for `-`. The format
 /// is that of [`parse_network`]; a file of samples is looked for beside this one.
@@ -43,7 +43,7 @@ pub fn read_network(path: impl AsRef<Path>) -> Result<Network> {
 /// |---|---|
 /// | Top | `version` (1); `arrival_rate`, or `population` and `think_time` |
 /// | `[[station]]` | `name`, `service`, `servers`, `discipline`; `arrival_rate` or `interarrival`; `routes` or `visits`; `cost`, `fixed` |
-/// | `[[class]]` | `name`, `population`, `think_time`, and by station `visits` and `service` |
+/// | `[[class]]` | `name`; `arrival_rate`, or `population` and `think_time`; by station `visits` and `service` |
 ///
 /// `docs/networks.md` describes each. An unknown key is an error that names its line.
 ///
@@ -110,15 +110,12 @@ impl File<'_> {
         top.require_at_most_one(&["arrival_rate", "population", "class"])?;
         let rate = top.read("arrival_rate", units::parse_rate)?;
         let users = top.read("population", count)?;
-        let think_time = top.read("think_time", units::parse_time)?;
-        if let (Some(value), None) = (top.table.get("think_time"), users) {
-            return Err(top.error(value, "think_time needs a population beside it"));
-        }
+        let think_time = top.think_time()?;
         let network = match (rate, users) {
             (Some(rate), _) => Network::poisson(rate, &stations),
-            (_, Some(users)) => Network::closed(users, think_time.unwrap_or(0.0), &stations),
+            (_, Some(users)) => Network::closed(users, think_time, &stations),
             _ if classes.is_empty() => Network::open(&stations),
-            _ => Network::closed_classes(&classes, &stations),
+            _ => Network::mixed(&classes, &stations),
         };
         network.map_err(|error| self.place(None, "", error))
     }
@@ -185,11 +182,29 @@ impl<'a> Section<'a> {
     fn class(&self) -> Result<Class> {
         self.require_known(CLASS_KEYS)?;
         let name = self.required("name", |text| Ok(text.to_owned()))?;
-        let users = self.required("population", count)?;
-        let think_time = self.read("think_time", units::parse_time)?.unwrap_or(0.0);
-        let class = Class::new(&name, users, think_time).map_err(|error| self.place(error))?;
+        self.require_at_most_one(&["population", "arrival_rate"])?;
+        let think_time = self.think_time()?;
+        let class = match (
+            self.read("population", count)?,
+            self.read("arrival_rate", units::parse_rate)?,
+        ) {
+            (Some(users), _) => Class::new(&name, users, think_time),
+            (None, Some(rate)) => Class::open(&name, rate),
+            (None, None) => return Err(self.missing("population or arrival_rate")),
+        };
+        let class = class.map_err(|error| self.place(error))?;
         let class = self.by_station("visits", class, |it, at, n| it.with_visits(at, number(n)?))?;
         self.by_station("service", class, |it, at, law| it.with_service(at, self.file.law(law)?))
+    }
+
+    fn think_time(&self) -> Result<f64> {
+        let think_time = self.read("think_time", units::parse_time)?;
+        match (self.table.get("think_time"), self.table.get("population")) {
+            (Some(value), None) => {
+                Err(self.error(value, "think_time needs a population beside it"))
+            }
+            _ => Ok(think_time.unwrap_or(0.0)),
+        }
     }
 
     fn sections<T>(&self, key: &str, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<T>> {
@@ -224,8 +239,11 @@ impl<'a> Section<'a> {
     }
 
     fn required<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        let problem = format!("{}{key} is missing", self.title);
-        self.read(key, parse)?.ok_or_else(|| self.file.error(Some(self.start), problem))
+        self.read(key, parse)?.ok_or_else(|| self.missing(key))
+    }
+
+    fn missing(&self, key: &str) -> Error {
+        self.file.error(Some(self.start), format_args!("{}{key} is missing", self.title))
     }
 
     /// A number and the same number in quotes mean the same.

@@ -1,20 +1,21 @@
-//! Closed networks: picks the method, and turns throughputs and waits into a solution.
+//! The closed classes of a network: their model, and the choice of a method.
 
-use super::solution::MeansOnly;
-use super::{Bounds, Class, ClassState, Network, NetworkState, convolution, lattice, summation};
+use super::classes::{self, Visit};
+use super::crowding::Crowding;
+use super::{Network, NetworkState, convolution, lattice, summation};
 use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::queue::{Means, Methods, SteadyState};
-use crate::warning::{WarningKind, Warnings};
 
 const EXACT: Method = Method::exact("product form, by convolution");
 /// The errors of throughput, of the response end to end, and of the response of one visit.
 const MANY_CLASSES: (&str, [f64; 3]) = ("summation method", [0.2, 0.25, 0.25]);
 const GENERAL_LAWS: (&str, [f64; 3]) = ("summation method for general service", [0.3, 0.4, 1.0]);
 
-/// A closed network by its means alone, with the stations at which no job can wait set aside.
+/// The closed classes by their means alone, with the stations at which none can wait set aside.
 #[derive(Debug, Clone)]
 pub(super) struct Model {
+    /// Their places among all the network's classes.
+    pub(super) members: Vec<usize>,
     pub(super) populations: Vec<u64>,
     /// Each class's time a cycle in thought and at the stations set aside.
     pub(super) delays: Vec<f64>,
@@ -26,58 +27,122 @@ pub(super) struct Model {
 pub(super) struct Pool {
     station: usize,
     pub(super) servers: u64,
-    /// The users who come here, who outnumber the servers.
+    /// The users who come here. They outnumber the servers, unless open classes come too.
     pub(super) visitors: u64,
+    pub(super) open_load: f64,
     pub(super) demands: Vec<f64>,
     /// Where service is in order of arrival and spoils the product form: its mean and scv.
     pub(super) laws: Option<Vec<(f64, f64)>>,
 }
 
+impl Pool {
+    /// The number of users here from which their rate of service grows no more.
+    pub(super) fn top(&self) -> u64 {
+        self.servers.min(self.visitors)
+    }
+
+    pub(super) fn crowding(&self) -> Crowding {
+        Crowding::new(self.servers, self.open_load, self.visitors)
+    }
+}
+
 /// What a method finds.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Flows {
     pub(super) throughputs: Vec<f64>,
     /// The mean number waiting, by pool and class.
     pub(super) queues: Vec<Vec<f64>>,
     /// By pool, where the method gives them.
     pub(super) wait_probabilities: Option<Vec<f64>>,
+    /// By pool, from an exact method: an open job's wait in service times, and its chance of one.
+    pub(super) found_by_open: Vec<(f64, f64)>,
+}
+
+impl Flows {
+    /// What the model's class at `place` meets at a station.
+    pub(super) fn visit(&self, model: &Model, at: usize, place: usize) -> Visit {
+        model.pool_at(at).map_or(Visit { wait: 0.0, wait_probability: Some(0.0) }, |pool| Visit {
+            wait: self.queues[pool][place] / self.throughputs[place],
+            wait_probability: self.wait_probabilities.as_ref().map(|all| all[pool]),
+        })
+    }
+
+    fn checked(self, method: Method) -> Result<Self> {
+        let numbers = self.throughputs.iter().chain(self.queues.iter().flatten());
+        let is_sound =
+            self.throughputs.iter().all(|&it| it > 0.0) && numbers.sum::<f64>().is_finite();
+        is_sound.then_some(self).ok_or_else(|| Error::no_convergence(method.name()))
+    }
 }
 
 impl Model {
-    pub(super) fn new(network: &Network, classes: &[Class]) -> Self {
-        let mut model = Self {
-            populations: classes.iter().map(Class::population).collect(),
-            delays: classes.iter().map(Class::mean_think_time).collect(),
-            pools: Vec::new(),
-        };
+    pub(super) fn new(network: &Network) -> Self {
+        let classes = network.classes();
+        let members: Vec<usize> =
+            (0..classes.len()).filter(|&it| classes[it].population > 0).collect();
+        let chains = || members.iter().map(|&class| &network.chains[class]);
+        let populations: Vec<u64> = members.iter().map(|&it| classes[it].population).collect();
+        let mut delays: Vec<f64> = members.iter().map(|&it| classes[it].mean_think_time).collect();
+        let mut pools = Vec::new();
         for (at, station) in network.stations.iter().enumerate() {
-            let demands: Vec<f64> = network.chains.iter().map(|chain| chain.demand(at)).collect();
-            let callers = || (0..classes.len()).filter(|&class| demands[class] > 0.0);
-            let visitors = callers().map(|class| classes[class].population).sum();
-            let Some(servers) = station.servers.filter(|&servers| servers < visitors) else {
-                model.delays.iter_mut().zip(&demands).for_each(|(delay, demand)| *delay += demand);
+            let demands: Vec<f64> = chains().map(|chain| chain.demand(at)).collect();
+            let visitors =
+                demands.iter().zip(&populations).filter(|it| *it.0 > 0.0).map(|it| it.1).sum();
+            let is_mixed = visitors > 0 && network.open_chains().any(|it| it.0.visits[at] > 0.0);
+            let open_load = network.open_load(at);
+            // With more servers the chance of waiting is under e⁻⁷⁵⁰, by Chernoff's bound on the open jobs.
+            let reach = visitors as f64 + 8.0 * open_load + 750.0;
+            let can_fill =
+                |&servers: &u64| servers < visitors || is_mixed && (servers as f64) < reach;
+            let Some(servers) = station.servers.filter(can_fill) else {
+                delays.iter_mut().zip(&demands).for_each(|(delay, demand)| *delay += demand);
                 continue;
             };
-            let law = |class: usize| &network.chains[class].service[at];
-            let first = callers().next().map(|class| law(class).mean());
-            let is_alike = callers()
-                .all(|class| law(class).is_exponential() && Some(law(class).mean()) == first);
-            let laws = (!station.is_shared && !is_alike).then(|| {
-                (0..classes.len()).map(|class| (law(class).mean(), law(class).scv())).collect()
+            let laws = (!station.is_shared && !network.is_alike_at(at)).then(|| {
+                chains().map(|chain| (chain.service[at].mean(), chain.service[at].scv())).collect()
             });
-            model.pools.push(Pool { station: at, servers, visitors, demands, laws });
+            pools.push(Pool { station: at, servers, visitors, open_load, demands, laws });
         }
-        model
+        Self { members, populations, delays, pools }
+    }
+
+    pub(super) fn pool_at(&self, station: usize) -> Option<usize> {
+        self.pools.binary_search_by_key(&station, |pool| pool.station).ok()
+    }
+
+    /// The place here of one of the network's classes, if it is closed.
+    pub(super) fn place_of(&self, class: usize) -> Option<usize> {
+        self.members.binary_search(&class).ok()
     }
 
     /// About the multiplications that a solution takes.
     pub(super) fn work(&self) -> f64 {
         lattice::work(self).unwrap_or(0.0) + convolution::work(self)
     }
+
+    /// The same classes without the open load, on servers that are about as fast as it leaves
+    /// them for one user and for all. The throughputs there are near enough to scale the weights.
+    fn without_open_load(&self) -> Self {
+        let mut model = Self { pools: Vec::new(), ..self.clone() };
+        for pool in &self.pools {
+            let crowding = pool.crowding();
+            let most = crowding.rate(pool.top());
+            let servers = ((most / crowding.rate(1)).round() as u64).clamp(1, pool.top());
+            let demands = pool.demands.iter().map(|demand| demand * servers as f64 / most);
+            if servers < pool.visitors {
+                let demands = demands.collect();
+                model.pools.push(Pool { servers, open_load: 0.0, demands, ..pool.clone() });
+            } else {
+                model.delays.iter_mut().zip(demands).for_each(|(delay, demand)| *delay += demand);
+            }
+        }
+        model
+    }
 }
 
-pub(super) fn solve(network: &Network, classes: &[Class]) -> Result<NetworkState> {
-    let model = Model::new(network, classes);
+/// A network whose classes are all closed.
+pub(super) fn solve(network: &Network) -> Result<NetworkState> {
+    let model = Model::new(network);
     let laws = || model.pools.iter().filter_map(|pool| Some((pool, pool.laws.as_ref()?)));
     let is_wild = |pool: &Pool, laws: &[(f64, f64)]| {
         laws.iter().zip(&pool.demands).any(|(law, &demand)| demand > 0.0 && law.1.is_infinite())
@@ -95,15 +160,8 @@ pub(super) fn solve(network: &Network, classes: &[Class]) -> Result<NetworkState
     let (flows, methods) = if laws().next().is_some() {
         (summation::solve(&model)?, approximate(GENERAL_LAWS))
     } else if model.pools.is_empty() {
-        let throughputs =
-            model.populations.iter().zip(&model.delays).map(|(&users, delay)| users as f64 / delay);
-        let flows = Flows {
-            throughputs: throughputs.collect(),
-            queues: Vec::new(),
-            wait_probabilities: None,
-        };
-        (flows, [Method::exact("no job waits"); 3])
-    } else if classes.len() == 1 {
+        (unhindered(&model), [Method::exact("no job waits"); 3])
+    } else if model.populations.len() == 1 {
         (convolution::solve(&model)?, [EXACT; 3])
     } else {
         let rough = summation::solve(&model)?;
@@ -112,84 +170,37 @@ pub(super) fn solve(network: &Network, classes: &[Class]) -> Result<NetworkState
             None => (rough, approximate(MANY_CLASSES)),
         }
     };
-    let numbers = flows.throughputs.iter().chain(flows.queues.iter().flatten());
-    if !flows.throughputs.iter().all(|&rate| rate > 0.0) || !numbers.sum::<f64>().is_finite() {
-        return Err(Error::no_convergence(methods[0].name()));
-    }
-    Ok(assemble(network, &model, &flows, methods))
+    let flows = flows.checked(methods[0])?;
+    let met = |at, class| flows.visit(&model, at, class);
+    Ok(classes::assemble(network, &flows.throughputs, met, methods))
 }
 
-fn assemble(
-    network: &Network,
-    model: &Model,
-    flows: &Flows,
-    [flow, end_to_end, visit]: [Method; 3],
-) -> NetworkState {
-    let methods = Methods { flow, ..Methods::all(visit) };
-    let throughput: f64 = flows.throughputs.iter().sum();
-    let mut classes: Vec<ClassState> = (flows.throughputs.iter())
-        .map(|&throughput| ClassState { throughput, mean_response: 0.0, stations: Vec::new() })
-        .collect();
-    let (mut stations, mut visits, mut demands, mut warnings) =
-        (Vec::new(), Vec::new(), Vec::new(), Warnings::default());
-    for (at, station) in network.stations.iter().enumerate() {
-        let pool = model.pools.binary_search_by_key(&at, |pool| pool.station).ok();
-        let wait_probability = match pool {
-            None => Some(0.0),
-            Some(_) if station.is_shared => None,
-            Some(pool) => flows.wait_probabilities.as_ref().map(|all| all[pool]),
-        };
-        let steady = |rate: f64, mean_service: f64, wait: f64| {
-            let means = Means::lossless(rate, mean_service, station.server_count());
-            let means = Means {
-                utilization: means.utilization.min(1.0),
-                wait_probability,
-                mean_wait: Some(wait),
-                ..means
-            };
-            SteadyState::new(means, methods, MeansOnly)
-        };
-        // Sums over a job of the mix, so that no product of a rate and a time can overflow.
-        let (mut count, mut demand, mut waiting) = (0.0, 0.0, 0.0);
-        for (index, (class, chain)) in classes.iter_mut().zip(network.chains.iter()).enumerate() {
-            let wait = pool.map_or(0.0, |pool| flows.queues[pool][index] / class.throughput);
-            let (own, share) = (chain.visits[at], class.throughput / throughput);
-            class.mean_response += wait + chain.demand(at);
-            class.stations.push(steady(
-                class.throughput * own,
-                chain.service[at].mean(),
-                if own > 0.0 { wait / own } else { 0.0 },
-            ));
-            (count, demand, waiting) =
-                (count + share * own, demand + share * chain.demand(at), waiting + share * wait);
-        }
-        stations.push(if count > 0.0 {
-            steady(throughput * count, demand / count, waiting / count)
-        } else {
-            warnings.push(WarningKind::NoEffect, format!("no job comes to {}", station.name()));
-            steady(0.0, station.service.mean(), 0.0)
-        });
-        visits.push(count);
-        demands.push(demand);
-    }
-    let mean = |of: &dyn Fn(usize) -> f64| {
-        (0..classes.len())
-            .map(|class| classes[class].throughput / throughput * of(class))
-            .sum::<f64>()
+/// The closed classes beside open ones, in product form. No approximation stands in.
+pub(super) fn exactly(model: &Model) -> Result<Flows> {
+    let too_many = || {
+        let case = "open classes beside closed ones that are past the limits of the exact solution";
+        Error::no_formula("the steady state", case)
     };
-    let mean_response = Some(mean(&|class| classes[class].mean_response));
-    let bounds =
-        Bounds::new(network, &demands, mean(&|class| network.classes()[class].mean_think_time));
-    NetworkState {
-        throughput,
-        mean_response,
-        visits,
-        stations,
-        classes,
-        bounds,
-        method: end_to_end,
-        throughput_method: flow,
-        warnings,
+    let flows = if model.pools.is_empty() {
+        unhindered(model)
+    } else if model.populations.len() == 1 {
+        convolution::solve(model)?
+    } else {
+        lattice::work(model).ok_or_else(too_many)?;
+        let plain = model.without_open_load();
+        let rough =
+            if plain.pools.is_empty() { unhindered(&plain) } else { summation::solve(&plain)? };
+        lattice::solve(model, &rough.throughputs).ok_or_else(too_many)?
+    };
+    flows.checked(EXACT)
+}
+
+/// For a model without pools.
+pub(super) fn unhindered(model: &Model) -> Flows {
+    let cycles = model.populations.iter().zip(&model.delays);
+    Flows {
+        throughputs: cycles.map(|(&users, delay)| users as f64 / delay).collect(),
+        ..Flows::default()
     }
 }
 

@@ -5,7 +5,8 @@
 //! counts, so nothing overflows and what underflows is negligible. No step subtracts, which is
 //! where mean value analysis with many servers loses its digits.
 
-use super::closed::{Flows, Model, flushed, leave_one_out, normalised};
+use super::closed::{Flows, Model, Pool, flushed, leave_one_out, normalised};
+use super::crowding::Crowding;
 use crate::erlang;
 use crate::error::{Error, Result};
 use crate::numeric::roots;
@@ -14,9 +15,12 @@ use crate::numeric::roots;
 const MOST_WORK: f64 = 3e10;
 
 pub(super) fn work(model: &Model) -> f64 {
-    // Weights of more than 1e-150 lie within 27 standard deviations.
-    let terms = |servers: f64| servers.min(54.0 * servers.sqrt()) + 12.0;
-    let each: f64 = model.pools.iter().map(|pool| terms(pool.servers as f64)).sum();
+    // Weights of more than 1e-150 lie within 27 standard deviations. Open load spreads them.
+    let terms = |pool: &Pool| match pool.top() as f64 {
+        top if pool.open_load > 0.0 => top + 12.0,
+        top => top.min(54.0 * top.sqrt()) + 12.0,
+    };
+    let each: f64 = model.pools.iter().map(terms).sum();
     model.populations.iter().sum::<u64>() as f64
         * each
         * ((model.pools.len() as f64).max(1.0).log2().ceil() + 1.0)
@@ -33,66 +37,77 @@ pub(super) fn solve(model: &Model) -> Result<Flows> {
     }
     let users = model.populations[0] as usize;
     let rate = matching_rate(model)?;
-    let stations: Vec<Weights> = (model.pools.iter())
-        .map(|pool| Weights::new(rate * pool.demands[0], pool.servers as usize))
-        .collect();
-    let thinking = Weights::new(rate * model.delays[0], users).head;
-    let (mut throughput, mut queues, mut waits) = (0.0, Vec::new(), Vec::new());
+    let crowdings: Vec<Crowding> = model.pools.iter().map(Pool::crowding).collect();
+    let weights = |(pool, crowding): (&Pool, &Crowding)| {
+        Weights::new(rate * pool.demands[0], pool.top(), |jobs| crowding.rate(jobs))
+    };
+    let stations: Vec<Weights> = model.pools.iter().zip(&crowdings).map(weights).collect();
+    let thinking = Weights::new(rate * model.delays[0], users as u64, |jobs| jobs as f64).head;
+    let (mut flows, mut waits) = (Flows::default(), Vec::new());
     let add = |others: &[f64], pool: usize| stations[pool].convolved(others);
     leave_one_out(0..stations.len(), thinking, &add, &mut |pool, others| {
-        let servers = stations[pool].head.len() - 1;
-        // An arrival sees the network with one job less.
+        let crowding = &crowdings[pool];
+        // A user's job sees the network with one job less, and an open one sees it whole.
         let (mut total, mut waiting, mut seen, mut seen_full) = (0.0, 0.0, 0.0, 0.0);
+        let (mut open_delay, mut open_full) = (0.0, 0.0);
         for (present, own) in stations[pool].iter().take(users + 1).enumerate() {
-            let weight = own * others[users - present];
-            total += weight;
-            waiting += weight * present.saturating_sub(servers) as f64;
+            let (weight, full) = (own * others[users - present], crowding.full(present as u64));
+            if weight > 0.0 {
+                total += weight;
+                waiting += weight * crowding.waiting(present as u64);
+                open_delay += weight * crowding.delay(present as u64);
+                open_full += weight * full;
+            }
             let weight = if present < users { own * others[users - 1 - present] } else { 0.0 };
             seen += weight;
-            seen_full += if present >= servers { weight } else { 0.0 };
+            seen_full += weight * full;
         }
-        throughput = rate * (seen / total);
-        queues.push(vec![waiting / total]);
+        flows.throughputs = vec![rate * (seen / total)];
+        flows.queues.push(vec![waiting / total]);
+        flows.found_by_open.push((open_delay / total, open_full / total));
         waits.push(seen_full / seen);
     });
-    Ok(Flows { throughputs: vec![throughput], queues, wait_probabilities: Some(waits) })
+    Ok(Flows { wait_probabilities: Some(waits), ..flows })
 }
 
 /// The arrival rate at which the open network holds about as many jobs as the closed one.
 fn matching_rate(model: &Model) -> Result<f64> {
     let users = model.populations[0] as f64;
-    let limits = model.pools.iter().map(|pool| pool.servers as f64 / pool.demands[0]);
+    let spare = |pool: &Pool| pool.servers as f64 - pool.open_load;
+    let limits = model.pools.iter().map(|pool| spare(pool).min(2.0 * users) / pool.demands[0]);
     let most = limits.fold(users / model.delays[0], f64::min);
     let excess = |slack: f64| {
         let rate = most / (1.0 + slack.max(1e-12));
         let at_pools = model.pools.iter().map(|pool| {
             let load = rate * pool.demands[0];
-            load + erlang::delay(pool.servers, load) * load / (pool.servers as f64 - load)
+            let all = (load + pool.open_load).min((pool.servers as f64).next_down());
+            load + erlang::delay(pool.servers, all) * load / (spare(pool) - load)
         });
         Ok(roots::ln_excess(rate * model.delays[0] + at_pools.sum::<f64>(), users))
     };
     Ok(most / (1.0 + roots::crossing(excess, 1.0 / users, 1e-6)?.max(1e-12)))
 }
 
-/// The law of the number present in M/M/k, up to a factor.
+/// The law of the number present at a station with Poisson arrivals, up to a factor.
 struct Weights {
-    /// From 0 to k jobs.
+    /// From no job up to the number from which the rate of service stays as it is.
     head: Vec<f64>,
     /// Each further job multiplies the weight by this.
     ratio: f64,
 }
 
 impl Weights {
-    fn new(load: f64, servers: usize) -> Self {
-        let mut head = vec![0.0; servers + 1];
-        let mode = (load as usize).min(servers);
+    /// `rate` gives the servers at work on a number of jobs. It grows up to `top` of them.
+    fn new(load: f64, top: u64, rate: impl Fn(u64) -> f64) -> Self {
+        let (top, rate) = (top as usize, |jobs: usize| rate(jobs as u64));
+        let mut head = vec![0.0; top + 1];
+        let mode = (1..=top).take_while(|&jobs| rate(jobs) <= load).count();
         head[mode] = 1.0;
-        (mode..servers)
-            .for_each(|jobs| head[jobs + 1] = flushed(head[jobs] * load / (jobs + 1) as f64));
+        (mode..top).for_each(|jobs| head[jobs + 1] = flushed(head[jobs] * load / rate(jobs + 1)));
         (0..mode)
             .rev()
-            .for_each(|jobs| head[jobs] = flushed(head[jobs + 1] * (jobs + 1) as f64 / load));
-        Self { head, ratio: load / servers as f64 }
+            .for_each(|jobs| head[jobs] = flushed(head[jobs + 1] * rate(jobs + 1) / load));
+        Self { head, ratio: load / rate(top) }
     }
 
     fn iter(&self) -> impl Iterator<Item = f64> {

@@ -114,6 +114,11 @@ impl Chain {
         self.visits[station] * self.service[station].mean()
     }
 
+    /// A job's mean service at all stations together.
+    pub(crate) fn total_demand(&self) -> f64 {
+        (0..self.visits.len()).map(|at| self.demand(at)).sum()
+    }
+
     /// The routes, or for visit counts the routes that carry the same flows.
     pub(super) fn routing(&self) -> Cow<'_, Routing> {
         if let Itinerary::Routes(routing) = &self.itinerary {

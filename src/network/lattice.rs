@@ -2,6 +2,7 @@
 //! (Reiser and Kobayashi), scaled as for one class so that it stays in range.
 
 use super::closed::{Flows, Model, Pool, flushed, leave_one_out, normalised};
+use super::crowding::Crowding;
 use crate::numeric::poisson;
 
 const MOST_POINTS: f64 = 2e6;
@@ -13,10 +14,10 @@ const MOST_SERVERS: u64 = 500;
 /// The multiplications that it takes, if the network is within the limits.
 pub(super) fn work(model: &Model) -> Option<f64> {
     let points: f64 = model.populations.iter().map(|&users| users as f64 + 1.0).product();
-    let passes: f64 = model.pools.iter().map(|pool| pool.servers as f64 + 2.0).sum();
+    let passes: f64 = model.pools.iter().map(|pool| pool.top() as f64 + 2.0).sum();
     let depth = (model.pools.len() as f64).max(1.0).log2().ceil() + 1.0;
     let work = points * (model.populations.len() as f64 + 1.0) * passes * depth;
-    let is_in_range = model.pools.iter().all(|pool| pool.servers <= MOST_SERVERS);
+    let is_in_range = model.pools.iter().all(|pool| pool.top() <= MOST_SERVERS);
     (model.populations.len() > 1 && points <= MOST_POINTS && work <= MOST_WORK && is_in_range)
         .then_some(work)
 }
@@ -42,14 +43,19 @@ pub(super) fn solve(model: &Model, rates: &[f64]) -> Option<Flows> {
             .flat_map(|term| thinking.iter().map(move |other| flushed(term * other)))
             .collect();
     }
-    let add = |others: &[f64], pool: usize| {
-        lattice.convolved(others, &loads(&model.pools[pool]), model.pools[pool].servers)
+    let crowdings: Vec<Crowding> = model.pools.iter().map(Pool::crowding).collect();
+    // The servers at work on one job, on two, and so on, as long as that grows.
+    let speeds = |pool: usize| -> Vec<f64> {
+        (1..=model.pools[pool].top()).map(|jobs| crowdings[pool].rate(jobs)).collect()
     };
-    let mut flows = Flows { throughputs: Vec::new(), queues: Vec::new(), wait_probabilities: None };
+    let add = |others: &[f64], pool: usize| {
+        lattice.convolved(others, &loads(&model.pools[pool]), &speeds(pool))
+    };
+    let mut flows = Flows::default();
     let mut is_in_range = true;
     leave_one_out(0..model.pools.len(), normalised(thinking), &add, &mut |pool, others| {
-        let Pool { servers, .. } = model.pools[pool];
-        let own = lattice.weights(&loads(&model.pools[pool]), servers);
+        let crowding = &crowdings[pool];
+        let own = lattice.weights(&loads(&model.pools[pool]), &speeds(pool));
         // The weight of the whole network, less one job of the `lacking` class.
         let without = |lacking: Option<usize>| {
             let (mut total, offset) = (0.0, lacking.map_or(0, |class| lattice.strides[class]));
@@ -67,12 +73,15 @@ pub(super) fn solve(model: &Model, rates: &[f64]) -> Option<Flows> {
             let throughput = |class: usize| rates[class] * (without(Some(class)) / total);
             flows.throughputs = (0..rates.len()).map(throughput).collect();
         }
-        let mut queues = vec![0.0; rates.len()];
+        let (mut queues, mut open_delay, mut open_full) = (vec![0.0; rates.len()], 0.0, 0.0);
         lattice.for_each(|index, jobs| {
-            let present: u64 = jobs.iter().sum();
-            if present > servers {
-                let chance = own[index] * others[lattice.size - 1 - index] / total;
-                let waiting = chance * (present - servers) as f64 / present as f64;
+            let (present, weight) =
+                (jobs.iter().sum(), own[index] * others[lattice.size - 1 - index]);
+            if weight > 0.0 {
+                let chance = weight / total;
+                open_delay += chance * crowding.delay(present);
+                open_full += chance * crowding.full(present);
+                let waiting = chance * crowding.waiting(present) / present.max(1) as f64;
                 queues
                     .iter_mut()
                     .zip(jobs)
@@ -80,6 +89,7 @@ pub(super) fn solve(model: &Model, rates: &[f64]) -> Option<Flows> {
             }
         });
         flows.queues.push(queues);
+        flows.found_by_open.push((open_delay, open_full));
     });
     is_in_range.then_some(flows)
 }
@@ -122,29 +132,31 @@ impl<'a> Lattice<'a> {
     }
 
     /// The weights of one station alone.
-    fn weights(&self, loads: &[f64], servers: u64) -> Vec<f64> {
+    fn weights(&self, loads: &[f64], speeds: &[f64]) -> Vec<f64> {
         let mut weights = vec![1.0; self.size];
         self.for_each(|index, jobs| {
             if index > 0 {
-                let busy = jobs.iter().sum::<u64>().min(servers) as f64;
+                let busy = speeds[(jobs.iter().sum::<u64>() as usize).min(speeds.len()) - 1];
                 weights[index] = flushed(self.one_less(&weights, index, jobs, loads) / busy);
             }
         });
         normalised(weights)
     }
 
-    /// With u for [`Self::one_less`], a station is 1 + u (1 + u/2 (1 + ... 1 / (1 - u/k))).
-    fn convolved(&self, others: &[f64], loads: &[f64], servers: u64) -> Vec<f64> {
+    /// With u for [`Self::one_less`], a station of speeds 1, 2, ..., k is
+    /// 1 + u (1 + u/2 (1 + ... 1 / (1 - u/k))).
+    fn convolved(&self, others: &[f64], loads: &[f64], speeds: &[f64]) -> Vec<f64> {
+        let (lower, top) = speeds.split_at(speeds.len() - 1);
         let mut inner = others.to_vec();
         self.for_each(|index, jobs| {
             inner[index] =
-                flushed(others[index] + self.one_less(&inner, index, jobs, loads) / servers as f64);
+                flushed(others[index] + self.one_less(&inner, index, jobs, loads) / top[0]);
         });
         let mut outer = vec![0.0; self.size];
-        for busy in (1..servers).rev() {
+        for busy in lower.iter().rev() {
             outer.copy_from_slice(others);
             for ((&stride, &users), load) in self.strides.iter().zip(self.populations).zip(loads) {
-                let (block, factor) = (stride * (users as usize + 1), load / busy as f64);
+                let (block, factor) = (stride * (users as usize + 1), load / busy);
                 for (sums, terms) in outer.chunks_exact_mut(block).zip(inner.chunks_exact(block)) {
                     sums[stride..]
                         .iter_mut()

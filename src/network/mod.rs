@@ -20,11 +20,14 @@
 //! # Ok::<(), lindley::Error>(())
 //! ```
 
+mod classes;
 mod closed;
 mod convolution;
+mod crowding;
 mod flow;
 mod knapsack;
 mod lattice;
+mod mixed;
 mod open;
 mod pace;
 mod sizing;
@@ -63,7 +66,7 @@ const MOST_POPULATION: u64 = 1_000_000;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Network {
     pub(crate) stations: Vec<Station>,
-    /// One for each class; an open network has one.
+    /// One for each class; a network without classes has one.
     pub(crate) chains: Arc<[Chain]>,
     pub(crate) traffic: Traffic,
 }
@@ -71,7 +74,7 @@ pub struct Network {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Traffic {
     Open { arrival_rate: f64 },
-    Closed(Vec<Class>),
+    Classes(Vec<Class>),
 }
 
 impl Network {
@@ -150,11 +153,47 @@ impl Network {
 
     /// A closed network with several classes of user. See [`Class`] for an example.
     pub fn closed_classes(classes: &[Class], stations: &[Station]) -> Result<Self> {
+        match classes.iter().find(|class| class.arrival_rate.is_some()) {
+            Some(class) => Err(Error::invalid(
+                format_args!("the class {}", quoted(class.name())),
+                "open",
+                "closed, unless the network is a mixed one",
+            )),
+            None => Self::mixed(classes, stations),
+        }
+    }
+
+    /// A network of any classes: open ones, closed ones, or both.
+    ///
+    /// ```
+    /// use lindley::Dist;
+    /// use lindley::network::{Class, Network, Station};
+    ///
+    /// // A batch job that never pauses doubles the time of the requests beside it.
+    /// let cpu = Station::new("cpu", Dist::exponential(0.1)?, 1)?.with_processor_sharing();
+    /// let batch = Class::new("batch", 1, 0.0)?.with_service("cpu", Dist::deterministic(60.0)?)?;
+    /// let solution = Network::mixed(&[Class::open("web", 5.0)?, batch], &[cpu])?.solve()?;
+    /// assert!((solution.classes()[0].mean_response()? - 0.4).abs() < 1e-12);
+    /// assert!((solution.classes()[1].mean_response()? - 120.0).abs() < 1e-9);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// With an open class, [`solve`](Self::solve) is exact in product form and otherwise
+    /// [`Error::NoFormula`], so that [`evaluate`](crate::evaluate()) simulates.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for a name that is unknown or given twice, and for a station with
+    /// arrivals of its own.
+    #[doc(alias = "multiclass", alias = "BCMP")]
+    pub fn mixed(classes: &[Class], stations: &[Station]) -> Result<Self> {
         require::not_empty("classes", classes)?;
         require::limit("the number of classes", classes.len() as u64, MOST_CLASSES)?;
         require::limit("population", classes.iter().map(Class::population).sum(), MOST_POPULATION)?;
         index_by_name("class", classes.iter().map(Class::name))?;
-        refuse_arrivals(stations, "the network has a population")?;
+        let is_closed = classes.iter().all(|class| class.population > 0);
+        let source =
+            if is_closed { "the network has a population" } else { "its classes bring the jobs" };
+        refuse_arrivals(stations, source)?;
         let places = places(stations)?;
         let is_shared = classes.iter().any(|class| class.visits.is_empty());
         let shared = is_shared.then(|| Chain::from_start(stations, &places)).transpose()?;
@@ -163,41 +202,53 @@ impl Network {
         Ok(Self {
             chains: chains.collect::<Result<_>>()?,
             stations: stations.to_vec(),
-            traffic: Traffic::Closed(classes.to_vec()),
+            traffic: Traffic::Classes(classes.to_vec()),
         })
     }
 
-    /// The same open network at another total rate, shared among its entries as before.
+    /// The same network at another total rate, shared among its entries or its open classes as
+    /// before. Classes that have no traffic at all get equal shares.
     pub fn with_arrival_rate(self, arrival_rate: f64) -> Result<Self> {
         let arrival_rate = require::scale_or_zero("arrival rate", arrival_rate)?;
-        if self.population().is_some() {
+        if self.arrival_rate().is_none() {
             return Err(Error::invalid(
                 "the arrival rate",
                 "given",
                 "left out of a closed network",
             ));
         }
-        Ok(Self { traffic: Traffic::Open { arrival_rate }, ..self })
+        let traffic = match self.traffic.clone() {
+            Traffic::Open { arrival_rate: _ } => Traffic::Open { arrival_rate },
+            Traffic::Classes(mut classes) => {
+                let rates = classes.iter_mut().filter_map(|class| class.arrival_rate.as_mut());
+                for (rate, share) in rates.zip(self.open_shares()) {
+                    *rate = require::scale_or_zero("a class's arrival rate", arrival_rate * share)?;
+                }
+                Traffic::Classes(classes)
+            }
+        };
+        Ok(Self { traffic, ..self })
     }
 
-    /// The same closed network with another population. Several classes keep their shares as
+    /// The same network with another population. Several closed classes keep their shares as
     /// nearly as whole numbers allow, each with at least one user.
     pub fn with_population(self, population: u64) -> Result<Self> {
         let Some(before) = self.population() else {
             return Err(Error::invalid("population", population, "left out of an open network"));
         };
-        let mut classes = self.classes().to_vec();
+        let mut all = self.classes().to_vec();
+        let classes: Vec<&mut Class> = all.iter_mut().filter(|it| it.population > 0).collect();
         require::at_least("population", population, classes.len() as u64)?;
         let mut left = require::limit("population", population, MOST_POPULATION)?;
         let (mut old_left, mut later) = (before, classes.len() as u64);
-        for class in &mut classes {
+        for class in classes {
             later -= 1;
             let share = (class.population * left + old_left / 2) / old_left;
             old_left -= class.population;
             class.population = share.clamp(1, left - later);
             left -= class.population;
         }
-        Ok(Self { traffic: Traffic::Closed(classes), ..self })
+        Ok(Self { traffic: Traffic::Classes(all), ..self })
     }
 
     /// The stations, in the order given. Every list of figures has this order.
@@ -205,37 +256,36 @@ impl Network {
         &self.stations
     }
 
-    /// The classes of a closed network; none for an open one.
+    /// The classes, in the order given. An open network that was made without any has none.
     pub fn classes(&self) -> &[Class] {
         match &self.traffic {
             Traffic::Open { .. } => &[],
-            Traffic::Closed(classes) => classes,
+            Traffic::Classes(classes) => classes,
         }
     }
 
-    /// The rate at which jobs enter, if the network is open.
+    /// The rate at which jobs enter from outside, unless the network is closed.
     pub fn arrival_rate(&self) -> Option<f64> {
-        match self.traffic {
-            Traffic::Open { arrival_rate } => Some(arrival_rate),
-            Traffic::Closed(_) => None,
-        }
+        self.open_chains().map(|(_, rate)| rate).reduce(|sum, rate| sum + rate)
     }
 
-    /// The users of all classes, if the network is closed.
+    /// The users of all classes, unless the network is open.
     pub fn population(&self) -> Option<u64> {
-        self.classes().iter().map(Class::population).reduce(|sum, count| sum + count)
+        Some(self.classes().iter().map(Class::population).sum()).filter(|&users| users > 0)
     }
 
     /// The long-run figures, by the best method that there is for this network.
     ///
     /// They are exact (Jackson; Baskett, Chandy, Muntz and Palacios) where arrivals are Poisson
     /// and each station has infinite servers, shares its processors, or has one exponential
-    /// service law for all classes. Otherwise [`NetworkState::method`] names the approximation.
+    /// service law for all classes. Otherwise [`NetworkState::method`] names the approximation,
+    /// but with open classes there is none, and the result is [`Error::NoFormula`].
     /// Overloaded stations are [`Error::UnstableStations`].
     pub fn solve(&self) -> Result<NetworkState> {
         let mut solved = match &self.traffic {
             Traffic::Open { arrival_rate } => open::solve(self, *arrival_rate),
-            Traffic::Closed(classes) => closed::solve(self, classes),
+            Traffic::Classes(classes) if self.has_open_classes() => mixed::solve(self, classes),
+            Traffic::Classes(_) => closed::solve(self),
         }?;
         let is_paced = |at: &usize| {
             let is_steady =
@@ -251,16 +301,56 @@ impl Network {
         Ok(solved)
     }
 
-    /// The mean response with endless servers at every station that sizing may change.
-    pub(crate) fn least_mean_response(&self) -> Result<f64> {
-        let mut roomy = self.clone();
-        roomy.stations.iter_mut().filter(|it| !it.is_fixed).for_each(|it| it.servers = None);
-        roomy.solve()?.mean_response()
-    }
-
     pub(crate) fn require_stable(&self) -> Result<()> {
         self.arrival_rate().map_or(Ok(()), |rate| open::stable_bounds(self, rate).map(drop))
     }
+
+    pub(crate) fn has_open_classes(&self) -> bool {
+        self.classes().iter().any(|class| class.arrival_rate.is_some())
+    }
+
+    /// The chain of each stream from outside, with its rate.
+    pub(crate) fn open_chains(&self) -> impl Iterator<Item = (&Chain, f64)> {
+        self.chains.iter().enumerate().filter_map(|(index, chain)| match &self.traffic {
+            Traffic::Open { arrival_rate } => Some((chain, *arrival_rate)),
+            Traffic::Classes(classes) => Some((chain, classes[index].arrival_rate?)),
+        })
+    }
+
+    fn open_shares(&self) -> Vec<f64> {
+        shares(&self.open_chains().map(|(_, rate)| rate).collect::<Vec<_>>())
+    }
+
+    /// The servers that jobs from outside keep busy at a station.
+    pub(crate) fn open_load(&self, at: usize) -> f64 {
+        self.open_chains().map(|(chain, rate)| rate * chain.demand(at)).sum()
+    }
+
+    /// The bounds for the jobs from outside alone, and the mean service of one at each station.
+    pub(crate) fn open_bounds(&self) -> (Bounds, Vec<f64>) {
+        let shares = self.open_shares();
+        let demand =
+            |at| self.open_chains().zip(&shares).map(|(it, share)| share * it.0.demand(at)).sum();
+        let demands: Vec<f64> = (0..self.stations.len()).map(demand).collect();
+        (Bounds::open(self, &demands), demands)
+    }
+
+    /// Whether all that come to a station have one exponential law of service.
+    fn is_alike_at(&self, at: usize) -> bool {
+        let laws = || self.chains.iter().filter(|it| it.visits[at] > 0.0).map(|it| &it.service[at]);
+        let first = laws().next().map(|law| law.mean());
+        laws().all(|law| law.is_exponential() && Some(law.mean()) == first)
+    }
+}
+
+/// Each rate's share of their sum. Without traffic, the figures are those of the first job to
+/// come, which is as likely of one kind as of another.
+fn shares(rates: &[f64]) -> Vec<f64> {
+    let total: f64 = rates.iter().sum();
+    rates
+        .iter()
+        .map(|rate| if total > 0.0 { rate / total } else { 1.0 / rates.len() as f64 })
+        .collect()
 }
 
 impl fmt::Display for Network {
@@ -269,7 +359,12 @@ impl fmt::Display for Network {
             |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let stations = counted(self.stations.len() as u64, "station");
         match (self.population(), self.classes().len()) {
-            (None, _) => write!(f, "open network of {stations}"),
+            (None, ..=1) => write!(f, "open network of {stations}"),
+            (None, classes) => write!(f, "open network of {stations} and {classes} classes"),
+            (Some(users), classes) if self.has_open_classes() => {
+                let users = counted(users, "user");
+                write!(f, "mixed network of {stations}, {classes} classes and {users}")
+            }
             (Some(users), 1) => {
                 write!(f, "closed network of {stations} and {}", counted(users, "user"))
             }

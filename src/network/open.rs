@@ -18,7 +18,7 @@ use crate::queue::{Means, Methods, Queue, SteadyState, Workload};
 use crate::require::SCALE_RANGE;
 use crate::warning::{WarningKind, Warnings};
 
-const PRODUCT_FORM: Method = Method::exact("product form");
+pub(super) const PRODUCT_FORM: Method = Method::exact("product form");
 const PACED: Method = Method::exact("no job waits");
 const NAME: &str = "decomposition into single queues";
 const END_TO_END: Method = Method::approximate(NAME, 0.3);
@@ -144,17 +144,16 @@ pub(super) fn has_product_form(station: &Station) -> bool {
         && (!station.is_sensitive() || station.service.is_exponential())
 }
 
-/// The bounds, unless a station is overloaded.
+/// The bounds, unless the jobs from outside overload a station.
 pub(super) fn stable_bounds(network: &Network, arrival_rate: f64) -> Result<Bounds> {
     let stations = &network.stations;
-    let demands: Vec<f64> = (0..stations.len()).map(|at| network.chains[0].demand(at)).collect();
-    let bounds = Bounds::new(network, &demands, 0.0);
+    let (bounds, demands) = network.open_bounds();
     let never_waits =
         LazyCell::new(|| never_waiting(network, &network.chains[0].routing(), arrival_rate));
     let load = |at: usize| arrival_rate * demands[at];
     let overloaded: Vec<_> = (0..stations.len())
         .filter(|&at| load(at) >= FULL * stations[at].server_count())
-        .filter(|&at| !never_waits[at])
+        .filter(|&at| network.has_open_classes() || !never_waits[at])
         .map(|at| (&stations[at], load(at)))
         .collect();
     if overloaded.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::closed::Model;
 use super::knapsack::{Item, Ladder};
-use super::{Network, open};
+use super::{Class, ClassState, Network, open};
 use crate::error::{Error, Result, Rounded};
 use crate::numeric::roots;
 use crate::queue::{Figure, Target};
@@ -45,6 +45,13 @@ impl Sizing {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+
+    /// These servers at the stations of another network like it.
+    pub(crate) fn applied_to(self, network: &Network) -> Self {
+        let mut network = network.clone();
+        network.stations.iter_mut().zip(&self.servers).for_each(|(it, count)| it.servers = *count);
+        Self { network, ..self }
+    }
 }
 
 impl Network {
@@ -66,6 +73,23 @@ impl Network {
     /// The plan always meets the target by [`solve`](Self::solve). A target that the service
     /// times or the fixed stations rule out is [`Error::OutOfReach`].
     pub fn servers_for(&self, targets: &[Target]) -> Result<Sizing> {
+        self.servers_for_jobs(None, targets)
+    }
+
+    /// The mean response of a class, or of all jobs, with endless servers at every station that
+    /// sizing may change.
+    pub(crate) fn least_mean_response(&self, class: Option<usize>) -> Result<f64> {
+        let mut roomy = self.clone();
+        roomy.stations.iter_mut().filter(|it| !it.is_fixed).for_each(|it| it.servers = None);
+        roomy.solve()?.mean_response_of(class)
+    }
+
+    /// [`Self::servers_for`], with targets on the jobs of one class if it is given.
+    pub(crate) fn servers_for_jobs(
+        &self,
+        class: Option<usize>,
+        targets: &[Target],
+    ) -> Result<Sizing> {
         require::not_empty("targets", targets)?;
         if let Some(other) =
             targets.iter().find(|target| target.figure() != Figure::ServedMeanResponse)
@@ -77,10 +101,11 @@ impl Network {
         let is_free =
             |at: &usize| self.stations[*at].servers.is_some() && !self.stations[*at].is_fixed;
         let free: Vec<usize> = (0..self.stations.len()).filter(is_free).collect();
-        let mut search = Search { network: self.clone(), free, limit: target.limit(), work: 0.0 };
-        let (best, doubt) = match self.classes().len() {
-            ..=1 => search.cheapest(target)?,
-            _ => search.cheap_for_classes(target)?,
+        let mut search =
+            Search { network: self.clone(), class, free, limit: target.limit(), work: 0.0 };
+        let (best, doubt) = match self.classes().len() > 1 && self.population().is_some() {
+            false => search.cheapest(target)?,
+            true => search.cheap_for_classes(target)?,
         };
         search.set(&best);
         let stations = &search.network.stations;
@@ -105,6 +130,8 @@ const UNLIMITED: u64 = u64::MAX;
 /// A plan is the servers of each free station.
 struct Search {
     network: Network,
+    /// The class whose response is bounded, if it is not that of all jobs.
+    class: Option<usize>,
     free: Vec<usize>,
     limit: f64,
     work: f64,
@@ -124,18 +151,19 @@ impl Search {
             ladder.height() / 8,
             ladder.height() / 16,
         )?;
+        let out_of_reach =
+            || Error::out_of_reach(target, "no number of servers that was tried meets it");
         let mut best = match (rung, self.network.population()) {
             (Some(rung), _) => ladder.plan(rung),
-            (None, Some(users)) => vec![users; items.len()],
-            (None, None) => {
-                return Err(Error::out_of_reach(
-                    target,
-                    "no number of servers that was tried meets it",
-                ));
+            (None, Some(users)) if self.network.has_open_classes() => {
+                let roomy: Vec<u64> =
+                    ladder.plan(ladder.height()).iter().map(|it| it + users).collect();
+                self.meets(&roomy)?.then_some(roomy).ok_or_else(out_of_reach)?
             }
+            (None, Some(users)) => vec![users; items.len()],
+            (None, None) => return Err(out_of_reach()),
         };
-        let is_separable = self.network.population().is_none()
-            && self.network.stations.iter().all(open::has_product_form);
+        let is_separable = self.network.population().is_none() && self.general_stations() == 0;
         let exact = rung.filter(|_| is_separable).and_then(|rung| ladder.cheapest(rung, allowance));
         let is_cheapest = match exact {
             Some(plan) if self.meets(&plan)? => {
@@ -148,7 +176,7 @@ impl Search {
         Ok((best, (!is_cheapest).then_some(doubt)))
     }
 
-    /// With several classes a server more can raise the mean, by letting more of the slow jobs
+    /// With a closed class among several, a server more can raise the mean, by letting more of the slow jobs
     /// through. So the smallest plan and the given one are tried too, and nothing is proven.
     fn cheap_for_classes(&mut self, target: Target) -> Result<(Vec<u64>, Option<&'static str>)> {
         let servers = |&at: &usize| self.network.stations[at].servers.unwrap_or(1);
@@ -179,15 +207,14 @@ impl Search {
     fn items(&mut self, target: Target) -> Result<(Vec<Item>, f64)> {
         self.set(&vec![UNLIMITED; self.free.len()]);
         let best = self.network.solve()?;
-        let floor = best.mean_response()?;
+        let floor = best.mean_response_of(self.class)?;
+        let service = self.class.map_or(best.bounds().mean_response().0, |class| {
+            self.network.chains[class].total_demand()
+        });
         let can_wait =
             self.network.arrival_rate().is_some_and(|rate| rate > 0.0) && !self.free.is_empty();
         if floor > self.limit || (floor == self.limit && can_wait) {
-            let fixed = if floor > best.bounds().mean_response().0 {
-                " and the fixed stations"
-            } else {
-                ""
-            };
+            let fixed = if floor > service { " and the fixed stations" } else { "" };
             return Err(Error::out_of_reach(
                 target,
                 format_args!("the service times{fixed} alone give {}", Rounded(floor)),
@@ -198,14 +225,35 @@ impl Search {
             Some(users) => 1.0 / (1.0 / best.throughput()? + allowance / users as f64),
             None => best.throughput()?,
         };
+        // Open classes keep their rates, and each closed one slows down by itself.
+        let own_rate = |(class, state): (&Class, &ClassState)| {
+            let slowed = || 1.0 / (1.0 / state.throughput + allowance / class.population as f64);
+            class.arrival_rate.unwrap_or_else(slowed)
+        };
+        let (network, chains) = (&self.network, &self.network.chains);
+        let rates: Vec<f64> = network.classes().iter().zip(best.classes()).map(own_rate).collect();
         let item = |&at: &usize| {
-            let station = &self.network.stations[at];
+            let station = &network.stations[at];
             let demand = best.visits()[at] * best.stations()[at].means.mean_service;
-            let scv = if station.is_shared { 1.0 } else { station.service.scv().min(1e3) };
-            require::limit("a station's load", (rate * demand) as u64, 1 << 40)?;
-            Ok(Item { cost: station.cost, load: rate * demand, weight: demand * 0.5 * (1.0 + scv) })
+            let (load, scv) = if network.has_open_classes() {
+                (chains.iter().zip(&rates).map(|(chain, rate)| rate * chain.demand(at)).sum(), 1.0)
+            } else {
+                (
+                    rate * demand,
+                    if station.is_shared { 1.0 } else { station.service.scv().min(1e3) },
+                )
+            };
+            require::limit("a station's load", load as u64, 1 << 40)?;
+            let demand = self.class.map_or(demand, |class| chains[class].demand(at));
+            Ok(Item { cost: station.cost, load, weight: demand * 0.5 * (1.0 + scv) })
         };
         Ok((self.free.iter().map(item).collect::<Result<_>>()?, allowance))
+    }
+
+    /// The stations that are solved as a queue with general laws. Open classes have no such method.
+    fn general_stations(&self) -> usize {
+        let stations = self.network.stations.iter().filter(|_| !self.network.has_open_classes());
+        stations.filter(|station| !open::has_product_form(station)).count()
     }
 
     fn set(&mut self, plan: &[u64]) {
@@ -217,21 +265,20 @@ impl Search {
     fn miss(&mut self, plan: &[u64]) -> Result<f64> {
         self.set(plan);
         let (network, size) = (&self.network, self.network.stations.len() as f64);
-        let general =
-            network.stations.iter().filter(|station| !open::has_product_form(station)).count();
+        let general = self.general_stations();
         self.work += 1e4 * size
             + match network.population() {
                 Some(_) if general == 0 && network.classes().len() == 1 => {
-                    Model::new(network, network.classes()).work()
+                    Model::new(network).work()
                 }
                 Some(_) => {
-                    Model::new(network, network.classes()).work()
+                    Model::new(network).work()
                         + 1e5 * size * (network.classes().len() as f64).powi(2)
                 }
                 None if general == 0 => 0.0,
                 None => STATION_WORK * size,
             };
-        match network.solve().and_then(|solution| solution.mean_response()) {
+        match network.solve().and_then(|solution| solution.mean_response_of(self.class)) {
             Ok(response) => Ok(roots::ln_excess(response, self.limit)),
             Err(Error::UnstableStations { .. }) => Ok(f64::INFINITY),
             Err(error) => Err(error),
@@ -301,7 +348,8 @@ impl Search {
             return Ok(true);
         };
         let (floor, mut is_met) = (floors[place], false);
-        let most = self.network.population().unwrap_or(UNLIMITED).max(floor);
+        let users = self.network.population().filter(|_| !self.network.has_open_classes());
+        let most = users.unwrap_or(UNLIMITED).max(floor);
         while self.cost(floors) < self.cost(best) * (1.0 - 1e-14) && floors[place] <= most {
             self.work += 1e3;
             if self.work > MOST_WORK {

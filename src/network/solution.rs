@@ -69,6 +69,11 @@ impl NetworkState {
         end_to_end(figure, self.throughput, self.mean_response())
     }
 
+    /// The mean response of one class, or else of all jobs.
+    pub(super) fn mean_response_of(&self, class: Option<usize>) -> Result<f64> {
+        class.map_or_else(|| self.mean_response(), |class| self.classes[class].mean_response())
+    }
+
     /// Each station's figures, over all classes. Waits and response times are those of one
     /// visit. Only exactly solved stations of an open network have percentiles by formula.
     pub fn stations(&self) -> &[SteadyState] {
@@ -80,7 +85,7 @@ impl NetworkState {
         &self.visits
     }
 
-    /// Each class of a closed network; none for an open one.
+    /// The figures of each of the network's [classes](Network::classes).
     pub fn classes(&self) -> &[ClassState] {
         &self.classes
     }
@@ -116,7 +121,7 @@ impl NetworkState {
     }
 }
 
-/// The figures of one class of a closed network, by the methods of its [`NetworkState`].
+/// The figures of one class, by the methods of its [`NetworkState`].
 #[derive(Debug, Clone)]
 pub struct ClassState {
     pub(super) throughput: f64,
@@ -166,19 +171,20 @@ fn end_to_end(figure: Figure, throughput: f64, mean_response: Result<f64>) -> Re
 /// With N users, think time Z, a job's total service D and the greatest throughput C, throughput
 /// lies from N / (Z + N D) to min(N / (Z + D), C), and mean response from max(D, N / C - Z) to
 /// N D. An open network's throughput is its arrival rate, and its response is at least D. With
-/// several classes Z, D and C are means over the mix of jobs that the solution found.
+/// several classes Z, D and C are means over the mix of jobs that the solution found. A mixed
+/// network's throughput lies from its arrival rate to that plus N / (Z + D) of each closed class.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bounds {
     throughput: (f64, f64),
     mean_response: (f64, f64),
     saturation_population: Option<f64>,
-    pub(super) bottleneck: Option<usize>,
-    pub(super) max_throughput: f64,
+    pub(crate) bottleneck: Option<usize>,
+    pub(crate) max_throughput: f64,
 }
 
 impl Bounds {
-    /// From a job's mean service at each station.
-    pub(super) fn new(network: &Network, demands: &[f64], mean_think_time: f64) -> Self {
+    /// For jobs from outside alone, from the mean service of one at each station.
+    pub(super) fn open(network: &Network, demands: &[f64]) -> Self {
         let rates = network
             .stations
             .iter()
@@ -188,14 +194,28 @@ impl Bounds {
             rates.enumerate().filter(|rate| rate.1.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1));
         let max_throughput = slowest.map_or(f64::INFINITY, |rate| rate.1);
         let (service, rate) = (demands.iter().sum::<f64>(), network.arrival_rate().unwrap_or(0.0));
-        let open = Self {
+        Self {
             throughput: (rate, rate),
             mean_response: (service, f64::INFINITY),
             saturation_population: None,
             bottleneck: slowest.map(|rate| rate.0),
             max_throughput,
-        };
+        }
+    }
+
+    /// From the same, and the think time, of a job of the whole mix.
+    pub(super) fn new(network: &Network, demands: &[f64], mean_think_time: f64) -> Self {
+        let open = Self::open(network, demands);
         let Some(users) = network.population().map(|users| users as f64) else { return open };
+        let (service, max_throughput) = (open.mean_response.0, open.max_throughput);
+        if let Some(rate) = network.arrival_rate() {
+            let unhindered =
+                network.classes().iter().zip(network.chains.iter()).map(|(it, chain)| {
+                    it.population as f64 / (it.mean_think_time + chain.total_demand())
+                });
+            let most = max_throughput.min(rate + unhindered.sum::<f64>());
+            return Self { throughput: (rate, most), ..open };
+        }
         let cycle = mean_think_time + service;
         Self {
             throughput: (

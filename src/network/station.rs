@@ -143,7 +143,7 @@ impl Station {
     }
 }
 
-/// Users of a closed network who behave alike.
+/// Jobs that behave alike: those of a closed class of users, or of an open stream.
 ///
 /// ```
 /// use lindley::Dist;
@@ -158,20 +158,33 @@ impl Station {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Class {
     pub(crate) name: String,
+    /// A class has either a positive population or an arrival rate.
     pub(crate) population: u64,
+    pub(crate) arrival_rate: Option<f64>,
     pub(crate) mean_think_time: f64,
     pub(crate) visits: Vec<(String, f64)>,
     pub(crate) service: Vec<(String, Dist)>,
 }
 
 impl Class {
-    /// At least one user. The think time is exponential, and its mean may be 0.
+    /// A closed class, of at least one user. The think time is exponential, and its mean may be 0.
     pub fn new(name: &str, population: u64, mean_think_time: f64) -> Result<Self> {
         require::at_least("population", population, 1)?;
         Ok(Self {
-            name: checked_name(name)?,
+            arrival_rate: None,
             population: require::limit("population", population, MOST_POPULATION)?,
             mean_think_time: require::scale_or_zero("mean think time", mean_think_time)?,
+            ..Self::open(name, 0.0)?
+        })
+    }
+
+    /// An open class, whose jobs come from outside in a Poisson stream. See [`Network::mixed`](super::Network::mixed).
+    pub fn open(name: &str, arrival_rate: f64) -> Result<Self> {
+        Ok(Self {
+            name: checked_name(name)?,
+            population: 0,
+            arrival_rate: Some(require::scale_or_zero("arrival rate", arrival_rate)?),
+            mean_think_time: 0.0,
             visits: Vec::new(),
             service: Vec::new(),
         })
@@ -196,7 +209,12 @@ impl Class {
         &self.name
     }
 
-    /// The number of users.
+    /// The rate at which its jobs come, if the class is open.
+    pub fn arrival_rate(&self) -> Option<f64> {
+        self.arrival_rate
+    }
+
+    /// The number of users, which is 0 in an open class.
     pub fn population(&self) -> u64 {
         self.population
     }

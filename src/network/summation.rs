@@ -33,6 +33,7 @@ fn calibration(model: &Model, throughputs: &[f64]) -> Result<Vec<f64>> {
         vec![times.iter().zip(throughputs).map(|(time, rate)| time * (rate / total)).sum::<f64>()]
     };
     let mut merged = Model {
+        members: vec![0],
         populations: vec![users],
         delays: mixed(&model.delays),
         pools: model.pools.clone(),
@@ -207,6 +208,6 @@ impl Equations<'_> {
                 queues.iter_mut().for_each(|queue| queue[class] *= 1.0 - error);
             }
         }
-        Flows { throughputs, queues, wait_probabilities: None }
+        Flows { throughputs, queues, ..Flows::default() }
     }
 }

@@ -73,10 +73,11 @@ impl Stored for Station {
     }
 }
 
-form!(ClassForm for Class, "a class of users" {
+form!(ClassForm for Class, "a class of jobs" {
     name: String,
-    population: u64,
-    mean_think_time: f64,
+    population: Option<u64> = optional,
+    mean_think_time: Option<f64> = optional,
+    arrival_rate: Option<f64> = optional,
     visits: Vec<(String, f64)> = optional,
     service: Vec<(String, Dist)> = optional,
 });
@@ -85,12 +86,22 @@ impl Stored for Class {
     type Form = ClassForm;
 
     fn store(&self) -> Result<ClassForm> {
-        let Self { name, population, mean_think_time, visits, service } = self.clone();
-        Ok(ClassForm { name, population, mean_think_time, visits, service })
+        let Self { name, population, arrival_rate, mean_think_time, visits, service } =
+            self.clone();
+        let (population, mean_think_time) =
+            (population > 0).then_some((population, mean_think_time)).unzip();
+        Ok(ClassForm { name, population, mean_think_time, arrival_rate, visits, service })
     }
 
     fn restore(form: ClassForm) -> Result<Self> {
-        let class = Self::new(&form.name, form.population, form.mean_think_time)?;
+        let class = match (form.population, form.mean_think_time, form.arrival_rate) {
+            (Some(users), Some(think_time), None) => Self::new(&form.name, users, think_time),
+            (None, None, Some(rate)) => Self::open(&form.name, rate),
+            _ => Err(mismatch(
+                "a class",
+                "one with `population` and `mean_think_time`, or with `arrival_rate`",
+            )),
+        }?;
         let class =
             form.visits.iter().try_fold(class, |it, (at, count)| it.with_visits(at, *count))?;
         form.service.into_iter().try_fold(class, |it, (at, law)| it.with_service(&at, law))
@@ -114,7 +125,7 @@ impl Stored for Network {
             Traffic::Open { arrival_rate } => {
                 (unless(Some(arrival_rate), own_rates).flatten(), None)
             }
-            Traffic::Closed(classes) => (None, Some(classes)),
+            Traffic::Classes(classes) => (None, Some(classes)),
         };
         Ok(NetworkForm { arrival_rate, classes, stations })
     }
@@ -122,7 +133,7 @@ impl Stored for Network {
     fn restore(form: NetworkForm) -> Result<Self> {
         let has_doors = form.stations.iter().any(|station| station.arrivals.is_some());
         let network = match (form.classes, form.arrival_rate) {
-            (Some(classes), _) => Self::closed_classes(&classes, &form.stations),
+            (Some(classes), _) => Self::mixed(&classes, &form.stations),
             (None, Some(rate)) if !has_doors => Self::poisson(rate, &form.stations),
             (None, _) => Self::open(&form.stations),
         };

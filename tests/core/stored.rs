@@ -101,9 +101,11 @@ fn networks_are_stored() -> Result<()> {
         .with_service("cpu", Dist::deterministic(4.0)?)?;
     let closed =
         Network::closed_classes(&[batch], &[Station::new("cpu", Dist::exponential(1.0)?, 1)?])?;
+    let classes = [Class::open("web", 0.5)?, Class::new("batch", 2, 9.0)?];
+    let mixed = Network::mixed(&classes, closed.stations())?;
     assert_stored(
         include_str!("stored/networks.json"),
-        &[shop.clone(), Network::poisson(4.0, &[wire])?, closed.clone()],
+        &[shop.clone(), Network::poisson(4.0, &[wire])?, closed.clone(), mixed],
     );
     assert_round_trips(shop.with_arrival_rate(0.3)?);
     assert_round_trips(closed.with_population(9)?);

@@ -17,13 +17,24 @@ fn network(h: &mut Hostile) -> Result<Network> {
     } else {
         (first, second) = (first.with_visits(h.float(2.5))?, second.with_visits(h.float(0.5))?);
     }
-    match h.pick(&[0, 1, 2, 3, 4]) {
+    match h.pick(&[0, 1, 2, 3, 4, 5, 5]) {
         0 => Network::open(&[first.with_arrival_rate(h.float(1.0))?, second])?
             .with_arrival_rate(h.float(1.2)),
         1 => Network::open(&[first.with_interarrival(h.law(1.0)?)?, second]),
         2 => Network::poisson(h.float(1.0), &[first, second]),
         3 => {
             Network::closed(h.count(5), h.float(2.0), &[first, second])?.with_population(h.count(7))
+        }
+        5 => {
+            let classes = [
+                Class::open("w", h.float(0.5))?.with_service("b", h.law(0.2)?)?,
+                Class::open("x", h.float(0.1))?.with_visits("b", h.float(1.0))?,
+                Class::new("y", h.count(4), h.float(1.0))?,
+                Class::new("z", h.count(2), h.float(0.0))?,
+            ];
+            let stations = [first.with_processor_sharing(), second];
+            Network::mixed(&classes[..h.pick(&[2, 3, 4])], &stations)?
+                .with_arrival_rate(h.float(0.7))
         }
         _ => {
             let own = Class::new("x", h.count(3), h.float(0.0))?

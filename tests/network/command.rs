@@ -43,6 +43,19 @@ fn sizing_and_classes_are_reported() {
 }
 
 #[test]
+fn a_mixed_network_takes_both_totals_and_is_sized_for_one_class() {
+    let (command, _folder) = network(&CLASSES.replace("population = 2\n", "arrival_rate = 1\n"));
+    let answer = json(&format!("{command} --population 1 --arrival-rate 0.1 --check"));
+    assert_close(number(&answer, "classes.1.throughput"), 0.1, 1e-15);
+    assert!(answer["classes"][1]["population"].is_null() && answer["population"] == 1);
+    assert_eq!(answer["check"]["verdict"], "agrees");
+    // By Erlang C, a load of 12 takes 14.9 s on 14 servers and 13.3 s on 15. The users add 0.06.
+    let sized = json(&format!("{command} --max-response mean=14 --class batch"));
+    assert_eq!(number(&sized, "stations.0.servers"), 15.0);
+    assert_refused(&format!("{command} --max-response mean=14 --class b"), 2, "\"batch\"");
+}
+
+#[test]
 fn plots_show_throughput_and_response() {
     for (contents, axis) in [(LOOP, "arrival rate"), (CLASSES, "population")] {
         let (command, folder) = network(contents);

@@ -88,6 +88,22 @@ fn a_fault_names_its_line_or_its_station() {
 }
 
 #[test]
+fn a_class_has_an_arrival_rate_or_a_population() {
+    let text = CLASSES.replace("population = 2\n", "arrival_rate = '360/h'\n");
+    let network = parse_network(&text).unwrap();
+    assert_eq!((network.arrival_rate(), network.population()), (Some(0.1), Some(10)));
+    for (new, words) in [
+        ("", "class \"batch\": population or arrival_rate is missing"),
+        ("population = 2\narrival_rate = 1\n", "cannot both be given"),
+        ("arrival_rate = 1\nthink_time = 1\n", "think_time needs a population"),
+        ("arrival_rate = -1\n", "line 15"),
+    ] {
+        let error = parse_network(&CLASSES.replace("population = 2\n", new)).unwrap_err();
+        assert!(error.is_invalid_input() && error.to_string().contains(words), "{new}: {error}");
+    }
+}
+
+#[test]
 fn windows_text_is_read_and_samples_are_found_beside_the_file() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("times.txt"), "0.01\n0.05\n").unwrap();

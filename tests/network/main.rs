@@ -9,6 +9,7 @@ mod closed;
 mod command;
 #[cfg(feature = "io")]
 mod file;
+mod mixed;
 mod open;
 mod simulation;
 mod sizing;

@@ -9,12 +9,12 @@ use proptest::prelude::*;
 use crate::common::seeded;
 use crate::{exponential, looped, station, visited, with_law};
 
-fn options(seed: u64) -> Options {
+pub fn options(seed: u64) -> Options {
     Options::seeded(seed).with_false_alarm_rate(1e-6).unwrap().with_job_budget(2_000_000).unwrap()
 }
 
 #[track_caller]
-fn assert_agrees(network: &Network, options: &Options) {
+pub fn assert_agrees(network: &Network, options: &Options) {
     let report = cross_check(network, options).unwrap();
     assert_eq!(report.verdict(), Verdict::Agrees, "{network}: {report}");
 }

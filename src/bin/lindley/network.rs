@@ -19,15 +19,18 @@ use crate::values;
 pub struct Args {
     /// The network, as TOML; - for standard input
     file: PathBuf,
-    /// The total arrival rate of an open network, in place of the file's
-    #[arg(long, value_name = "RATE", value_parser = values::rate, conflicts_with = "population")]
+    /// The total arrival rate of an open network or of the open classes, in place of the file's
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
     arrival_rate: Option<f64>,
-    /// The population of a closed network, in place of the file's
+    /// The total population of a closed network or of the closed classes, in place of the file's
     #[arg(long, value_name = "N", value_parser = values::count)]
     population: Option<u64>,
     /// Find the cheapest servers for this response from end to end, as mean=2s or p99=5s; repeats
     #[arg(long, value_name = "FIGURE=TIME", value_parser = target_flags::bound)]
     max_response: Vec<Bound>,
+    /// Hold only this class's jobs to --max-response [default: all jobs together]
+    #[arg(long, value_name = "NAME", requires = "max_response")]
+    class: Option<String>,
     /// A percentile to show, as 0.99 or p99, by simulation where no formula gives it; repeats
     #[arg(long, value_name = "P", value_parser = values::probability)]
     quantile: Vec<f64>,
@@ -51,14 +54,19 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let (network, evaluation) = args.check.ask(|question| {
         let question = question.with_figures(args.within.map(Figure::ServiceLevel).as_slice())?;
         let question = question.with_figures(&both_quantiles(&args.quantile))?;
-        match targets[..] {
-            [] => Ok((given.clone(), evaluate(&given, &question)?)),
-            _ => given.size_servers(&targets, &question),
+        match (&targets[..], &args.class) {
+            ([], _) => Ok((given.clone(), evaluate(&given, &question)?)),
+            (_, Some(class)) => given.size_servers_for_class(class, &targets, &question),
+            (_, None) => given.size_servers(&targets, &question),
         }
     })?;
+    let whose = args.class.as_ref().map(|class| format!(" in class {class}")).unwrap_or_default();
     let mut answer = Answer::new(match targets[..] {
         [] => network.to_string(),
-        _ => format!("The cheapest servers for {}: {network}", target_flags::describe(&targets)),
+        _ => format!(
+            "The cheapest servers for {}{whose}: {network}",
+            target_flags::describe(&targets)
+        ),
     });
     add_bounds(answer.figures(&evaluation, &["population"]));
     // With a row for each station, all the figures would not fit on a line.

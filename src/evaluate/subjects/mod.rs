@@ -3,6 +3,7 @@
 mod batch;
 mod deferral;
 mod network;
+mod network_sizing;
 mod offload;
 mod pool;
 mod priority;

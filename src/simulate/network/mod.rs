@@ -24,16 +24,15 @@ const VISIT_BUDGET: f64 = 2e8;
 /// A job is one passage from entry to exit, and the main figure is its mean response.
 pub(crate) fn estimate(network: &Network, options: &Options) -> Result<Estimates> {
     network.require_stable()?;
-    if network.arrival_rate() == Some(0.0) {
+    if network.arrival_rate() == Some(0.0) && network.population().is_none() {
         return Err(Error::no_answer("a simulation of the network", "no job arrives"));
     }
     let stations = network.stations();
     let visits =
         network.chains.iter().map(|chain| chain.visits.iter().sum::<f64>()).fold(1.0, f64::max);
     require::limit("a simulated job's number of visits", visits as u64, MOST_VISITS)?;
-    let service: f64 = (0..stations.len()).map(|at| network.chains[0].demand(at)).sum();
-    let present =
-        network.population().unwrap_or((network.arrival_rate().unwrap_or(0.0) * service) as u64);
+    let in_service: f64 = (0..stations.len()).map(|at| network.open_load(at)).sum();
+    let present = network.population().unwrap_or(0).saturating_add(in_service as u64);
     require::limit("the number of jobs present in a simulation", present, MOST_PRESENT)?;
     // A path takes about this many steps before its first job is done.
     require::limit(
@@ -70,15 +69,18 @@ fn read(network: &Network, paths: &[Path], whole: &[Figure], local: &[Figure]) -
     let mut named: Vec<Named> = (basic.iter().chain(whole))
         .map(|&figure| Named::new(Part::Whole, figure, end_to_end(network, paths, None, figure)))
         .collect();
-    for class in (0..network.classes().len()).filter(|_| network.classes().len() > 1) {
+    let classes = network.classes();
+    let sends = |class: usize| classes.get(class).is_none_or(|it| it.arrival_rate != Some(0.0));
+    for class in (0..classes.len()).filter(|&class| classes.len() > 1 && sends(class)) {
         let one = |&figure: &Figure| {
             Named::new(Part::Class(class), figure, end_to_end(network, paths, Some(class), figure))
         };
         named.extend(basic[..2].iter().chain(whole).map(one));
     }
-    for at in (0..network.stations().len())
-        .filter(|&at| network.chains.iter().any(|chain| chain.visits[at] > 0.0))
-    {
+    let is_visited = |&at: &usize| {
+        network.chains.iter().enumerate().any(|(class, it)| it.visits[at] > 0.0 && sends(class))
+    };
+    for at in (0..network.stations().len()).filter(is_visited) {
         let figures = Figure::BASIC.iter().chain(local).filter(|figure| {
             !matches!(figure, Figure::BlockingProbability | Figure::AbandonProbability)
         });
@@ -142,10 +144,10 @@ fn at_station(network: &Network, paths: &[Path], at: usize, figure: Figure) -> E
 fn undrawn(network: &Network, paths: &[Path], at: usize, figure: Figure) -> f64 {
     let draws =
         paths.iter().map(|path| path.observer().stations[at].totals.served).sum::<f64>() as u64;
-    // In a closed network one long job holds up no more than the population.
+    // Without open load one long job holds up no more than the population.
     let follows_variance = figure != Figure::Utilization
         && network.stations()[at].is_sensitive()
-        && network.population().is_none();
+        && network.open_load(at) > 0.0;
     let reach = if follows_variance { f64::INFINITY } else { 0.0 };
     let laws = network
         .chains

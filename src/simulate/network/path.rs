@@ -34,10 +34,11 @@ pub(super) fn model(network: &Network) -> Model {
             let doors = routing.entry.iter().enumerate().filter(|door| *door.1 > 0.0);
             doors.map(|(door, share)| open(door, arrival_rate * share)).collect()
         }
-        (network::Traffic::Closed(classes), _) => (classes.iter().zip(0..))
-            .map(|(users, class)| {
-                let (population, mean_think_time) = (users.population, users.mean_think_time);
-                traffic(Timing::Closed { population, mean_think_time }, 0, class)
+        (network::Traffic::Classes(classes), _) => (classes.iter().zip(0..))
+            .map(|(jobs, class)| {
+                let (population, mean_think_time) = (jobs.population, jobs.mean_think_time);
+                let closed = Timing::Closed { population, mean_think_time };
+                traffic(jobs.arrival_rate.map_or(closed, Timing::poisson), 0, class)
             })
             .collect(),
     };
@@ -87,7 +88,7 @@ impl Tallies {
     /// Gathers `whole` figures end to end, and `local` ones at each station.
     pub(super) fn new(network: &Network, whole: &[Figure], local: &[Figure]) -> Self {
         let (size, chains) = (network.stations.len(), &network.chains);
-        let tally = |chain: &Chain| Tally::new(whole, (0..size).map(|at| chain.demand(at)).sum());
+        let tally = |chain: &Chain| Tally::new(whole, chain.total_demand());
         Self {
             whole: tally(&chains[0]),
             classes: chains.iter().filter(|_| chains.len() > 1).map(tally).collect(),
