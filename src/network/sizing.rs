@@ -52,6 +52,15 @@ impl Sizing {
         network.stations.iter_mut().zip(&self.servers).for_each(|(it, count)| it.servers = *count);
         Self { network, ..self }
     }
+
+    /// The plan with one server less at a station, unless that is fixed or has none to spare.
+    pub(crate) fn with_one_less(&self, at: usize) -> Option<Self> {
+        let mut plan = self.clone();
+        let station = &mut plan.network.stations[at];
+        station.servers = Some(station.servers.filter(|&it| it > 1 && !station.is_fixed)? - 1);
+        (plan.servers[at], plan.cost) = (station.servers, plan.cost - station.cost);
+        Some(plan)
+    }
 }
 
 impl Network {

@@ -195,6 +195,28 @@ fn percentiles_and_rates_are_sized_with_and_without_a_formula() {
 }
 
 #[test]
+fn a_plan_for_a_percentile_has_no_server_to_spare() {
+    let classes = [
+        served(open("a", 10.0), &[0.02, 0.03]),
+        served(open("b", 6.0), &[0.05, 0.01]),
+        served(closed("c", 12, 2.0), &[0.3, 0.1]),
+    ];
+    let network = |plan: [u64; 2]| {
+        Network::mixed(&classes, &[station(0, 1.0, plan[0]), station(1, 1.0, plan[1])]).unwrap()
+    };
+    let (p95, question) = (Figure::ResponseQuantile(0.95), Question::seeded(1));
+    let target = [Target::response_quantile(0.95, 0.3).unwrap()];
+    let (sized, _) = network([1, 1]).size_servers_for_class("a", &target, &question).unwrap();
+    let [first, second] = [0, 1].map(|at| sized.stations()[at].servers().unwrap());
+    let meets = |plan| {
+        let answer = evaluate(&network(plan), &Question::seeded(2).with_figures(&[p95]).unwrap());
+        answer.unwrap().get(Key::new(Part::Class(0), p95)).unwrap().value() <= 0.3
+    };
+    let plans = [[first, second], [first - 1, second], [first, second - 1]];
+    assert_eq!(plans.map(meets), [true, false, false]);
+}
+
+#[test]
 fn closed_classes_past_the_exact_limits_are_simulated_and_still_sized() {
     let mut classes: Vec<Class> = (0..8).map(|it| closed(&format!("c{it}"), 9, 20.0)).collect();
     classes.push(open("web", 2.0));

@@ -109,7 +109,11 @@ impl Solution for Solved<Network, NetworkState> {
                 Some(servers) => evaluation.put(Part::Station(at), "servers", servers),
                 None => evaluation.put(Part::Station(at), "servers", f64::INFINITY),
             }
-            evaluation.put(Part::Station(at), "visits", state.map(|state| state.visits()[at]));
+            let flow = |part| open_flow(network, Key::new(part, Figure::Throughput));
+            let of_flows =
+                || Some(flow(Part::Station(at))? / flow(Part::Whole).filter(|&it| it > 0.0)?);
+            let visits = state.map(|state| state.visits()[at]).or_else(of_flows);
+            evaluation.put(Part::Station(at), "visits", visits);
             evaluation.warn_all(pool::percentiles_warning(station.service()));
         }
         for (class, users) in

@@ -1,5 +1,7 @@
 //! Sizes a network of queues for targets on its response from end to end.
 
+use std::cell::RefCell;
+
 use crate::error::{Error, Result};
 use crate::evaluate::search::Search;
 use crate::evaluate::sizing::boxed;
@@ -14,13 +16,16 @@ use crate::units::quoted;
 use crate::warning::WarningKind;
 
 const CLOSE: &str = "this plan cannot be told apart from its neighbours: on it, or on the next cheaper one, the response is within its error of a target";
+/// The most plans that are tried for a server less, each of which takes a run.
+const MOST_TRIMS: usize = 12;
 
 impl Network {
     /// The cheapest servers that meet targets on the response from end to end, and their evaluation.
     ///
     /// A mean is met as in [`servers_for`](Self::servers_for). For a percentile, and for a mean
     /// whose formula is missing or too rough, the search simulates the plans that are the
-    /// cheapest for some mean, and takes the cheapest of those that meet the targets.
+    /// cheapest for some mean, takes the cheapest of those that meet the targets, and then tries
+    /// it with single servers less.
     ///
     /// # Errors
     /// [`Error::Invalid`] for a target on anything but the response, [`Error::OutOfReach`] for one
@@ -98,37 +103,31 @@ impl Network {
         let plan_for = |mean: f64| -> Result<Sizing> {
             Ok(guide.servers_for_jobs(guided, &[Target::mean_response(mean)?])?.applied_to(self))
         };
-        // The search is on the mean wait that a plan is made for, beyond the least response.
         let tightest = targets.iter().map(Target::limit).fold(f64::INFINITY, f64::min);
         let floor = guide.least_mean_response(guided)?;
-        let plans = std::cell::RefCell::new(Vec::<(f64, Sizing)>::new());
-        let first_alike = |wait: f64| -> Result<f64> {
-            let (plan, mut plans) = (plan_for(floor + wait)?, plans.borrow_mut());
-            let known =
-                plans.iter().find(|known| known.1.servers() == plan.servers()).map(|known| known.0);
-            plans.extend(known.is_none().then_some((wait, plan)));
-            Ok(known.unwrap_or(wait))
+        // The search knows each plan by its place in this list.
+        let plans = RefCell::new(Vec::<Sizing>::new());
+        let place_of = |plan: Sizing| {
+            let mut plans = plans.borrow_mut();
+            let known = plans.iter().position(|known| known.servers() == plan.servers());
+            plans.extend(known.is_none().then_some(plan));
+            known.unwrap_or(plans.len() - 1)
         };
-        let plan = |wait: f64| {
-            plans
-                .borrow()
-                .iter()
-                .find(|plan| plan.0 == wait)
-                .map(|plan| plan.1.clone())
-                .map_or_else(|| plan_for(floor + wait), Ok)
-        };
-        let build = |wait| boxed(plan(wait).map(|sizing| sizing.network().clone()));
+        let plan = |place: usize| plans.borrow()[place].clone();
+        let build = |place| boxed(Ok(plan(place).network().clone()));
         let mut search = Search::new(&build, &bounded);
+        // It goes by the mean wait that a plan is made for, beyond the least response.
         let (mut met, mut missed, mut wait) = (None, None, 0.3 * floor.min(tightest));
         for _ in 0..24 {
-            if search.miss(first_alike(wait)?)? > 0.0 {
-                missed = Some(wait)
+            let place = place_of(plan_for(floor + wait)?);
+            if search.miss(place)? > 0.0 {
+                missed = Some((wait, place))
             } else {
-                met = Some(wait)
+                met = Some((wait, place))
             }
             wait = match (met, missed) {
-                (Some(met), Some(missed)) if missed < 1.02 * met => break,
-                (Some(met), Some(missed)) => f64::sqrt(met * missed),
+                (Some((met, _)), Some((missed, _))) if missed < 1.02 * met => break,
+                (Some((met, _)), Some((missed, _))) => f64::sqrt(met * missed),
                 (Some(_), None) if wait > 1e3 * floor.max(tightest) => break,
                 (None, _) if wait < 1e-4 * floor => break,
                 (Some(_), None) => 4.0 * wait,
@@ -136,16 +135,32 @@ impl Network {
             };
         }
         let reason = "the service times alone, with any fixed stations, are too long";
-        let wait = first_alike(met.ok_or_else(|| Error::out_of_reach(listed(targets), reason))?)?;
-        let cheaper = missed.map(first_alike).transpose()?;
-        let is_close = [Some(wait), cheaper].into_iter().flatten().any(|at| search.is_close(at));
-        let mut evaluation = search.evaluate(wait)?;
+        let (_, mut best) = met.ok_or_else(|| Error::out_of_reach(listed(targets), reason))?;
+        let mut cheaper = Vec::from_iter(missed.map(|it| it.1));
+        // A percentile can need its servers elsewhere than a mean does. The dearest are tried first.
+        let mut pending: Vec<usize> = (0..self.stations().len()).collect();
+        pending.sort_by(|&a, &b| self.stations()[a].cost.total_cmp(&self.stations()[b].cost));
+        let most_plans = plans.borrow().len() + MOST_TRIMS;
+        while let Some(at) = pending.pop().filter(|_| plans.borrow().len() < most_plans) {
+            let Some(fewer) = plan(best).with_one_less(at).map(place_of) else { continue };
+            match search.miss(fewer) {
+                Ok(..=0.0) => {
+                    best = fewer;
+                    pending.push(at);
+                }
+                Ok(_) => cheaper.push(fewer),
+                // The plan in hand meets the targets, whatever stopped this trial.
+                Err(_) => break,
+            }
+        }
+        let is_close = cheaper.into_iter().chain([best]).any(|place| search.is_close(place));
+        let mut evaluation = search.evaluate(best)?;
         if is_close {
             evaluation.warn(WarningKind::CloseSizes, CLOSE);
         }
-        let doubt = "the search simulated only the plans that are the cheapest for some mean response, so another may cost less";
+        let doubt = "the search simulated only the plans that are the cheapest for some mean response, and their neighbours, so another may cost less";
         evaluation.warn(WarningKind::NotOptimal, doubt);
-        Ok(with_cost(&plan(wait)?, evaluation))
+        Ok(with_cost(&plan(best), evaluation))
     }
 
     /// The greatest arrival rate of an open network that meets targets on the response from end
