@@ -3,7 +3,8 @@
 //! A [`Table`] is CSV with any usual separator and encoding, JSON Lines or an xlsx workbook, with
 //! or without gzip; the content tells which. Open it, ask for its columns, then visit its rows. Where a file can be read
 //! in two ways, the error names the setting of [`ReadOptions`] that settles it.
-//! [`LogColumns`] reads a log of requests in one call, and [`ForecastColumns`] a table of intervals.
+//! [`LogColumns`] reads a log of requests in one call, [`ForecastColumns`] a table of intervals,
+//! and [`CallColumns`] a log of calls as a forecast.
 //!
 //! ```
 //! use lindley::io::{ReadOptions, Table};
@@ -37,6 +38,7 @@ mod log;
 mod network;
 mod number;
 mod options;
+mod origin;
 mod record;
 mod row;
 mod site;
@@ -47,12 +49,13 @@ mod unit;
 mod workbook;
 
 pub use column::{Column, DurationColumn, InstantColumn};
-pub use forecast::{ForecastColumns, ForecastFile};
+pub use forecast::{CallColumns, CallLog, ForecastColumns, ForecastFile, Profile};
 pub use instant::TimeForm;
 pub use law::parse_law;
 pub use log::LogColumns;
 pub use network::{parse_network, read_network};
 pub use options::{DateOrder, DecimalMark, ReadOptions};
+pub use origin::Origin;
 pub use row::Row;
 pub use site::{SiteColumns, SiteLog};
 pub use table::{ReadSummary, Table};

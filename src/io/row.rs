@@ -9,7 +9,7 @@ use super::header::is_value;
 use super::instant::{Instant, TIME_OF_DAY, TimeForm};
 use super::record::{Cell, Record};
 use super::survey::{Doubt, Survey};
-use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, unit};
+use super::{Column, DurationColumn, Fault, InstantColumn, Origin, duration, file_error, unit};
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
@@ -42,6 +42,16 @@ pub(super) struct Visit {
     pub(super) survey: RefCell<Survey>,
     /// The last error must not be skipped.
     pub(super) is_ambiguous: Shared<bool>,
+}
+
+impl Visit {
+    pub(super) fn origin(&self) -> Origin {
+        match self.first_instant.get() {
+            Some(Instant { day: Some(day), .. }) => Origin::Date(day),
+            Some(first) if first.kind == TIME_OF_DAY => Origin::Midnight,
+            _ => Origin::Elapsed,
+        }
+    }
 }
 
 impl<'a> Row<'a> {
@@ -92,6 +102,18 @@ impl<'a> Row<'a> {
     /// negative. Times of day without a date, and small plain numbers, keep their own zero. The
     /// origin is taken off in whole nanoseconds, before any rounding.
     pub fn instant(&self, column: &InstantColumn) -> Result<f64> {
+        self.surveyed(column).map(|(seconds, _)| seconds)
+    }
+
+    /// The same on the row's own clock, so that 09:00 stays 09:00 when summer time begins.
+    pub(super) fn wall_clock(&self, column: &InstantColumn) -> Result<f64> {
+        let (seconds, instant) = self.surveyed(column)?;
+        let days = instant.day.zip(self.origin_day()).map(|(day, origin)| day - origin);
+        let clock = (instant.nanoseconds - instant.midnight) as f64 / 1e9;
+        Ok(days.map_or(seconds, |days| days as f64 * 86_400.0 + clock))
+    }
+
+    fn surveyed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
         let (seconds, instant) = self.placed(column)?;
         let (index, clock) = (column.column.index, instant.nanoseconds);
         let mut survey = self.visit.survey.borrow_mut();
@@ -106,7 +128,7 @@ impl<'a> Row<'a> {
         survey.span = Some((first.min(seconds), last.max(seconds)));
         survey.has_fine_clock |=
             instant.form != TimeForm::BareNumber && seconds != seconds as i64 as f64;
-        Ok(seconds)
+        Ok((seconds, instant))
     }
 
     /// The seconds from one instant to a later one. A time of day may be on the next day.

@@ -15,7 +15,7 @@ use super::row::Visit;
 use super::source::{Lines, Source};
 use super::survey::{Doubt, Survey};
 use super::workbook::{self, Workbook};
-use super::{ReadOptions, Row, file_error, json};
+use super::{Origin, ReadOptions, Row, file_error, json};
 use crate::error::{Error, Result};
 use crate::require;
 use crate::warning::{Warning, WarningKind, Warnings};
@@ -191,6 +191,7 @@ impl<'a> Table<'a> {
                 Err(error) => return Err(error),
             }
         }
+        summary.origin = shared.origin();
         *self.survey() = shared.survey.take();
         self.finish(summary, first_skipped)
     }
@@ -337,6 +338,8 @@ pub struct ReadSummary {
     filtered_rows: u64,
     skipped_rows: u64,
     pub(super) warnings: Warnings,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) origin: Origin,
 }
 
 impl ReadSummary {
@@ -353,6 +356,12 @@ impl ReadSummary {
     /// The bad rows that were left out on request.
     pub fn skipped_rows(&self) -> u64 {
         self.skipped_rows
+    }
+
+    /// What the time 0 of the instants is.
+    #[doc(hidden)]
+    pub fn origin(&self) -> Origin {
+        self.origin
     }
 
     /// What was assumed or skipped, for the user to see.

@@ -95,6 +95,29 @@ fn forecasts() {
 }
 
 #[test]
+fn logs_of_calls() {
+    use lindley::io::{CallColumns, Profile};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("calls.csv");
+    sweep(600, |it| {
+        let mut file = String::from("t,w,s,lost\n");
+        for (time, lost) in [(30.0, 0), (4e3, 1), (9e4, 0), (6.1e5, 0)] {
+            let (time, wait, service) = (it.float(time), it.float(5.0), it.float(60.0));
+            file += &format!("{time:e},{wait:e},{service:e},{lost}\n");
+        }
+        std::fs::write(&path, file).unwrap();
+        let columns = CallColumns::new("t=1s", it.float(1800.0))?.with_service("s").with_wait("w");
+        let columns = columns.with_gave_up(it.pick(&["lost=1", "lost!=2", "lost=2", "="]))?;
+        let profile = it.pick(&[None, Some(Profile::Day), Some(Profile::Week)]);
+        let columns = profile.into_iter().fold(columns, CallColumns::with_profile);
+        let log = columns.with_short_abandon(it.float(1.0))?.read(&path, &ReadOptions::new())?;
+        let estimates = [log.service_scv().ok(), log.dispersion().ok(), log.forecast_error().ok()];
+        Ok((estimates, log.forecast()?, log.summary().warnings().to_vec()))
+    });
+}
+
+#[test]
 fn rows_that_stand_alone() {
     sweep(300, |it| {
         let file = format!("a;b\n{}/h;1\n1;2;{}\nTotal;3\n", it.float(1.0), it.float(2.0));

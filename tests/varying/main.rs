@@ -6,6 +6,8 @@
 mod common;
 
 mod burst;
+#[cfg(feature = "io")]
+mod calls;
 #[cfg(feature = "cli")]
 mod command;
 mod shared;

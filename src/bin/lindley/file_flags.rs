@@ -69,7 +69,10 @@ impl FileFlags {
 
 /// The reader's message with each setting that it names, such as `with_sheet`, as its flag.
 pub fn in_terms_of_flags(message: impl ToString) -> String {
-    const FLAGS: [(&str, &str); 10] = [
+    const FLAGS: [(&str, &str); 13] = [
+        ("`with_gave_up`", "--gave-up"),
+        ("`with_wait`", "--wait-column"),
+        ("`with_short_abandon`", "--short-abandon"),
         ("`with_time`", "--time-column"),
         ("`with_interval`", "--interval"),
         ("`with_time_unit`", "--time-unit"),

@@ -1,5 +1,6 @@
 //! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
 
+mod calls;
 mod file;
 mod sheet;
 
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 
 use lindley::evaluate::Part;
 use lindley::varying::{Forecast, Roster, Staffing};
-use lindley::{Dist, Figure, Workload, evaluate};
+use lindley::{Figure, evaluate};
 
 use crate::answer::Answer;
 use crate::check::CheckFlags;
@@ -84,12 +85,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         args.targets.required(args.within)?
     };
     args.shrinkage.map(|share| lindley::queue::staff_for(0.0, share)).transpose()?;
-    let service = match (&args.workload.service, &args.file.service_column[..]) {
-        (None, [_, ..]) => Dist::exponential(1.0)?,
-        _ => args.workload.service()?,
-    };
-    let load = args.workload.apply(Workload::poisson(0.0, service)?)?;
-    let counts = args.file.read(load, args.workload.service.as_ref().map(Dist::mean))?;
+    let (counts, log) = args.file.read(&args.workload)?;
     let forecast = args.forecast(counts.forecast().clone())?;
     let given = match (args.servers, counts.scheduled_staff()) {
         (Some(servers), _) => {
@@ -124,6 +120,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         if args.shrinkage.is_some() { &["within"][..] } else { &["within", "staff_hours"] };
     answer.warn_all(&counts.summary().typed_warnings()).figures(&evaluation, hidden);
     answer.row("intervals", counts.labels().len()).after("interval");
+    let has_error = args.forecast_error.or(args.dispersion).is_some();
+    log.inspect(|log| calls::report(log, &args.workload, has_error, &mut answer));
     let lines = sheet.lines(answer.json["intervals"].take());
     if args.output.is_none() {
         answer.block(sheet.table(&lines));
@@ -149,7 +147,7 @@ impl Args {
         );
         Ok(match self.dispersion {
             Some(ratio) => forecast.with_dispersion(ratio)?,
-            None => forecast.with_error(self.forecast_error.unwrap_or(0.0))?,
+            None => self.forecast_error.into_iter().try_fold(forecast, Forecast::with_error)?,
         })
     }
 

@@ -1,6 +1,8 @@
 //! A file of counts, as intervals in order of time.
 
+mod calls;
 mod clock;
+mod profile;
 mod sequence;
 
 use std::fmt::Display;
@@ -14,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::queue::Workload;
 use crate::require;
 use crate::varying::{Forecast, Interval};
+pub use calls::{CallColumns, CallLog};
+pub use profile::Profile;
 use sequence::Sequence;
 
 /// The columns of a table with one row an interval. It needs a column of times, the length of an
@@ -148,6 +152,9 @@ impl ForecastColumns {
         let table = Table::open(path, &Vec::from_iter(names.map(String::as_str)), options)?;
         let path = table.path().to_owned();
         let (mut entries, mut summary) = self.entries(table)?;
+        // The intervals count from the midnight before the earliest, which need not be the first row.
+        let earliest = entries.iter().fold(0.0, |earliest, it| it.start.min(earliest));
+        summary.origin = summary.origin.later((earliest / profile::DAY).floor() as i64);
         let mut assumed = clock::put_in_order(&mut entries, self.interval);
         let duration = self.duration(&entries, &path, options, &mut assumed)?;
         summary.warnings.extend(assumed.into_iter().map(ambiguous));
