@@ -116,6 +116,9 @@ fn service_is_of_those_served_and_patience_counts_every_wait() {
         (estimates(&queued), intervals(&queued)),
         ((3, 200.0, 0.25, 120.0), vec!["09:00=3".into()])
     );
+    let direct = read(with_outcomes(hourly(Profile::Day)), &text.replace(",30,", ",,")).unwrap();
+    assert_eq!(estimates(&direct), (4, 200.0, 0.25, 45.0));
+    assert_warns(&direct, "empty waits");
     let unmarked = read(hourly(Profile::Day), &text.replace(",,", ",0,")).unwrap();
     assert_warns(&unmarked, "2 calls count as served in no time");
 }

@@ -1,17 +1,18 @@
 //! The command `network`: solve, size and check a network of queues from a file.
 
-use std::path::{Path, PathBuf};
+mod charts;
+
+use std::path::PathBuf;
 
 use lindley::evaluate::Part;
-use lindley::network::{Network, NetworkState};
+use lindley::network::Network;
 use lindley::{Figure, evaluate, io};
 
 use crate::answer::Answer;
 use crate::check::CheckFlags;
 use crate::failure::Outcome;
-use crate::figures::{both_quantiles, shown, unit_of};
-use crate::plot::{self, Chart, Mark, PlotFlag};
-use crate::table::Unit;
+use crate::figures::{both_quantiles, shown};
+use crate::plot::{self, PlotFlag};
 use crate::target_flags::{self, Bound};
 use crate::values;
 
@@ -79,7 +80,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         _ => part.to_string(),
     });
     if let Some(path) = &args.plot.plot {
-        draw(path, &network, &network.solve()?)?;
+        plot::save(path, &charts::charts(&network, &answer.json, &args.check.for_plot()?))?;
     }
     Ok(answer)
 }
@@ -95,64 +96,4 @@ fn add_bounds(answer: &mut Answer) {
             .row("bounds on throughput", range("throughput"))
             .row("bounds on mean response", range("mean_response")),
     };
-}
-
-/// Throughput and response against population or load, with their bounds.
-fn draw(path: &Path, network: &Network, solution: &NetworkState) -> Outcome<()> {
-    const STEPS: u32 = 48;
-    let (axis, here, end) = match network.population() {
-        Some(users) => {
-            let knee = solution
-                .bounds()
-                .saturation_population()
-                .filter(|knee| knee.is_finite())
-                .unwrap_or(0.0);
-            (
-                ("population", Unit::Plain),
-                users as f64,
-                (2.0 * knee).max(1.25 * users as f64).clamp(10.0, 1e6),
-            )
-        }
-        None => {
-            let (rate, most) = (solution.throughput()?, solution.max_throughput());
-            (
-                ("arrival rate", Unit::Rate),
-                rate,
-                if most.is_finite() { (0.96 * most).max(rate) } else { 2.0 * rate },
-            )
-        }
-    };
-    let solved_at = |x: f64| match network.population() {
-        Some(_) => network.clone().with_population(x as u64)?.solve(),
-        None => network.clone().with_arrival_rate(x)?.solve(),
-    };
-    let place = |step: u32| end * f64::from(step) / f64::from(STEPS);
-    let mut places: Vec<f64> = (0..=STEPS)
-        .map(place)
-        .map(|x| if network.population().is_some() { x.round().max(1.0) } else { x })
-        .collect();
-    places.push(here);
-    places.sort_by(f64::total_cmp);
-    places.dedup();
-    let curve: Vec<(f64, NetworkState)> =
-        places.into_iter().filter_map(|x| Some((x, solved_at(x).ok()?))).collect();
-    let chart = |name: &str, figure: Figure, bound: (&str, &dyn Fn(&NetworkState) -> f64)| {
-        let value = |solution: &NetworkState| solution.figure(figure).unwrap_or(f64::INFINITY);
-        Chart::new(format!("{name} against {}", axis.0), axis, (name, unit_of(figure)))
-            .with(Mark::Line, name, curve.iter().map(|(x, solution)| (*x, value(solution))))
-            .with(Mark::Dashes, bound.0, curve.iter().map(|(x, solution)| (*x, bound.1(solution))))
-            .with(Mark::Points, "this network", [(here, value(solution))])
-    };
-    let ceiling = |solution: &NetworkState| match network.population() {
-        Some(_) => solution.bounds().throughput().1,
-        None => solution.max_throughput(),
-    };
-    let floor = |solution: &NetworkState| solution.bounds().mean_response().0;
-    plot::save(
-        path,
-        &[
-            chart("throughput", Figure::Throughput, ("upper bound", &ceiling)),
-            chart("mean response", Figure::MeanResponse, ("lower bound", &floor)),
-        ],
-    )
 }

@@ -212,11 +212,18 @@ fn draw_latencies(path: &Path, rule: &RiskRule, server: &EdgeServer, position: u
     let latency = |&k: &u64| Ok((k as f64, rule.decide(server, k)?.edge_latency()));
     let edge = positions.iter().map(latency).collect::<Outcome<Vec<_>>>()?;
     let local = [1.0, last as f64].map(|k| (k, rule.local_latency()));
-    let chart =
-        Chart::new("Edge or device", ("position", Unit::Plain), ("latency at risk", Unit::Time));
+    let chart = Chart::new(
+        "The latency at the edge server and on the device",
+        ("position in the edge server's queue", Unit::Plain),
+        ("latency at risk", Unit::Time),
+    );
     plot::save(
         path,
-        &[chart.with(Mark::Line, "edge server", edge).with(Mark::Dashes, "device", local)],
+        &[chart.with(Mark::Line, "edge server", edge).with(Mark::Dashes, "device", local).with(
+            Mark::Points,
+            "this task",
+            [latency(&position)?],
+        )],
     )
 }
 
@@ -227,8 +234,12 @@ fn draw_utilities(path: &Path, users: &Population) -> Outcome<()> {
         (1..200).map(|step| at_risk(f64::from(step) / 200.0)).collect::<Outcome<Vec<_>>>()?;
     let limit = users.best_queue_limit()?;
     let best = utility(users.clone().with_queue_limit(limit))?;
-    let chart = Chart::new("All devices", ("risk", Unit::Share), ("mean utility", Unit::Plain))
-        .with(Mark::Line, "risk rule", curve)
-        .with(Mark::Dashes, format_args!("best queue limit, {limit}"), [(0.0, best), (1.0, best)]);
+    let chart = Chart::new(
+        "The utility of all devices against the risk that each takes",
+        ("risk", Unit::Share),
+        ("mean utility", Unit::Plain),
+    )
+    .with(Mark::Line, "risk rule", curve)
+    .with(Mark::Dashes, format_args!("best queue limit, {limit}"), [(0.0, best), (1.0, best)]);
     plot::save(path, &[chart])
 }

@@ -100,10 +100,14 @@ fn draw(path: &Path, incentive: &Incentive, chosen: &Pricing) -> Outcome<()> {
     let curve = (0..=STEPS).map(|step| incentive.at(most * f64::from(step) / f64::from(STEPS)));
     let curve = curve.collect::<lindley::Result<Vec<_>>>()?;
     let line = |height: fn(&Pricing) -> f64| curve.iter().map(move |at| (at.reward(), height(at)));
-    let chart =
-        Chart::new("The operator's cost", ("reward", Unit::Plain), ("cost a second", Unit::Plain))
-            .with(Mark::Line, "cost", line(Pricing::cost))
-            .with(Mark::Dashes, "rewards paid", line(Pricing::payout))
-            .with(Mark::Points, "this reward", [(chosen.reward(), chosen.cost())]);
+    let chart = Chart::new(
+        "The operator's cost against the reward",
+        ("reward", Unit::Plain),
+        ("cost a second", Unit::Plain),
+    )
+    .with(Mark::Line, "cost", line(Pricing::cost))
+    .and(Mark::Points, "this reward", [(chosen.reward(), chosen.cost())])
+    .with(Mark::Dashes, "rewards paid", line(Pricing::payout))
+    .on_second_y_if_flat(("rewards paid a second", Unit::Plain));
     plot::save(path, &[chart])
 }

@@ -125,6 +125,6 @@ fn chart(pool: &queue::Args, queue: &Queue, target: &Target, sought: Sought) -> 
     let chosen = curve.iter().copied().find(|point| point.0 == found);
     (if spans_decades { chart.with_log_y() } else { chart })
         .with(Mark::Line, &name, curve)
-        .with(Mark::Dashes, "target", [(start, target.limit()), (to, target.limit())])
+        .with(Mark::Limit, "target", [(start, target.limit()), (to, target.limit())])
         .with(Mark::Points, format!("{}: {}", axis.0, axis.1.show(found)), chosen)
 }

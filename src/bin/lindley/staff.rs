@@ -1,6 +1,7 @@
 //! The command `staff`: servers for each interval of a forecast, or the score of a given roster.
 
 mod calls;
+mod charts;
 mod file;
 mod sheet;
 

@@ -249,7 +249,7 @@ fn charts(range: &Range, columns: &[Column], is_chosen: bool) -> Vec<Chart> {
     let chart = |parts: &[Column]| {
         let unit = parts.iter().flat_map(|it| &it.cells).find(|it| it.value.is_some())?.unit;
         let name = parts[0].key.replace('_', " ");
-        let title = format!("{name} against {input}");
+        let title = format!("The {name} against {input}");
         let chart = Chart::new(title, (&axis, Unit::Plain), (&name, unit));
         let chart =
             parts.iter().fold(chart, |chart, it| chart.with(Mark::Dotted, &it.part, curve(it)));
@@ -257,11 +257,7 @@ fn charts(range: &Range, columns: &[Column], is_chosen: bool) -> Vec<Chart> {
         let lacking =
             steps.filter(|(step, _)| parts.iter().any(|it| it.cells[*step].value.is_none()));
         let lacking: Vec<_> = lacking.filter_map(|(_, at)| Some((at.number?, 0.0))).collect();
-        Some(chart.with(
-            Mark::Points,
-            if lacking.is_empty() { "" } else { "unstable, or no answer" },
-            lacking,
-        ))
+        Some(chart.with_log_y_if_flat().with(Mark::Missing, "unstable, or no answer", lacking))
     };
     let charts = columns.chunk_by(|a, b| a.key == b.key).filter_map(chart);
     charts.take(if is_chosen { usize::MAX } else { MOST_PANELS }).collect()

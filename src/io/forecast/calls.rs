@@ -157,14 +157,19 @@ impl CallColumns {
         }
         let (mut tally, mut served, mut waits) =
             (Tally::new(self.interval), Moments::default(), Vec::new());
-        let (mut gave_up, mut short, mut untimed) = (0, 0, 0);
+        let (mut gave_up, mut short, mut untimed, mut direct) = (0, 0, 0, 0);
         let mut summary = table.for_each_row(|row| {
             let time = row.wall_clock(&arrival)?;
-            let waited = wait.as_ref().map(|column| row.duration(column)).transpose()?;
-            if marks.is_empty() || !filter::keeps(&mut marks, row.record) {
+            let is_served = marks.is_empty() || !filter::keeps(&mut marks, row.record);
+            // Switchboards leave the wait empty for a call that never queued.
+            let is_direct = is_served && wait.as_ref().is_some_and(|it| row.text(it).is_empty());
+            let waited =
+                wait.as_ref().filter(|_| !is_direct).map(|it| row.duration(it)).transpose()?;
+            if is_served {
                 let service =
                     services.iter().map(|column| row.duration(column)).sum::<Result<f64>>()?;
                 served.add(service);
+                direct += u64::from(is_direct);
                 untimed += u64::from(service == 0.0 && !services.is_empty());
                 waits.extend(waited.map(ObservedWait::Served));
             } else if waited.zip(self.short_abandon).is_some_and(|(waited, most)| waited <= most) {
@@ -191,6 +196,12 @@ impl CallColumns {
                 format!("{short} callers who gave up within {most} are left out"),
             );
         }
+        if direct > 0 {
+            warn(
+                WarningKind::Assumption,
+                format!("the empty waits of served calls ({direct} in all) are taken as 0"),
+            );
+        }
         // A few such rows come from rounding, and change little.
         let at_once = waits.iter().filter(|&&it| it == ObservedWait::Abandoned(0.0)).count() as u64;
         if 20 * at_once > gave_up {
@@ -213,7 +224,12 @@ impl CallColumns {
         }
         if let Some(error) = patience.as_ref().err().filter(|_| wait.is_some() || !marks.is_empty())
         {
-            warn(WarningKind::LeftOut, error.to_string());
+            warn(
+                WarningKind::LeftOut,
+                format!(
+                    "{error}; unless you give a patience, the plan takes it that nobody gives up"
+                ),
+            );
         }
         summary.warnings.extend(warnings.typed());
         Ok(CallLog { counts, served, gave_up, patience, summary })

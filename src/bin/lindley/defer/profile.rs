@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lindley::deferral::{Policy, Replay};
-use lindley::io::SiteLog;
+use lindley::io::{Origin, SiteLog};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::write_file;
@@ -76,7 +76,7 @@ pub fn draw(path: &Path, log: &SiteLog, replays: &[Replay], bound: Option<f64>) 
         day = day.with(Mark::Line, name(replay), corners);
     }
     let floor = bound.into_iter().flat_map(|peak| [(from - midnight, peak), (to - midnight, peak)]);
-    let day = day.with(Mark::Dashes, "least possible peak", floor);
+    let day = day.with(Mark::Limit, "least possible peak", floor).with_clock(Origin::Midnight);
 
     let hours = |replay: &Replay| (replay.capacity().peak(), replay.shortfall() / 3600.0);
     let lowest = 0.5 * replays.iter().map(|it| it.capacity().peak()).fold(f64::MAX, f64::min);

@@ -110,7 +110,7 @@ pub fn report(log: &CallLog, flags: &WorkloadFlags, has_error: bool, answer: &mu
             "dispersion",
             dispersion.map(|it| table::rounded(it, 3)),
             "like intervals; 1 is Poisson",
-            error.map_or("none", |_| "by way of the forecast error").into(),
+            error.and(dispersion).map_or("none", |_| "by way of the forecast error").into(),
         ),
         row(
             "forecast error",

@@ -1,16 +1,14 @@
-//! A roster and its figures as totals, a table, CSV and charts.
+//! A roster and its figures as a table and as CSV.
 
-use lindley::evaluate::{Key, Part};
 use lindley::io::ForecastFile;
 use lindley::varying::Roster;
-use lindley::{Evaluation, Figure, MethodKind, Target};
+use lindley::{Evaluation, MethodKind, Target};
 use serde_json::{Map, Value};
 
 use crate::failure::{Failure, Outcome};
-use crate::figures::{cell, label, unit_of};
+use crate::figures::cell;
 use crate::output;
-use crate::plot::{Chart, Mark};
-use crate::table::{self, Cell, Layout, Unit};
+use crate::table::{self, Cell, Layout};
 
 pub struct Sheet<'a> {
     pub counts: &'a ForecastFile,
@@ -68,60 +66,6 @@ impl Sheet<'_> {
             self.evaluation.method().is_some_and(|it| it.kind() == MethodKind::Simulated);
         table::of_cells(&rows, Layout::Down)
             + if is_simulated { "  The figures of each interval are simulated." } else { "" }
-    }
-
-    pub fn charts(&self) -> Vec<Chart> {
-        let intervals = self.counts.forecast().intervals();
-        let origin = intervals[0].start();
-        let steps = |value: &dyn Fn(usize) -> f64| {
-            let mut points = Vec::new();
-            for (index, interval) in intervals.iter().enumerate() {
-                let start = interval.start() - origin;
-                if let Some(&(end, _)) = points
-                    .last()
-                    .filter(|last: &&(f64, f64)| start - last.0 > 1e-6 * interval.duration())
-                {
-                    points.extend([(end, 0.0), (start, 0.0)]);
-                }
-                points.extend([(start, value(index)), (start + interval.duration(), value(index))]);
-            }
-            points
-        };
-        let middle =
-            |index: usize| intervals[index].start() - origin + 0.5 * intervals[index].duration();
-        let axis =
-            format!("time since {}", self.counts.labels()[0].chars().take(40).collect::<String>());
-        let time = (axis.as_str(), Unit::Time);
-        let servers = |roster: &Roster| steps(&|index| roster.servers()[index] as f64);
-        let loads = self.roster.forecast().offered_loads();
-        let pool = Chart::new("Servers in each interval", time, ("servers", Unit::Plain))
-            .with(Mark::Line, "servers", servers(self.roster))
-            .with(Mark::Line, "offered load", steps(&|index| loads[index]))
-            .with(Mark::Dashes, "needed", self.needed.map(servers).unwrap_or_default());
-
-        let first = self.evaluation.iter().find_map(|(key, _)| key.measure().figure());
-        let (figure, method) = (first.unwrap_or(Figure::MeanWait), self.evaluation.method());
-        let name = label(figure);
-        let point = |key: Key, value: f64| match key.part() {
-            Part::Interval(index) if key.measure() == figure.into() => Some((middle(index), value)),
-            _ => None,
-        };
-        let answered =
-            self.evaluation.iter().filter_map(|(key, reading)| point(key, reading.value()));
-        let checked = self.evaluation.check().into_iter().flat_map(|report| report.comparisons());
-        let simulated = checked.filter_map(|row| point(row.key(), row.estimate().value()));
-        let target = self.targets.iter().find(|target| target.figure().over_all_jobs() == figure);
-        let ends = [0.0, middle(intervals.len() - 1) + 0.5 * intervals[0].duration()];
-        let limit = target.into_iter().flat_map(|target| ends.map(|end| (end, target.limit())));
-        let service = Chart::new(
-            format!("The {name} of each interval's arrivals"),
-            time,
-            (&name, unit_of(figure)),
-        )
-        .with(Mark::Line, method.map_or(MethodKind::Exact, |method| method.kind()), answered)
-        .with(Mark::Points, "check", simulated)
-        .with(Mark::Dashes, "target", limit);
-        vec![pool, service]
     }
 }
 
