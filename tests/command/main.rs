@@ -6,6 +6,7 @@ mod common;
 
 mod batch;
 mod output;
+mod plots;
 mod queue;
 mod size;
 

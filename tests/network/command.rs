@@ -57,7 +57,11 @@ fn a_mixed_network_takes_both_totals_and_is_sized_for_one_class() {
 
 #[test]
 fn plots_show_throughput_and_response() {
-    for (contents, axis) in [(LOOP, "arrival rate"), (CLASSES, "population")] {
+    // It has no formula, so its curves are simulated.
+    let unlike = "station = [{ name = 'a', service = 'det:mean=1' }]\nclass = [{ name = 'b', arrival_rate = 0.5 }]";
+    for (contents, axis) in
+        [(LOOP, "arrival rate"), (CLASSES, "population"), (unlike, "arrival rate")]
+    {
         let (command, folder) = network(contents);
         let path = folder.path().join("curves.svg");
         assert!(text(&format!("{command} --plot {}", path.display())).contains("bottleneck"));

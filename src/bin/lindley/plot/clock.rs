@@ -45,7 +45,9 @@ pub(super) fn axis(origin: Origin, times: &[f64], breaks: &[(f64, f64)]) -> Opti
                 let (from, to) = open.max_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)))?;
                 Some((0.5 * (from + to), name(day)?))
             };
-            let days = axis.spaced((first..=last).filter_map(middle), DATE_WIDTH);
+            let room =
+                if matches!(origin, Origin::Date(_)) { DATE_WIDTH } else { 0.7 * TIME_WIDTH };
+            let days = axis.spaced((first..=last).filter_map(middle), room);
             if step < DAY { axis.lower_ticks = days } else { axis.ticks = days }
         }
         Some(_) => {
