@@ -71,6 +71,14 @@ pub enum Error {
         reason: String,
     },
 
+    /// The requests alone have a steady state, but their retries leave none.
+    #[error("unstable, and the retries make it so: {reason}")]
+    #[non_exhaustive]
+    Collapse {
+        /// The load that the retries bring, or what a simulation saw.
+        reason: String,
+    },
+
     /// The input is valid but does not settle an answer, as with data too poor to fit a model.
     #[error("{question} has no answer: {reason}")]
     #[non_exhaustive]
@@ -127,6 +135,19 @@ impl Error {
     /// Whether the input itself is at fault, as opposed to valid input that has no answer.
     pub fn is_invalid_input(&self) -> bool {
         matches!(self, Self::Invalid { .. } | Self::File { .. })
+    }
+
+    /// Whether the system has no steady state, for any of the reasons that there are.
+    pub fn is_unstable(&self) -> bool {
+        matches!(
+            self,
+            Self::Unstable { .. } | Self::UnstableStations { .. } | Self::Collapse { .. }
+        )
+    }
+
+    #[cold]
+    pub(crate) fn collapse(reason: impl Display) -> Self {
+        Self::Collapse { reason: reason.to_string() }
     }
 
     #[cold]

@@ -29,7 +29,11 @@ pub enum Part {
     Interval(usize),
     /// A demand under one deferral policy.
     Policy(Policy),
-    /// A size under the lightest law of service that given percentiles allow.
+    /// What the client of a service sees: a request, with its retries and its shards.
+    Request,
+    /// A service's size if its replicas had one queue.
+    SharedQueue,
+    /// A size under the lightest law of service that a histogram or percentiles allow.
     LightTail,
     /// A size under the heaviest such law.
     HeavyTail,
@@ -51,6 +55,17 @@ pub enum Measure {
     Capacity(deferral::Figure),
     /// The servers that a sizing found.
     Servers,
+    /// The replicas that a sizing found.
+    Replicas,
+    /// The mean number of attempts that a request makes at each shard.
+    Attempts,
+    /// The requests that succeed in a unit of time.
+    Goodput,
+    /// The rate of requests below which no spike can leave a service collapsed. It is infinite if
+    /// none can at any rate.
+    MaxSafeRate,
+    /// The most places to wait, at each replica, that keep a service's rate below its safe one.
+    MaxSafeWaitingRoom,
     /// The arrival rate that a sizing found.
     ArrivalRate,
     /// The share by which traffic can grow before a size misses a target.
@@ -168,6 +183,8 @@ impl Display for Part {
             Self::Stage(stage) => write!(f, "stages.{stage}"),
             Self::Interval(interval) => write!(f, "intervals.{interval}"),
             Self::Policy(policy) => f.write_str(policy.name()),
+            Self::Request => f.write_str("request"),
+            Self::SharedQueue => f.write_str("shared_queue"),
             Self::LightTail => f.write_str("light_tail"),
             Self::HeavyTail => f.write_str("heavy_tail"),
             Self::Replay => f.write_str("replay"),
@@ -185,6 +202,11 @@ impl Display for Measure {
             Self::Capacity(figure) => return figure.fmt(f),
             Self::UtilityQuantile(p) => return write!(f, "utility_{}", percentile_name(*p)),
             Self::Servers => "servers",
+            Self::Replicas => "replicas",
+            Self::Attempts => "attempts",
+            Self::Goodput => "goodput",
+            Self::MaxSafeRate => "max_safe_rate",
+            Self::MaxSafeWaitingRoom => "max_safe_waiting_room",
             Self::ArrivalRate => "arrival_rate",
             Self::Headroom => "headroom",
             Self::MeanDrainTime => "mean_drain_time",

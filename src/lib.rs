@@ -145,6 +145,7 @@ pub mod offload;
 pub mod priority;
 pub mod queue;
 pub mod recursion;
+pub mod service;
 pub mod simulate;
 pub mod trace;
 pub mod units;

@@ -40,6 +40,8 @@ pub enum WarningKind {
     AmbiguousInput,
     /// Some rows of a file were not read.
     SkippedRows,
+    /// Retries can keep a service overloaded after a spike has passed.
+    Collapse,
 }
 
 impl Display for WarningKind {
@@ -61,6 +63,7 @@ impl Display for WarningKind {
             Self::PoorFit => "poor_fit",
             Self::AmbiguousInput => "ambiguous_input",
             Self::SkippedRows => "skipped_rows",
+            Self::Collapse => "collapse",
         })
     }
 }

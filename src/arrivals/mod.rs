@@ -2,6 +2,7 @@
 
 mod group_size;
 mod markovian;
+mod split;
 mod text;
 
 use std::sync::Arc;

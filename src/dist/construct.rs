@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::discrete::Discrete;
 use super::elementary::{Pareto, Uniform, Weibull};
 use super::gamma::Gamma;
+use super::histogram::Histogram;
 use super::hyperexponential::Hyperexponential;
 use super::lognormal::Lognormal;
 use super::percentiles::{Percentiles, PiecewiseLognormal};
@@ -190,6 +191,28 @@ impl Dist {
         Self::of(Family::Percentiles(Arc::new(PiecewiseLognormal::new(given)?)))
     }
 
+    /// The law of a cumulative histogram, as Prometheus keeps it: each upper bound, of which the last
+    /// may be infinite, with the count of times up to it. Buckets may be empty, and counts may be rates.
+    ///
+    /// Within a bucket the law is a guess. It is even there, or with the `sum` of all times it leans just
+    /// enough to have their mean. Give the sum if you can: without it the load itself is a guess. A
+    /// sizing shows what hangs on the guess. For a service law the times must be without waits.
+    ///
+    /// ```
+    /// let law = lindley::Dist::histogram(&[(0.005, 763.0), (0.1, 798.0), (0.25, 1000.0)], Some(29.2))?;
+    /// assert!((law.mean() - 0.0292).abs() < 1e-15);
+    /// assert!((law.tail(0.1)? - 0.202).abs() < 1e-15);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Invalid`](crate::Error::Invalid) for counts that fall, and for a sum that the buckets rule out.
+    /// [`PastLimit`](crate::Error::PastLimit) past 1,000 buckets.
+    #[doc(alias("Prometheus", "buckets"))]
+    pub fn histogram(counts: &[(f64, f64)], sum: Option<f64>) -> Result<Self> {
+        Self::of(Family::Histogram(Arc::new(Histogram::new(counts, sum)?)))
+    }
+
     /// What the law was made from, if it was made from percentiles.
     pub fn given_percentiles(&self) -> Option<&Percentiles> {
         match &self.family {
@@ -234,6 +257,10 @@ impl Dist {
                 return Self::of_phases(Phases { initial: law.phases.initial.clone(), generator });
             }
             Family::Percentiles(law) => return law.given.scaled(factor),
+            Family::Histogram(law) => {
+                let counts: Vec<_> = law.given.iter().map(|it| (it.0 * factor, it.1)).collect();
+                return Self::histogram(&counts, law.sum.map(|sum| sum * factor));
+            }
         };
         Ok(Self { family, mean, scv: self.scv })
     }
@@ -255,7 +282,7 @@ impl Dist {
         Self::of(Family::PhaseType(Arc::new(PhaseType::new(phases)?)))
     }
 
-    fn on_points(points: impl Iterator<Item = (f64, f64)>) -> Result<Self> {
+    pub(super) fn on_points(points: impl Iterator<Item = (f64, f64)>) -> Result<Self> {
         let points = points.map(|(value, weight)| (value + 0.0, weight));
         Self::of(Family::Discrete(Arc::new(Discrete::new(points))))
     }

@@ -3,7 +3,9 @@
 mod construct;
 mod discrete;
 mod elementary;
+mod extremes;
 mod gamma;
+mod histogram;
 mod hyperexponential;
 mod law;
 mod lognormal;
@@ -62,7 +64,8 @@ use crate::require;
 /// | `discrete:weights=0.9/0.1,values=5ms/50ms` | [`discrete`](Self::discrete) |
 /// | `discrete:counts=9/1,values=1/10` | The same by how often each value was seen, as from [`samples`](Self::samples) |
 /// | `percentiles:p50=8ms,p99=85ms` | [`percentiles`](Self::percentiles); also `mean=`, `max=`, `tail=light` or `heavy` |
-/// | `samples:file=PATH` | [`samples`](Self::samples); it names a file, so only `io::parse_law` reads it |
+/// | `histogram:5ms=763,10ms=798,inf=1000,sum=29.2s` | [`histogram`](Self::histogram); `sum=` may be left out |
+/// | `samples:file=PATH`, `histogram:file=PATH` | These name a file, so only `io::parse_law` reads them |
 #[derive(Debug, Clone, PartialEq)]
 pub struct Dist {
     family: Family,
@@ -82,6 +85,7 @@ pub(crate) enum Family {
     Hyperexponential(Arc<hyperexponential::Hyperexponential>),
     PhaseType(Arc<phase_type::PhaseType>),
     Percentiles(Arc<percentiles::PiecewiseLognormal>),
+    Histogram(Arc<histogram::Histogram>),
 }
 
 impl Family {
@@ -96,6 +100,7 @@ impl Family {
             Self::Hyperexponential(law) => &**law,
             Self::PhaseType(law) => &**law,
             Self::Percentiles(law) => &**law,
+            Self::Histogram(law) => &**law,
         }
     }
 }

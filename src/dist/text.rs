@@ -10,7 +10,7 @@ use crate::require;
 use crate::units::{self, quoted};
 
 const FAMILIES: &str = "one of exp, det, erlang, gamma, lognormal, weibull, pareto, uniform, \
-                        hyperexp, phasetype, discrete, percentiles, samples";
+                        hyperexp, phasetype, discrete, percentiles, histogram, samples";
 
 impl FromStr for Dist {
     type Err = Error;
@@ -51,8 +51,11 @@ impl FromStr for Dist {
             "phasetype" => given.phase_type(),
             "discrete" => Self::discrete(&given.list("weights")?, &given.times("values")?),
             "percentiles" => Self::percentiles(&given.percentiles()?),
-            "samples" => {
-                let rule = "read by `io::parse_law`, or made by `Dist::samples`: it names a file";
+            "histogram" if !given.has("file") => given.histogram(),
+            "samples" | "histogram" => {
+                let rule = format!(
+                    "read by `io::parse_law`, or made by `Dist::{family}`: it names a file"
+                );
                 Err(Error::invalid("law", quoted(text), rule))
             }
             _ => Err(Error::invalid("the law's family", quoted(&family), FAMILIES)),
@@ -208,6 +211,20 @@ impl<'a> Settings<'a> {
         Dist::phase_type(&initial, &entries.chunks(initial.len()).collect::<Vec<_>>())
     }
 
+    fn histogram(&mut self) -> Result<Dist> {
+        let sum = self.has("sum").then(|| self.time("sum")).transpose()?;
+        let bucket = |(bound, count): (&str, &str)| {
+            let rule = "a number: the times up to that bound";
+            let count = count.parse().map_err(|_| Error::invalid(bound, quoted(count), rule))?;
+            match bound.trim_start_matches('+').eq_ignore_ascii_case("inf") {
+                true => Ok((f64::INFINITY, count)),
+                false => Ok((units::time("a bucket's bound", bound)?, count)),
+            }
+        };
+        let counts: Result<Vec<_>> = self.pairs.drain(..).map(bucket).collect();
+        Dist::histogram(&counts?, sum)
+    }
+
     fn percentiles(&mut self) -> Result<Percentiles> {
         let mut optional = |key: &str| self.has(key).then(|| self.time(key)).transpose();
         let (mean, max) = (optional("mean")?, optional("max")?);
@@ -293,6 +310,12 @@ impl fmt::Display for Dist {
                 )
             }
             Family::Percentiles(law) => write_percentiles(f, &law.given),
+            Family::Histogram(law) => {
+                let counts =
+                    law.given.iter().map(|it| format!("{}={}", Number(it.0), Number(it.1)));
+                let sum = law.sum.map(|sum| format!("sum={}", Number(sum)));
+                write!(f, "histogram:{}", counts.chain(sum).collect::<Vec<_>>().join(","))
+            }
         }
     }
 }

@@ -161,10 +161,13 @@ impl Evaluation {
 }
 
 /// Of methods that rank the same, that of the mean wait. What a sizing adds beside its answer has
-/// no say.
+/// no say, and nor have the limits of a collapse.
 pub(super) fn weakest(figures: impl Iterator<Item = (Key, Reading)>) -> Option<Method> {
     let is_beside = |key: &Key| {
-        key.measure == Measure::Headroom || matches!(key.part, Part::LightTail | Part::HeavyTail)
+        matches!(
+            key.measure,
+            Measure::Headroom | Measure::MaxSafeRate | Measure::MaxSafeWaitingRoom
+        ) || matches!(key.part, Part::LightTail | Part::HeavyTail | Part::SharedQueue)
     };
     let methods = figures.filter(|figure| !is_beside(&figure.0));
     methods.fold(None, |weakest: Option<Method>, (key, Reading { method, .. })| {

@@ -88,7 +88,11 @@ impl Evaluation {
 
     fn put_figure(&self, object: &mut Value, measure: Measure, found: &Result<Reading>) {
         let value = found.as_ref().map_or(Value::Null, |reading| match measure {
-            Measure::Servers => (reading.value as u64).into(),
+            Measure::Servers | Measure::Replicas | Measure::MaxSafeWaitingRoom
+                if reading.value.is_finite() =>
+            {
+                (reading.value as u64).into()
+            }
             _ => number(reading.value),
         });
         match (list_of(measure), found) {

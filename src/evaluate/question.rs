@@ -147,6 +147,12 @@ impl Question {
         .without_headroom()
     }
 
+    /// The same with runs a sixteenth as long, for a figure that a planner needs to a few per cent.
+    pub(super) fn rougher(mut self) -> Self {
+        self.options.precision = (4.0 * self.options.precision).min(0.5);
+        self
+    }
+
     pub(super) fn measures(&self) -> Vec<Measure> {
         self.figures.iter().map(|figure| figure.0).collect()
     }

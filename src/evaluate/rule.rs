@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::method::MethodKind;
 use crate::queue::{Figure, Target};
 use crate::simulate::{Estimate, Estimates, Goal, Options, Standing};
-use crate::warning::WarningKind;
+use crate::warning::{Warning, WarningKind};
 
 const DEFAULT_MAX_ERROR: f64 = 0.05;
 /// A run sees too few of the jobs that wait, or are turned away, where their share is under this.
@@ -60,7 +60,13 @@ pub(super) fn answer(
                 keys().filter(|key| needs.precise.iter().any(|it| is_alike(it.0, *key))).collect();
             match simulate(system, &wanted, question.options.clone().for_answers(), goal) {
                 Err(error) if formulas.gap.is_none() && !error.is_invalid_input() => {
-                    evaluation.warn_all([left_out("the simulation", &error)]);
+                    evaluation.warn_all([match error {
+                        Error::Collapse { reason } => Warning::new(
+                            WarningKind::Collapse,
+                            format_args!("these figures hold only until it collapses: {reason}"),
+                        ),
+                        error => left_out("the simulation", &error),
+                    }]);
                     None
                 }
                 run => Some(run?),
@@ -103,9 +109,7 @@ pub(super) fn max_error(solution: &dyn Solution, question: &Question) -> f64 {
 pub(super) fn bounds(solution: &dyn Solution, targets: &[(Part, Target)]) -> Vec<(Key, Target)> {
     let each = targets.iter().flat_map(|&(part, target)| {
         let parts = if part == Part::Whole { solution.bounded_parts() } else { vec![part] };
-        parts
-            .into_iter()
-            .map(move |part| (Key::new(part, solution.bounded_measure(&target)), target))
+        parts.into_iter().map(move |part| (solution.bounded_key(part, &target), target))
     });
     each.collect()
 }
@@ -126,7 +130,11 @@ pub(super) fn simulate(
 }
 
 fn by_formula(solution: &dyn Solution, question: &Question) -> Result<Evaluation> {
-    let keys = solution.keys(&question.measures());
+    let mut keys = solution.keys(&question.measures());
+    // Each of these takes a search of its own, and decides no target.
+    let is_searched =
+        |key: &Key| matches!(key.measure, Measure::MaxSafeRate | Measure::MaxSafeWaitingRoom);
+    keys.retain(|key| !(question.is_aside && is_searched(key)));
     let is_foreign = |measure: &Measure| {
         question.names(*measure) && keys.iter().all(|key| key.measure != *measure)
     };
@@ -169,9 +177,12 @@ impl Needs {
         let nobody_waits = whole(Figure::MeanWait) == Ok(0.0);
         let is_mean =
             |key: Key| is_mean(key) || nobody_waits && key == Figure::BlockingProbability.into();
-        let rough = evaluation
-            .iter()
-            .filter(|(key, it)| is_mean(*key) && it.method.tolerance() > max_error);
+        let is_negligible = |key: Key, it: &Reading| {
+            is_failure(key) && it.method.allowed_range(it.value).1 < RAREST_SEEN
+        };
+        let rough = evaluation.iter().filter(|(key, it)| {
+            is_mean(*key) && it.method.tolerance() > max_error && !is_negligible(*key, it)
+        });
         let rough: Vec<Key> = rough.map(|figure| figure.0).collect();
         let cause =
             if nobody_waits { Figure::BlockingProbability } else { Figure::WaitProbability };
@@ -205,7 +216,11 @@ impl Needs {
             };
             for key in wanted().filter(|&key| is_mean(key) || is_named(key) || is_loss(key)) {
                 let is_variance = key.measure == deferral::Figure::Variance.into();
-                let multiple = if is_mean(key) && !is_variance { 1.0 } else { TAIL_PRECISION };
+                let multiple = if is_mean(key) && !is_variance && !is_failure(key) {
+                    1.0
+                } else {
+                    TAIL_PRECISION
+                };
                 if !is_minor(key) {
                     precise.push((key, multiple));
                 }
@@ -222,16 +237,21 @@ impl Needs {
     }
 }
 
+fn is_failure(key: Key) -> bool {
+    key == Key::new(Part::Request, Figure::FailureProbability)
+}
+
 fn is_mean(key: Key) -> bool {
-    !matches!(key.part, Part::ClassAtStation { .. })
-        && matches!(
-            key.measure,
-            Measure::Queue(Figure::MeanWait | Figure::MeanResponse)
-                | Measure::Capacity(deferral::Figure::Variance)
-                | Measure::MeanDrainTime
-                | Measure::FinishProbability
-                | Measure::MeanUtility
-        )
+    is_failure(key)
+        || !matches!(key.part, Part::ClassAtStation { .. })
+            && matches!(
+                key.measure,
+                Measure::Queue(Figure::MeanWait | Figure::MeanResponse)
+                    | Measure::Capacity(deferral::Figure::Variance)
+                    | Measure::MeanDrainTime
+                    | Measure::FinishProbability
+                    | Measure::MeanUtility
+            )
 }
 
 fn fill_in(evaluation: &mut Evaluation, needs: &Needs, run: &Estimates) {

@@ -18,17 +18,26 @@ const LOW_HEADROOM: f64 = 0.02;
 /// Makes the system of a size, or of a rate.
 pub(super) type Build<'a, X> = &'a dyn Fn(X) -> Result<Box<dyn Model>>;
 
+/// What a size counts, and how many of those each step of a search adds.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Unit {
+    pub(super) measure: Measure,
+    pub(super) per_size: u64,
+}
+
 /// The trials of a search along one quantity. An overloaded system has none, and misses.
 pub(super) struct Search<'a, X> {
     build: Build<'a, X>,
     question: &'a Question,
     trials: Vec<(X, Trial)>,
     has_enough: bool,
+    unit: Unit,
 }
 
 impl<'a, X: Copy + PartialOrd> Search<'a, X> {
     pub(super) fn new(build: Build<'a, X>, question: &'a Question) -> Self {
-        Self { build, question, trials: Vec::new(), has_enough: false }
+        let unit = Unit { measure: Measure::Servers, per_size: 1 };
+        Self { build, question, trials: Vec::new(), has_enough: false, unit }
     }
 
     /// The log of how far the system at `x` is over its tightest target. Once the search
@@ -48,7 +57,7 @@ impl<'a, X: Copy + PartialOrd> Search<'a, X> {
     fn trial(&mut self, x: X) -> Result<Option<&Trial>> {
         if self.trials.iter().all(|trial| trial.0 != x) {
             match (self.build)(x).and_then(|system| Trial::new(system, self.question)) {
-                Err(Error::Unstable { .. } | Error::UnstableStations { .. }) => return Ok(None),
+                Err(error) if error.is_unstable() => return Ok(None),
                 trial => self.trials.push((x, trial?)),
             }
         }
@@ -129,6 +138,10 @@ fn guess<X>(by_formula: Result<X>, question: &Question) -> Result<Option<X>> {
 }
 
 impl Search<'_, u64> {
+    pub(super) fn counting(self, unit: Unit) -> Self {
+        Self { unit, ..self }
+    }
+
     /// The least servers, and their evaluation. `by_formula` is the formulas' own answer, and
     /// `scan` searches from a guess where that does not stand.
     pub(super) fn least(
@@ -136,13 +149,19 @@ impl Search<'_, u64> {
         by_formula: Result<u64>,
         scan: impl FnOnce(&mut Self, Option<u64>) -> Result<u64>,
     ) -> Result<(u64, Evaluation)> {
-        let servers = match guess(by_formula, self.question)? {
-            Some(servers) if self.stands(servers)? => servers,
-            guess => {
-                let found = scan(self, guess);
-                self.settle(found, u64::min)?
-            }
-        };
+        match guess(by_formula, self.question)? {
+            Some(servers) if self.stands(servers)? => self.least_by(|_| Ok(servers)),
+            guess => self.least_by(|search| scan(search, guess)),
+        }
+    }
+
+    /// The size that `scan` finds, and its evaluation.
+    pub(super) fn least_by(
+        &mut self,
+        scan: impl FnOnce(&mut Self) -> Result<u64>,
+    ) -> Result<(u64, Evaluation)> {
+        let found = scan(self);
+        let servers = self.settle(found, u64::min)?;
         let own = self.method(servers);
         let is_exact = own.is_none_or(|method| method.kind() == MethodKind::Exact);
         let fewer = (!is_exact && servers > 1).then(|| self.method(servers - 1)).flatten();
@@ -151,7 +170,8 @@ impl Search<'_, u64> {
         let doubt = self.warn_if_close(servers, &mut evaluation);
         if let Some(method) = method {
             let method = method.with_tolerance(doubt as f64 / servers as f64);
-            evaluation.add(Measure::Servers.into(), Ok((servers as f64, method)));
+            let count = (servers * self.unit.per_size) as f64;
+            evaluation.add(self.unit.measure.into(), Ok((count, method)));
         }
         Ok((servers, evaluation))
     }
@@ -184,8 +204,10 @@ impl Search<'_, u64> {
             error if error < 10.0 => format!(" of {}", rule::percent(error)),
             _ => String::new(),
         };
+        let Unit { measure, per_size } = self.unit;
+        let [from, to, at] = [least, most, at].map(|size| size * per_size);
         let message = format!(
-            "{least} {} {most} servers cannot be told apart: on {at}, {} is within its error{error} of the target",
+            "{from} {} {to} {measure} cannot be told apart: on {at}, {} is within its error{error} of the target",
             if most == least + 1 { "and" } else { "to" },
             finding.key
         );
@@ -231,9 +253,7 @@ fn headroom(
     (base, method): (Option<Finding>, Method),
     guess: f64,
 ) -> Result<(f64, Method)> {
-    let mut question = question.aside().bounding(question.targets.iter().copied())?;
-    // A planner needs the headroom to a point or so, which takes a sixteenth of the jobs.
-    question.options.precision = (4.0 * question.options.precision).min(0.5);
+    let question = question.aside().rougher().bounding(question.targets.iter().copied())?;
     let mut search = Search::new(grown, &question);
     let is_simulated = method.kind() == MethodKind::Simulated;
     let mut last = None;
@@ -274,7 +294,7 @@ fn headroom(
 
 /// The worst miss by formula alone, which spares the search for each percentile.
 fn formula_miss(build: Build<f64>, question: &Question, x: f64) -> Result<f64> {
-    let worst = || {
+    let worst = || -> Result<f64> {
         let solution = build(x)?.formulas(&question.measures())?.solution;
         let mut bounds = rule::bounds(&*solution, &question.targets).into_iter();
         bounds.try_fold(f64::NEG_INFINITY, |worst, (key, target)| {
@@ -282,7 +302,7 @@ fn formula_miss(build: Build<f64>, question: &Question, x: f64) -> Result<f64> {
         })
     };
     match worst() {
-        Err(Error::Unstable { .. } | Error::UnstableStations { .. }) => Ok(f64::INFINITY),
+        Err(error) if error.is_unstable() => Ok(f64::INFINITY),
         miss => miss,
     }
 }

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::search::Search;
 use super::system::Model;
-use super::{Evaluation, Key, Measure, Part, Question};
-use crate::dist::{Dist, TailGuess};
+use super::{Evaluation, Measure, Question};
+use crate::dist::Dist;
 use crate::erlang::MOST_SERVERS;
 use crate::error::{Error, Result};
 use crate::numeric::roots;
@@ -15,8 +15,9 @@ use crate::queue::{
 
 impl Workload {
     /// The least servers that meet every target, by formula or else by simulation, and their
-    /// evaluation. That holds [`Measure::Servers`] and [`Measure::Headroom`] too, and for a law of
-    /// percentiles the sizes under its [light](Part::LightTail) and [heavy](Part::HeavyTail) tails.
+    /// evaluation. That holds [`Measure::Servers`] and [`Measure::Headroom`] too, and for a histogram
+    /// or percentiles the sizes under the [lightest](super::Part::LightTail) and the
+    /// [heaviest](super::Part::HeavyTail) law that they allow.
     ///
     /// ```
     /// use lindley::evaluate::Measure;
@@ -54,14 +55,14 @@ impl Workload {
             })?;
         let grown = |factor| boxed(self.grown(factor).and_then(|load| Queue::new(load, servers)));
         search.add_headroom(servers, &grown, &mut evaluation);
-        add_tails(&mut evaluation, question, self.service(), Measure::Servers, |law| {
-            self.clone().with_service(law)?.size_servers(targets, &question.aside())
+        evaluation.add_tails((self.service(), Measure::Servers), question, |law, question| {
+            Ok(self.clone().with_service(law)?.size_servers(targets, question)?.1)
         });
         Ok((Queue::new(self.clone(), servers)?, evaluation))
     }
 
     /// The same traffic times `factor`: at a higher rate, or from more users.
-    fn grown(&self, factor: f64) -> Result<Self> {
+    pub(super) fn grown(&self, factor: f64) -> Result<Self> {
         match self.source {
             Source::Open(_) => self.clone().with_arrival_rate(factor * self.arrival_rate()),
             Source::Finite { population, mean_think_time } => {
@@ -103,38 +104,11 @@ impl Queue {
         };
         let (rate, mut evaluation) = Search::new(&|rate| boxed(at(rate)), &bounded)
             .greatest_rate(Some(self.arrival_rate_for(targets)), rough)?;
-        add_tails(
-            &mut evaluation,
-            question,
-            self.workload.service(),
-            Measure::ArrivalRate,
-            |law| {
-                with(self.workload.clone().with_service(law)?)
-                    .size_arrival_rate(targets, &question.aside())
-            },
-        );
+        let load = &self.workload;
+        evaluation.add_tails((load.service(), Measure::ArrivalRate), question, |law, question| {
+            Ok(with(load.clone().with_service(law)?).size_arrival_rate(targets, question)?.1)
+        });
         Ok((at(rate)?, evaluation))
-    }
-}
-
-/// Past the last percentile that is given a law is a guess, so this shows what hangs on it.
-fn add_tails(
-    evaluation: &mut Evaluation,
-    question: &Question,
-    service: &Dist,
-    sought: Measure,
-    size: impl Fn(Dist) -> Result<(Queue, Evaluation)>,
-) {
-    let Some(given) = service.given_percentiles().filter(|_| !question.is_aside) else { return };
-    for (part, guess) in [(Part::LightTail, TailGuess::Light), (Part::HeavyTail, TailGuess::Heavy)]
-    {
-        let sized = Dist::percentiles(&given.clone().with_tail(guess)).and_then(&size);
-        if let Ok((queue, _)) = &sized {
-            evaluation.put(part, "servers", queue.servers());
-            evaluation.put(part, "arrival_rate", queue.workload().arrival_rate());
-        }
-        let found = sized.and_then(|sized| sized.1.get(sought));
-        evaluation.add(Key::new(part, sought), found.map(|it| (it.value, it.method)));
     }
 }
 
@@ -206,7 +180,7 @@ pub(super) fn boxed<S: Model + 'static>(system: Result<S>) -> Result<Box<dyn Mod
 }
 
 /// The least of `sizes` that meets the targets, from a guess or else from the square-root rule.
-fn scan(
+pub(super) fn scan(
     search: &mut Search<u64>,
     targets: &[Target],
     sizes: RangeInclusive<u64>,
@@ -219,7 +193,7 @@ fn scan(
     };
     let mut found =
         roots::least_integer(|size| search.miss(size), sizes.clone(), guess, step as u64)?;
-    if found.is_none() && most < MOST_SERVERS {
+    if found.is_none() && most < crate::service::MOST_REPLICAS {
         // Within a capacity more servers can turn more jobs away, so that only a band of sizes serves.
         let best = roots::lowest_integer(|size| search.miss(size), sizes)?;
         found = roots::least_integer(|size| search.miss(size), least..=best, best, step as u64)?;

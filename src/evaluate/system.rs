@@ -95,9 +95,9 @@ pub(super) trait Solution {
         vec![Part::Whole]
     }
 
-    /// The figure that a target bounds: that of the served jobs, where some give up.
-    fn bounded_measure(&self, target: &Target) -> Measure {
-        target.figure().over_all_jobs().into()
+    /// The figure that a target on a part bounds: that of the served jobs, where some give up.
+    fn bounded_key(&self, part: Part, target: &Target) -> Key {
+        Key::new(part, target.figure().over_all_jobs())
     }
 
     /// [`Target::miss_of`] the figure, which some solutions have a quicker way to.

@@ -77,6 +77,9 @@ impl Trial {
             let keys = solution.keys(&question.measures());
             let estimates =
                 rule::simulate(&*system, &keys, question.options.clone().for_answers(), goal);
+            if let Some(error) = estimates.as_ref().err().filter(|error| error.is_unstable()) {
+                return Err(error.clone());
+            }
             for (key, target, formula) in undecided {
                 let estimate = estimates.as_ref().map_err(Error::clone).and_then(|run| {
                     run.get(key).map_err(|_| {
@@ -84,7 +87,7 @@ impl Trial {
                     })
                 });
                 findings.push(
-                    match (estimate.and_then(|it| Finding::simulated(it, key, target)), formula) {
+                    match (estimate.map(|it| Finding::simulated(it, key, target)), formula) {
                         // A run cannot decide an event that is too rare for it, and a rough formula may.
                         (Ok(seen), Ok(rough))
                             if seen.standing == Standing::Open && rough.error < seen.error =>
@@ -157,9 +160,9 @@ impl Finding {
         Ok(Self::new(key, target, (value, method), range, Standing::of(&target, range)))
     }
 
-    fn simulated(estimate: &Estimate, key: Key, target: Target) -> Result<Self> {
+    fn simulated(estimate: &Estimate, key: Key, target: Target) -> Self {
         let found = (estimate.value(), estimate.method());
-        Ok(Self::new(key, target, found, estimate.interval(), estimate.standing(&target)))
+        Self::new(key, target, found, estimate.interval(), estimate.standing(&target))
     }
 
     fn new(

@@ -1,6 +1,7 @@
 //! Laws whose text names a file.
 
 use super::column::parse_unit;
+use super::prometheus::{self, Selection};
 use super::{ReadOptions, Table, file_error, listed};
 use crate::dist::Dist;
 use crate::error::{Error, Result};
@@ -8,6 +9,7 @@ use crate::require;
 use crate::units::quoted;
 
 const KEYS: [&str; 7] = ["file", "column", "unit", "sheet", "decimal-mark", "where", "separator"];
+const HISTOGRAM_KEYS: [&str; 4] = ["file", "metric", "unit", "where"];
 const MOST_SAMPLES: u64 = 10_000_000;
 
 /// A law as [`Dist`] parses it, or the measured times in a file: `samples:file=PATH`.
@@ -16,6 +18,10 @@ const MOST_SAMPLES: u64 = 10_000_000;
 /// numbers are seconds, unless `unit=1ms` or the end of a header such as `latency_ms` says
 /// otherwise; a header that leaves the unit in doubt needs `unit=`. `sheet=`, `separator=`,
 /// `decimal-mark=` and `where=` are as in [`ReadOptions`]. Up to 10 million samples.
+///
+/// `histogram:file=PATH` reads a [histogram](Dist::histogram) with its sum, in Prometheus's text format.
+/// `metric=NAME` picks one of several. Its series are added up, or those with each `where=LABEL=VALUE`.
+/// The unit is the one that the name ends in, as `_seconds`, or else `unit=`.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -29,19 +35,24 @@ const MOST_SAMPLES: u64 = 10_000_000;
 pub fn parse_law(text: &str) -> Result<Dist> {
     match text.split_once(':') {
         Some((family, settings)) if family.trim().eq_ignore_ascii_case("samples") => {
-            read_samples(&split_settings(settings)?).map_err(in_terms_of_settings)
+            read_samples(&split_settings(settings, &KEYS)?).map_err(in_terms_of_settings)
+        }
+        Some((family, settings))
+            if family.trim().eq_ignore_ascii_case("histogram") && settings.contains("file=") =>
+        {
+            read_histogram(&split_settings(settings, &HISTOGRAM_KEYS)?)
         }
         _ => text.parse(),
     }
 }
 
 /// Splits only at a comma that a known key follows, since a path may hold commas.
-fn split_settings(text: &str) -> Result<Vec<(&str, String)>> {
+fn split_settings<'a>(text: &'a str, keys: &[&str]) -> Result<Vec<(&'a str, String)>> {
     let mut settings: Vec<(&str, String)> = Vec::new();
     for piece in text.split(',') {
         let pair = piece.split_once('=').map(|(key, value)| (key.trim(), value));
         match (pair, settings.last_mut()) {
-            (Some((key, value)), _) if KEYS.contains(&key) => {
+            (Some((key, value)), _) if keys.contains(&key) => {
                 if key != "where" && settings.iter().any(|it| it.0 == key) {
                     return Err(Error::invalid(quoted(key), "given twice", "given once"));
                 }
@@ -49,12 +60,29 @@ fn split_settings(text: &str) -> Result<Vec<(&str, String)>> {
             }
             (None, Some((_, value))) => value.extend([",", piece]),
             _ => {
-                let rule = format!("KEY=VALUE with a key among {}", KEYS.join(", "));
-                return Err(Error::invalid("a setting of samples", quoted(piece), rule));
+                let rule = format!("KEY=VALUE with a key among {}", keys.join(", "));
+                return Err(Error::invalid("a law's setting", quoted(piece), rule));
             }
         }
     }
     Ok(settings)
+}
+
+fn read_histogram(settings: &[(&str, String)]) -> Result<Dist> {
+    let (mut path, mut selection) = ("", Selection::default());
+    for (key, value) in settings {
+        match *key {
+            "file" => path = value.trim(),
+            "metric" => selection.metric = Some(value.trim()),
+            "unit" => selection.unit = Some(parse_unit(value)?),
+            _ => {
+                let refused = || Error::invalid("where", quoted(value), "LABEL=VALUE");
+                let (label, wanted) = value.split_once('=').ok_or_else(refused)?;
+                selection.labels.push((label.trim(), wanted.trim().trim_matches('"')));
+            }
+        }
+    }
+    prometheus::read(path, &selection)
 }
 
 fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {

@@ -39,6 +39,7 @@ mod network;
 mod number;
 mod options;
 mod origin;
+mod prometheus;
 mod record;
 mod row;
 mod site;

@@ -48,6 +48,9 @@ pub enum Figure {
     ServedWaitQuantile(f64),
     /// [`ResponseQuantile`](Self::ResponseQuantile) of the jobs that are served.
     ServedResponseQuantile(f64),
+    /// The share of arrivals that are turned away or give up. Of a [service](crate::service)'s
+    /// requests, the share that get too few answers in time, whatever their retries.
+    FailureProbability,
 }
 
 impl Figure {
@@ -109,6 +112,7 @@ impl fmt::Display for Figure {
             Self::BlockingProbability => f.write_str("blocking_probability"),
             Self::WaitProbability => f.write_str("wait_probability"),
             Self::AbandonProbability => f.write_str("abandon_probability"),
+            Self::FailureProbability => f.write_str("failure_probability"),
             Self::MeanWait => f.write_str("mean_wait"),
             Self::MeanResponse => f.write_str("mean_response"),
             Self::MeanQueueLength => f.write_str("mean_queue_length"),

@@ -55,6 +55,15 @@ impl Means {
         Self { blocking, utilization: admitted.utilization.min(1.0), ..admitted }
     }
 
+    /// Of all arrivals, the served below, and above those that are turned away or give up.
+    pub(crate) fn loss(&self) -> Split {
+        let Self { blocking, abandonment, .. } = self;
+        Split {
+            below: blocking.below * abandonment.below,
+            above: blocking.above + blocking.below * abandonment.above,
+        }
+    }
+
     pub(crate) fn waiting(self, wait_probability: f64, mean_wait: f64) -> Self {
         Self {
             wait_probability: Some(wait_probability.clamp(0.0, 1.0)),
@@ -155,6 +164,8 @@ pub struct SteadyState {
     /// For a model that estimates the error of each figure on its own.
     pub(crate) errors: Option<Arc<Errors>>,
     pub(crate) laws: Arc<dyn Laws>,
+    /// False where the laws are those of one replica of several, whose jobs are not all the jobs.
+    pub(crate) has_states: bool,
     pub(crate) warnings: Warnings,
 }
 
@@ -166,6 +177,7 @@ impl SteadyState {
             response_method: None,
             errors: None,
             laws: Arc::new(laws),
+            has_states: true,
             warnings: Warnings::default(),
         }
     }
@@ -193,6 +205,7 @@ impl SteadyState {
             Figure::BlockingProbability => Some(means.blocking.above),
             Figure::WaitProbability => means.wait_probability,
             Figure::AbandonProbability => Some(means.abandonment.above),
+            Figure::FailureProbability => Some(means.loss().above),
             Figure::MeanWait => means.mean_wait,
             Figure::MeanResponse => mean_response,
             Figure::MeanQueueLength => means.mean_wait.map(|wait| means.admitted_rate * wait),
@@ -202,6 +215,7 @@ impl SteadyState {
             Figure::ServiceLevel(within) => {
                 Some(means.blocking.below * served * (1.0 - self.tail(figure, within)?))
             }
+            Figure::StateProbability(_) if !self.has_states => None,
             Figure::StateProbability(jobs) => self.laws.state_probability(jobs).transpose()?,
             Figure::WaitQuantile(p)
             | Figure::ResponseQuantile(p)
@@ -248,7 +262,8 @@ impl SteadyState {
             Figure::Utilization
             | Figure::Throughput
             | Figure::BlockingProbability
-            | Figure::AbandonProbability => self.methods.flow,
+            | Figure::AbandonProbability
+            | Figure::FailureProbability => self.methods.flow,
             Figure::WaitProbability | Figure::StateProbability(_) => self.methods.probability,
             Figure::ServiceLevel(_) | Figure::WaitQuantile(_) => self.methods.tail,
             Figure::ResponseQuantile(_) => self.response_method.unwrap_or(self.methods.tail),
@@ -325,7 +340,7 @@ impl SteadyState {
         }
     }
 
-    fn quantile(&self, figure: Figure, split: Split) -> Result<f64> {
+    pub(crate) fn quantile(&self, figure: Figure, split: Split) -> Result<f64> {
         let laws = self.laws_for(figure)?;
         let means = &self.means;
         let typical_wait = (means.mean_wait.zip(means.wait_probability))

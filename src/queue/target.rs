@@ -72,6 +72,11 @@ impl Target {
         Self::new(Figure::AbandonProbability, require::share("max abandonment", max)?)
     }
 
+    /// At most the share `max` of arrivals, or of a [service](crate::service)'s requests, fail.
+    pub fn failure_probability(max: f64) -> Result<Self> {
+        Self::new(Figure::FailureProbability, require::share("max failure", max)?)
+    }
+
     /// Servers are busy at most the share `max` of the time.
     pub fn utilization(max: f64) -> Result<Self> {
         Self::new(Figure::Utilization, require::share("max utilization", max)?)
@@ -90,9 +95,10 @@ impl Target {
     /// The share of jobs that may fail a target on a share or on a percentile.
     pub(crate) fn risk(&self) -> Option<f64> {
         match self.figure.over_all_jobs() {
-            Figure::BlockingProbability | Figure::WaitProbability | Figure::AbandonProbability => {
-                Some(self.limit)
-            }
+            Figure::BlockingProbability
+            | Figure::WaitProbability
+            | Figure::AbandonProbability
+            | Figure::FailureProbability => Some(self.limit),
             Figure::ServiceLevel(_) => Some(1.0 - self.limit),
             Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => Some(1.0 - p),
             _ => None,
@@ -155,6 +161,10 @@ impl Target {
             Figure::AbandonProbability => {
                 (0.0, can_wait && load.patience.is_some() && self.limit == 0.0)
             }
+            Figure::FailureProbability => {
+                let can_lose = can_queue && load.can_block() || can_wait && load.patience.is_some();
+                (0.0, can_lose && self.limit == 0.0)
+            }
             Figure::Utilization => (0.0, load.arrival_rate() > 0.0 && self.limit == 0.0),
             _ => (0.0, false),
         };
@@ -195,11 +205,13 @@ pub(crate) struct Outcomes {
     pub(crate) waits: bool,
     pub(crate) blocks: bool,
     pub(crate) abandons: bool,
+    pub(crate) times_out: bool,
 }
 
 impl Outcomes {
     /// Every job waits for as long as it takes.
-    pub(crate) const LOSSLESS: Self = Self { waits: true, blocks: false, abandons: false };
+    pub(crate) const LOSSLESS: Self =
+        Self { waits: true, blocks: false, abandons: false, times_out: false };
 
     /// Refuses no targets at all, and targets of which none depends on the servers.
     pub(crate) fn require_binding(self, targets: &[Target]) -> Result<()> {
@@ -227,6 +239,10 @@ impl Outcomes {
             Some("no job waits where there is no place to wait")
         } else if figure == Figure::AbandonProbability && !self.abandons {
             Some("no job gives up without a law of patience")
+        } else if figure == Figure::FailureProbability
+            && !(self.blocks || self.abandons || self.times_out)
+        {
+            Some("nothing fails without a timeout, patience or a room that can fill")
         } else {
             None
         }
@@ -245,6 +261,7 @@ impl Workload {
             waits: self.room != Room::Waiting(0) && self.join_probability(0) > 0.0,
             blocks: fills || self.joining.iter().any(|&share| share < 1.0),
             abandons: self.patience.is_some(),
+            times_out: false,
         }
     }
 }
@@ -258,9 +275,9 @@ pub(crate) fn require_complete(targets: &[Target], load: &Workload) -> Result<()
 /// Refuses a target that losing jobs would meet.
 pub(crate) fn require_losses_bounded(targets: &[Target], load: &Workload) -> Result<()> {
     let bounds = |loss: Figure| {
-        targets
-            .iter()
-            .any(|target| target.figure == loss || matches!(target.figure, Figure::ServiceLevel(_)))
+        let covers =
+            |figure| matches!(figure, Figure::ServiceLevel(_) | Figure::FailureProbability);
+        targets.iter().any(|target| target.figure == loss || covers(target.figure))
     };
     let unbounded = if load.outcomes().blocks && !bounds(Figure::BlockingProbability) {
         "blocking"
@@ -274,7 +291,7 @@ pub(crate) fn require_losses_bounded(targets: &[Target], load: &Workload) -> Res
             || matches!(target.figure, Figure::WaitProbability | Figure::AbandonProbability)
     };
     targets.iter().find(is_met_by_loss).map_or(Ok(()), |target| {
-        let rule = format!("joined by a target on {unbounded} or by a service level, since losing jobs would meet it");
+        let rule = format!("joined by a target on {unbounded} or on failure, or by a service level, since losing jobs would meet it");
         Err(Error::invalid("the target", target, rule))
     })
 }

@@ -24,8 +24,11 @@ impl FromStr for Figure {
             return units::time("within", time).map(Self::ServiceLevel);
         }
         let after = |start: &str| units::hundredths(name.strip_prefix(start)?);
-        let plain =
-            Self::BASIC.iter().copied().chain([Self::ServedMeanWait, Self::ServedMeanResponse]);
+        let plain = Self::BASIC.iter().copied().chain([
+            Self::ServedMeanWait,
+            Self::ServedMeanResponse,
+            Self::FailureProbability,
+        ]);
         let found = (plain.into_iter().find(|figure| figure.to_string() == name))
             .or_else(|| after("wait_p").map(Self::WaitQuantile))
             .or_else(|| after("response_p").map(Self::ResponseQuantile))
@@ -75,6 +78,7 @@ impl FromStr for Target {
             Figure::WaitProbability => Self::wait_probability(share()?),
             Figure::BlockingProbability => Self::blocking_probability(share()?),
             Figure::AbandonProbability => Self::abandon_probability(share()?),
+            Figure::FailureProbability => Self::failure_probability(share()?),
             Figure::Utilization => Self::utilization(share()?),
             Figure::Throughput
             | Figure::MeanQueueLength

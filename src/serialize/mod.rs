@@ -79,6 +79,7 @@ mod network;
 mod offload;
 mod pools;
 mod results;
+mod service;
 mod varying;
 
 by_text!(

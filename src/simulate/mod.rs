@@ -36,6 +36,7 @@ mod options;
 mod pool;
 pub(crate) mod queue;
 mod sampler;
+pub(crate) mod service;
 pub(crate) mod shared;
 mod tally;
 pub(crate) mod varying;

@@ -5,6 +5,7 @@ use rand_distr::{Distribution, Exp1, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::dist::{Dist, Family, Phases};
+use crate::numeric::Split;
 
 /// A named generator, so that a seed means the same in every release of rand.
 pub(super) type Stream = Xoshiro256PlusPlus;
@@ -90,7 +91,9 @@ impl Sampler {
             },
             Family::PhaseType(law) => Self::chain(&law.phases),
             Family::Discrete(_) if law.is_deterministic() => Self::Constant(law.mean()),
-            Family::Discrete(_) | Family::Percentiles(_) => Self::Shared(law.clone()),
+            Family::Discrete(_) | Family::Percentiles(_) | Family::Histogram(_) => {
+                Self::Shared(law.clone())
+            }
         }
     }
 
@@ -114,6 +117,7 @@ impl Sampler {
                         .partition_point(|split| split.below <= level)]
                 }
                 Family::Percentiles(law) => law.at(stream.sample(StandardNormal)),
+                Family::Histogram(law) => law.at(Split::below(stream.random())),
                 _ => Self::new(law).sample(stream),
             },
             Self::Chain { start, moves } => {

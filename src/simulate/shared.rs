@@ -1,7 +1,7 @@
 //! Servers that share their attention among several jobs.
 
 use super::driver::Plan;
-use super::engine::{Balancing, Model, Rules, Speeds, Timing, Traffic};
+use super::engine::{Model, Rules, Speeds, Timing, Traffic};
 use super::pool::{self, ByClass};
 use super::sampler::Sampler;
 use super::tally::{Tally, unseen_share};
@@ -21,17 +21,17 @@ pub(crate) fn estimate(queue: &SharedQueue, options: &Options) -> Result<Estimat
     require::positive("the arrival rate of a simulation", *arrival_rate)?;
     let count =
         require::limit("the number of shared servers to simulate", queue.servers(), MOST_SERVERS)?;
-    let (replicas, balancing, has_one_line) = match routing {
-        Routing::LeastLoaded => (count, Balancing::LeastLoaded, true),
+    let (replicas, has_one_line) = match routing {
+        Routing::LeastLoaded => (count, true),
         // Jobs that move freely are those of one replica with all the servers.
-        Routing::Balanced => (1, Balancing::LeastLoaded, true),
-        Routing::Random => (count, Balancing::Random, false),
+        Routing::Balanced => (1, true),
+        Routing::Random | Routing::RoundRobin | Routing::TwoChoices => (count, false),
     };
     let rules = Rules {
         speeds: Speeds::Slowdowns(slowdowns.clone()),
         patience: patience.as_ref().map(Sampler::new),
         replicas: replicas as usize,
-        balancing,
+        routing: *routing,
         has_one_line,
         ..Rules::new(count / replicas)
     };

@@ -177,6 +177,9 @@ impl Tally {
                 Estimate::share(each(&|t| (t.waited + t.abandoned, admitted(t))))
             }
             Figure::AbandonProbability => Estimate::share(each(&|t| (t.abandoned, admitted(t)))),
+            Figure::FailureProbability => {
+                Estimate::share(each(&|t| (t.blocked + t.abandoned, t.blocked + admitted(t))))
+            }
             Figure::MeanWait => Estimate::ratio(each(&|t| (wait(t), admitted(t)))),
             Figure::MeanResponse => Estimate::ratio(each(&|t| (wait(t) + service(t), admitted(t)))),
             Figure::MeanQueueLength => Estimate::ratio(each(&|t| (wait(t), t.elapsed))),

@@ -129,7 +129,9 @@ impl Replay {
         Ok(match figure.checked()?.over_all_jobs() {
             Figure::Utilization => (self.per_time(service) / self.servers as f64).min(1.0),
             Figure::Throughput => self.per_time(1.0),
-            Figure::BlockingProbability | Figure::AbandonProbability => 0.0,
+            Figure::BlockingProbability
+            | Figure::AbandonProbability
+            | Figure::FailureProbability => 0.0,
             Figure::WaitProbability => self.share(|wait| wait > 0.0),
             Figure::MeanWait => wait(),
             Figure::MeanResponse => wait() + service,

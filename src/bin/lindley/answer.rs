@@ -240,7 +240,8 @@ impl Answer {
         let is_marked = self.methods.values().any(|method| method["kind"] != "exact");
         let cells = |row: &Row| {
             let mark = self.methods.get(&row.key).filter(|_| is_marked).map(mark);
-            vec![row.key.replace('_', " "), row.cell.to_string(), mark.unwrap_or_default()]
+            let label = row.key.replace('_', " ").replace("request.", "request: ");
+            vec![label, row.cell.to_string(), mark.unwrap_or_default()]
         };
         let rows = table::aligned(&self.rows.iter().map(cells).collect::<Vec<_>>());
         let mut methods: Vec<String> = Vec::new();

@@ -52,10 +52,10 @@ impl Failure {
 
     /// The `status` of a row of a batch or a sweep.
     pub fn status_word(&self) -> &'static str {
-        use lindley::Error::{NoFormula, OutOfReach, PastLimit, Unstable, UnstableStations};
+        use lindley::Error::{NoFormula, OutOfReach, PastLimit};
         match self.cause() {
             _ if self.status() == Status::InvalidInput => "invalid",
-            Some(Unstable { .. } | UnstableStations { .. }) => "unstable",
+            Some(error) if error.is_unstable() => "unstable",
             Some(OutOfReach { .. }) => "out_of_reach",
             Some(NoFormula { .. }) => "no_formula",
             Some(PastLimit { .. }) => "past_limit",

@@ -55,6 +55,11 @@ impl Answer {
     pub fn figures(&mut self, evaluation: &Evaluation, hidden: &[&str]) -> &mut Self {
         let Value::Object(mut object) = json!(evaluation) else { return self };
         self.show(&object, hidden);
+        if let Some(request) = object.get("request").and_then(Value::as_object) {
+            for (name, value) in scalars(request) {
+                self.cell(&format!("request.{name}"), cell(&name, value, request));
+            }
+        }
         object.retain(|key, _| !is_summary(key));
         self.json.extend(object);
         self.weakest = evaluation.method();
@@ -144,6 +149,7 @@ pub fn cell(name: &str, value: &Value, beside: &Map<String, Value>) -> Cell {
         ),
         Value::String(text) if text == "inf" => "infinite".into(),
         Value::String(text) => text.into(),
+        Value::Bool(is_so) if name == "can_collapse" => if *is_so { "YES" } else { "no" }.into(),
         Value::Bool(is_so) => if *is_so { "yes" } else { "NO" }.into(),
         _ => "-".into(),
     };
@@ -166,7 +172,7 @@ pub fn unit_of(name: impl ToString) -> Unit {
     let has = |words: &str| words.split(' ').any(|word| name.contains(word));
     if has("probability level utilization headroom admission reneging outage saving max_miss") {
         Unit::Share
-    } else if has("throughput rate") {
+    } else if has("throughput goodput rate") {
         Unit::Rate
     } else if has("wait response time latency frontier mean_service within deadline drain")
         || name == "interval"

@@ -19,6 +19,7 @@ mod plot;
 mod priority;
 mod queue;
 mod reward;
+mod service_flags;
 mod shared;
 mod size;
 mod staff;
@@ -50,6 +51,7 @@ Values:
          uniform:min=T,max=T  hyperexp:mean=T,scv=X
          discrete:weights=0.9/0.1,values=5ms/50ms  samples:file=PATH
          percentiles:p50=8ms,p95=32ms,p99=85ms
+         histogram:5ms=763,10ms=798,inf=1000,sum=29.2s  histogram:file=PATH
          phasetype:initial=1/0,generator=-2/1/0/-3
          Any two of mean=, median= and sd= will do too: lognormal:median=40ms,sd=90ms
 
@@ -68,9 +70,9 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Waits, percentiles and losses of one pool of servers
+    /// Waits, percentiles and losses of one pool, or of a service with replicas and retries
     Queue(Box<queue::Args>),
-    /// The least servers, or the greatest arrival rate, that meet targets
+    /// The least servers or replicas, or the greatest arrival rate, that meet targets
     Size(Box<size::Args>),
     /// Replay a log of requests, and size a pool for it
     Trace(Box<trace::Args>),

@@ -32,9 +32,10 @@ pub struct Args {
     /// What each job beyond the first adds to the time of all on its server, from 0 to 100%
     #[arg(long, value_name = "SHARE", value_parser = values::share, requires = "limit")]
     slowdown_per_job: Option<f64>,
-    /// How jobs are spread over the servers
+    /// How jobs are spread. With one queue: least-loaded, or balanced if jobs move between servers.
+    /// With a queue for each server: random, round-robin or two-choices
     #[arg(long, value_name = "NAME", default_value = "least-loaded")]
-    routing: RoutingName,
+    routing: Routing,
     /// The law of the time that a job waits before it gives up
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     patience: Option<Dist>,
@@ -47,16 +48,6 @@ pub struct Args {
     figures: FigureFlags,
     #[command(flatten)]
     check: CheckFlags,
-}
-
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum RoutingName {
-    /// One queue; a job stays on the server that held fewest
-    LeastLoaded,
-    /// One queue; jobs move between servers to keep them even
-    Balanced,
-    /// Each server has its own queue, and jobs pick one at random
-    Random,
 }
 
 pub fn run(args: &Args) -> Outcome<Answer> {
@@ -104,10 +95,6 @@ impl Args {
             None => SharedWorkload::new(rate, service, &self.slowdowns)?,
         };
         let load = self.patience.iter().cloned().fold(load, SharedWorkload::with_patience);
-        Ok(load.with_routing(match self.routing {
-            RoutingName::LeastLoaded => Routing::LeastLoaded,
-            RoutingName::Balanced => Routing::Balanced,
-            RoutingName::Random => Routing::Random,
-        }))
+        Ok(load.with_routing(self.routing))
     }
 }

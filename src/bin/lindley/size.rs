@@ -1,12 +1,15 @@
-//! The command `size`: the least servers, or the greatest arrival rate, that meet targets.
+//! The command `size`: the least servers or replicas, or the greatest arrival rate, that meet targets.
 
-use lindley::{Evaluation, Figure, Queue, Target, Workload, evaluate};
+use lindley::evaluate::{Key, Part};
+use lindley::service::Service;
+use lindley::{Evaluation, Figure, Target, Workload, evaluate};
 
 use crate::answer::Answer;
 use crate::check::plain_name;
 use crate::failure::{Failure, Outcome};
 use crate::figures::{label, shown, unit_of};
 use crate::plot::{self, Chart, Mark};
+use crate::queue::Count;
 use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
 use crate::{Asked, queue, values};
@@ -15,6 +18,9 @@ use crate::{Asked, queue, values};
 pub struct Args {
     #[command(flatten)]
     targets: TargetFlags,
+    /// The greatest share of requests that fail: turned away, given up or timed out, with no retry left
+    #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Targets (all are met)")]
+    max_failure: Option<f64>,
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
     shrinkage: Option<f64>,
@@ -25,91 +31,121 @@ pub struct Args {
     pool: queue::Args,
 }
 
-/// What the flags leave open.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Sought {
-    Servers,
-    ArrivalRate,
-}
-
 pub fn run(args: &Args, asked: Asked) -> Outcome<Answer> {
     let pool = &args.pool;
-    let targets = args.targets.required(pool.figures.within)?;
-    let sought = if pool.servers.is_given() { Sought::ArrivalRate } else { Sought::Servers };
-    let (queue, evaluation) = sized(args, &targets, asked)?;
-    let goal = target_flags::describe(&targets);
-    let (title, key, name) = match sought {
-        Sought::Servers => ("The least servers", "servers", "servers"),
-        Sought::ArrivalRate => ("The greatest arrival rate", "arrival_rate", "rate"),
+    let targets = match args.max_failure {
+        Some(max) => {
+            [args.targets.targets(pool.figures.within)?, vec![Target::failure_probability(max)?]]
+                .concat()
+        }
+        None => args.targets.required(pool.figures.within)?,
     };
-    let mut answer = Answer::new(format_args!("{title} for {goal}: {queue}"));
-    answer.figures(&evaluation, &[]).staff(queue.servers().unwrap_or(0), args.shrinkage)?;
-    for tail in ["heavy_tail", "light_tail"] {
-        if let Some(size) = answer.json.get(tail).map(|sized| shown(key, &sized[key])) {
-            answer.row(&format!("{name} with a {tail}"), size).after(key);
+    let (service, evaluation) = sized(args, &targets, asked)?;
+    let goal = target_flags::describe(&targets);
+    let (title, key, name) = match pool.missing() {
+        Some(Count::Servers) => ("The least servers", "servers", "servers"),
+        Some(Count::Replicas) => ("The least replicas", "replicas", "replicas"),
+        None => ("The greatest arrival rate", "arrival_rate", "rate"),
+    };
+    let mut answer = Answer::new(format_args!("{title} for {goal}: {service}"));
+    answer
+        .figures(&evaluation, &["routing"])
+        .staff(service.servers().unwrap_or(0), args.shrinkage)?;
+    for (part, words) in [
+        ("heavy_tail", "a heavy tail"),
+        ("light_tail", "a light tail"),
+        ("shared_queue", "one shared queue"),
+    ] {
+        if let Some(size) = answer.json.get(part).map(|sized| shown(key, &sized[key])) {
+            answer.row(&format!("{name} with {words}"), size).after(key);
         }
     }
     answer.check(&evaluation, plain_name);
+    pool.services.replicas.warn_of_default(&mut answer, service.replicas());
     if let Some(path) = &pool.plot.plot {
-        let charts = targets.iter().map(|target| chart(pool, &queue, target, sought));
+        let charts = targets.iter().map(|target| chart(pool, &service, &evaluation, target));
         plot::save(path, &charts.collect::<Vec<_>>())?;
     }
     Ok(answer)
 }
 
-fn sized(args: &Args, targets: &[Target], asked: Asked) -> Outcome<(Queue, Evaluation)> {
+fn sized(args: &Args, targets: &[Target], asked: Asked) -> Outcome<(Service, Evaluation)> {
     let pool = &args.pool;
-    let service = pool.servers.service(&pool.workload)?;
-    let given = pool.arrivals.workload(service.clone())?;
-    if !pool.servers.is_given() {
-        let advice =
-            "give --arrival-rate to find the least servers, or --servers to find the greatest rate";
-        let load = pool.workload.apply(given.ok_or_else(|| Failure::usage(advice))?)?;
-        return pool.check.ask(|question| {
-            let question = if asked == Asked::Alone || args.headroom {
-                question
-            } else {
-                question.without_headroom()
-            };
-            load.size_servers(targets, &pool.add_to(question, targets)?)
-        });
+    let law = pool.servers.service(&pool.workload)?;
+    let given = pool.arrivals.workload(law.clone())?;
+    let Some(count) = pool.missing() else {
+        // --interarrival, --arrivals and --group-size still give the shape of the arrivals.
+        if pool.arrivals.fix_the_rate() {
+            let advice = "leave out the servers, the replicas or the arrivals: `size` finds the one that is missing";
+            return Err(Failure::usage(advice));
+        }
+        let service = pool.service(Workload::new(pool.arrivals.process()?, law)?)?;
+        return pool
+            .check
+            .ask(|question| service.size_arrival_rate(targets, &pool.add_to(question, targets)?));
+    };
+    if count == Count::Servers
+        && pool.services.has_replicas()
+        && pool.services.replicas.replicas.is_none()
+    {
+        return Err(Failure::usage("give --workers: the servers of each replica"));
     }
-    // --interarrival, --arrivals and --group-size still give the shape of the arrivals.
-    if pool.arrivals.fix_the_rate() {
-        let advice = "leave out the servers or the arrivals: `size` finds the one that is missing";
-        return Err(Failure::usage(advice));
-    }
-    let queue = pool
-        .servers
-        .queue(pool.workload.apply(Workload::new(pool.arrivals.process()?, service)?)?)?;
-    pool.check.ask(|question| queue.size_arrival_rate(targets, &pool.add_to(question, targets)?))
+    let advice = match count {
+        Count::Servers => {
+            "give --arrival-rate to find the least servers, or --servers to find the greatest rate"
+        }
+        Count::Replicas => {
+            "give --arrival-rate to find the least replicas, or --replicas to find the greatest rate"
+        }
+    };
+    let service = pool.service(given.ok_or_else(|| Failure::usage(advice))?)?;
+    pool.check.ask(|question| {
+        let question = if asked == Asked::Alone || args.headroom {
+            question
+        } else {
+            question.without_headroom()
+        };
+        let size =
+            if count == Count::Servers { Service::size_servers } else { Service::size_replicas };
+        size(&service, targets, &pool.add_to(question, targets)?)
+    })
 }
 
 /// A target's figure on both sides of the answer. Sizes that have no figure are left out.
-fn chart(pool: &queue::Args, queue: &Queue, target: &Target, sought: Sought) -> Chart {
+fn chart(pool: &queue::Args, service: &Service, sized: &Evaluation, target: &Target) -> Chart {
     const STEPS: u32 = 24;
-    let (load, figure) = (queue.workload(), target.figure());
+    let (load, figure, sought) = (service.pool().workload(), target.figure(), pool.missing());
+    let around = |name, count: u64, each: u64| {
+        let (count, full) = (count as f64, load.offered_load() / each as f64);
+        let reach = (count - full).max(count.sqrt()).max(5.0).ceil();
+        ((name, Unit::Plain), count, (count - reach).max(1.0), count + reach)
+    };
+    let workers = service.pool().servers().unwrap_or(0);
     let (axis, found, from, to) = match sought {
-        Sought::Servers => {
-            let servers = queue.servers().unwrap_or(0) as f64;
-            let reach = (servers - load.offered_load()).max(servers.sqrt()).max(5.0).ceil();
-            (("servers", Unit::Plain), servers, (servers - reach).max(1.0), servers + reach)
+        Some(Count::Servers) if service.replicas() > 1 => {
+            around("workers", workers, service.replicas())
         }
-        Sought::ArrivalRate => {
+        Some(Count::Servers) => around("servers", workers, 1),
+        Some(Count::Replicas) => around("replicas", service.replicas(), workers),
+        None => {
             let rate = load.arrival_rate();
             (("arrival rate", Unit::Rate), rate, 0.7 * rate, 1.15 * rate)
         }
     };
+    let of_request = Key::new(Part::Request, figure.over_all_jobs());
+    let key = if sized.get(of_request).is_ok() { of_request } else { figure.into() };
     let value_at = |x: f64| -> Outcome<f64> {
         let other = match sought {
-            Sought::Servers => Queue::new(load.clone(), x as u64)?,
-            Sought::ArrivalRate => pool.servers.queue(load.clone().with_arrival_rate(x)?)?,
+            Some(Count::Servers) => service.clone().with_workers(x as u64)?,
+            Some(Count::Replicas) => service.clone().with_replicas(x as u64)?,
+            None => service.clone().with_arrival_rate(x)?,
         };
-        Ok(evaluate(&other, &pool.check.for_plot()?.with_figures(&[figure])?)?.get(figure)?.value())
+        let question = pool.check.for_plot()?.with_figures(&[figure, figure.over_all_jobs()])?;
+        Ok(evaluate(&other, &question)?.get(key)?.value())
     };
     let place = |step: u32| {
         let x = from + (to - from) * f64::from(step) / f64::from(STEPS);
-        if sought == Sought::Servers { x.round() } else { x }
+        if sought.is_some() { x.round() } else { x }
     };
     let mut places: Vec<f64> = (0..=STEPS).map(place).chain([found]).collect();
     places.sort_by(f64::total_cmp);

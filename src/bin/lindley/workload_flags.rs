@@ -159,6 +159,7 @@ pub struct ServerFlags {
     /// are speeds, and a service time is what a job takes at speed 1. So jobs move up to
     /// a faster server as soon as one is free, which is too good for people
     #[arg(long, value_name = "RATE,...", value_parser = values::rate, value_delimiter = ',')]
+    #[arg(conflicts_with = "workers")]
     server_rates: Vec<f64>,
 }
 
@@ -188,15 +189,13 @@ impl ServerFlags {
         flags.service()
     }
 
-    pub fn queue(&self, load: Workload) -> Outcome<Queue> {
+    /// These servers, or else `workers` identical ones.
+    pub fn queue(&self, load: Workload, workers: u64) -> Outcome<Queue> {
         Ok(match self.servers {
             Some(Servers::Count(count)) => Queue::new(load, count)?,
             Some(Servers::Infinite) => Queue::infinite_servers(load)?,
             None if self.is_given() => Queue::unequal_servers(load, &self.server_rates)?,
-            None => {
-                let advice = "give --servers or --server-rates; `lindley size` finds the number";
-                return Err(Failure::usage(advice));
-            }
+            None => Queue::new(load, workers)?,
         })
     }
 }

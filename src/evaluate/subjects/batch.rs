@@ -87,8 +87,8 @@ impl Solution for Solved<(Batch, u64), f64> {
         if sooner == later { Ok((value, value)) } else { Ok((at(sooner)?, at(later)?)) }
     }
 
-    fn bounded_measure(&self, _: &Target) -> Measure {
-        Measure::FinishProbability
+    fn bounded_key(&self, part: Part, _: &Target) -> Key {
+        Key::new(part, Measure::FinishProbability)
     }
 }
 

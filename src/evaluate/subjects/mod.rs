@@ -7,6 +7,7 @@ mod network_sizing;
 mod offload;
 mod pool;
 mod priority;
+mod service;
 mod staffing;
 mod trace;
 mod varying;

@@ -114,7 +114,7 @@ impl Solution for Solved<Network, NetworkState> {
                 || Some(flow(Part::Station(at))? / flow(Part::Whole).filter(|&it| it > 0.0)?);
             let visits = state.map(|state| state.visits()[at]).or_else(of_flows);
             evaluation.put(Part::Station(at), "visits", visits);
-            evaluation.warn_all(pool::percentiles_warning(station.service()));
+            evaluation.warn_all(pool::guessed_law_warnings(station.service()));
         }
         for (class, users) in
             network.classes().iter().enumerate().filter(|_| network.classes().len() > 1)

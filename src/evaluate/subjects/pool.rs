@@ -153,7 +153,7 @@ impl<P: Pool> Solution for Solved<P, SteadyState> {
 
     fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
         self.system.put_details(evaluation);
-        evaluation.warn_all(percentiles_warning(self.system.service()));
+        evaluation.warn_all(guessed_law_warnings(self.system.service()));
         if let Ok(steady) = &self.state {
             evaluation.warn_all(evaluation.still_true(None, steady.warnings.typed()));
         }
@@ -172,8 +172,8 @@ impl<P: Pool> Solution for Solved<P, SteadyState> {
         Some(self.system.outcomes())
     }
 
-    fn bounded_measure(&self, target: &Target) -> Measure {
-        bounded_measure(target, self.system.patience())
+    fn bounded_key(&self, part: Part, target: &Target) -> Key {
+        Key::new(part, bounded_measure(target, self.system.patience()))
     }
 
     fn miss(&self, key: Key, target: &Target) -> Result<f64> {
@@ -207,7 +207,9 @@ pub(super) fn by_flow(flow: Option<(f64, Option<f64>)>, key: Key) -> Option<(f64
     let value = match key.measure.figure()? {
         Figure::Throughput => flow?.0,
         Figure::Utilization => flow?.1?,
-        Figure::BlockingProbability | Figure::AbandonProbability => flow.map(|_| 0.0)?,
+        Figure::BlockingProbability | Figure::AbandonProbability | Figure::FailureProbability => {
+            flow.map(|_| 0.0)?
+        }
         _ => return None,
     };
     Some((value, Methods::FLOW_BALANCE))
@@ -221,8 +223,20 @@ pub(super) fn bounded_measure(target: &Target, patience: Option<&Dist>) -> Measu
     patience.map_or(target.figure().over_all_jobs(), |_| target.figure()).into()
 }
 
-pub(super) fn percentiles_warning(service: &Dist) -> Option<Warning> {
-    let message = "the percentiles must be of service time alone, not of latency with the wait in \
-                   it; past the last one given, the law is a guess";
-    service.given_percentiles().map(|_| Warning::new(WarningKind::Assumption, message))
+/// The warnings for a law of service that is a guess between given marks.
+pub(super) fn guessed_law_warnings(service: &Dist) -> impl Iterator<Item = Warning> {
+    let of_law = match service.given_percentiles() {
+        Some(_) => {
+            "the percentiles must be of service time alone, not of latency with the wait in \
+                    it; past the last one given, the law is a guess"
+        }
+        None => {
+            "the histogram must be of service time alone, not of latency with the wait in it; \
+                 within each bucket, the law is a guess"
+        }
+    };
+    let of_sum = "without the histogram's sum the mean service time, and so the load, is a guess; \
+                  add the total time as sum=";
+    let messages = [service.is_guessed().then_some(of_law), service.lacks_sum().then_some(of_sum)];
+    messages.into_iter().flatten().map(|message| Warning::new(WarningKind::Assumption, message))
 }

@@ -112,7 +112,7 @@ impl Solution for Solved<PriorityQueue, PriorityState> {
             evaluation.put(part, "arrival_rate", rate);
             evaluation.put(part, "mean_service", service.mean());
             evaluation.put(part, "stable", stable.is_ok());
-            if let Some(warning) = pool::percentiles_warning(service) {
+            for warning in pool::guessed_law_warnings(service) {
                 evaluation.warn_of(part, format_args!("class {class}"), warning);
             }
             if let (Err(error), Err(_)) = (stable, &self.state) {
@@ -142,8 +142,8 @@ impl Solution for Solved<PriorityQueue, PriorityState> {
         (0..self.system.workload.classes.len()).map(Part::Class).collect()
     }
 
-    fn bounded_measure(&self, target: &Target) -> Measure {
-        pool::bounded_measure(target, self.patience())
+    fn bounded_key(&self, part: Part, target: &Target) -> Key {
+        Key::new(part, pool::bounded_measure(target, self.patience()))
     }
 
     fn miss(&self, key: Key, target: &Target) -> Result<f64> {

@@ -205,6 +205,15 @@ impl Errors {
             Figure::BlockingProbability => blocking,
             Figure::WaitProbability => waiting,
             Figure::AbandonProbability => abandonment,
+            Figure::FailureProbability => match means.loss().above {
+                0.0 => blocking.max(abandonment),
+                lost => {
+                    let part =
+                        |error: f64, share: f64| if share > 0.0 { error * share } else { 0.0 };
+                    let blocked = means.blocking.above;
+                    (part(blocking, blocked) + part(abandonment, lost - blocked)) / lost
+                }
+            },
             Figure::MeanWait => mean,
             Figure::ServedMeanWait => served,
             Figure::MeanQueueLength => mean + flow.min(mean),

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::sizing::listed;
-use super::{Methods, SteadyState, Target, Workload, require_complete, worst_miss};
+use super::{Methods, Routing, SteadyState, Target, Workload, require_complete, worst_miss};
 use crate::dist::Dist;
 use crate::error::{Error, Result, Rounded};
 use crate::method::Method;
@@ -19,26 +19,6 @@ use crate::warning::WarningKind;
 const MOST_JOBS_EACH: u64 = 100_000;
 /// The most places for jobs in service, over all servers.
 const MOST_PLACES: u64 = 10_000_000;
-
-/// How jobs are spread over servers that share their attention.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Routing {
-    /// One queue. A job goes to the server that holds fewest, and stays there.
-    ///
-    /// With k servers of up to m jobs there are C(k + m, m) states. Up to 25,000 of them (51
-    /// servers of 3 jobs, or 5 of 16) all is exact but the percentiles of the response time.
-    /// Beyond that the figures are those of [`Balanced`](Self::Balanced), as an approximation.
-    #[default]
-    LeastLoaded,
-    /// One queue. Jobs move between servers freely, so that loads differ by at most one and all
-    /// jobs in service advance alike. Exact.
-    Balanced,
-    /// A job picks a server at random, and waits in that server's own queue. Exact.
-    Random,
-}
 
 /// Poisson arrivals for servers that each hold several jobs: an agent with three chats, or a
 /// model replica with a batch. A [`SharedQueue`] but for the number of servers.
@@ -305,13 +285,17 @@ impl SharedQueue {
         let (pools, follows_each_server) = match routing {
             Routing::LeastLoaded => (1, self.servers > 1),
             Routing::Balanced => (1, false),
-            Routing::Random => (self.servers, false),
+            Routing::Random | Routing::RoundRobin | Routing::TwoChoices => (self.servers, false),
         };
         let size = (self.servers / pools, pools);
         let even = || pool::solve(load, size, |jobs| pool::even_speed(load, size.0, jobs));
         let is_undisturbed = slowdowns.first() == slowdowns.last() || *arrival_rate == 0.0;
-        if is_undisturbed && (patience.is_some() || !service.is_exponential()) {
+        let is_poisson = pools == 1 || *routing == Routing::Random;
+        if is_undisturbed && (patience.is_some() || !service.is_exponential() || !is_poisson) {
             return ordinary::undisturbed(load, size);
+        }
+        if !is_poisson {
+            return Err(Error::no_formula("the steady state", self));
         }
         if !service.is_exponential() {
             let model = "shared servers with service that is not exponential";
@@ -359,11 +343,7 @@ impl fmt::Display for SharedQueue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let limit = self.workload.limit();
         let jobs = if limit == 1 { "1 job".to_owned() } else { format!("up to {limit} jobs") };
-        let routing = match self.workload.routing {
-            Routing::LeastLoaded => "least loaded first",
-            Routing::Balanced => "kept in balance",
-            Routing::Random => "picked at random",
-        };
+        let routing = self.workload.routing.in_words();
         match self.servers {
             1 => write!(f, "1 server of {jobs}"),
             servers => write!(f, "{servers} servers of {jobs} each, {routing}"),

@@ -14,14 +14,8 @@ pub(super) fn undisturbed(
     load: &SharedWorkload,
     (servers, pools): (u64, u64),
 ) -> Result<SteadyState> {
-    let one =
-        load.ordinary(load.arrival_rate / pools as f64, load.service.scaled(load.slowdowns[0])?)?;
-    let mut steady = Queue::new(one, servers * load.limit())?.solve()?;
-    if pools > 1 {
-        steady.means.admitted_rate = load.arrival_rate;
-        steady.laws = Arc::new(Part::of(&steady, 1.0, 1.0, Times::All));
-    }
-    Ok(steady)
+    let whole = load.ordinary(load.arrival_rate, load.service.scaled(load.slowdowns[0])?)?;
+    Queue::new(whole, servers * load.limit())?.solve_replicated(pools, load.routing)
 }
 
 /// Exponential service with any patience. From one free place on, a pool is one server that works
@@ -61,37 +55,27 @@ pub(super) fn impatient(
         served_mean_wait: full.means.served_mean_wait.map(|wait| served_upper * wait),
         mean_service: in_service / (rate * abandonment.below),
     };
-    let laws = Part {
-        lower: (pools == 1).then_some(lower),
-        ..Part::of(&full, upper, served_upper, Times::WaitsOnly)
-    };
+    let laws =
+        Part { lower: (pools == 1).then_some(lower), ..Part::of(&full, upper, served_upper) };
     Ok(SteadyState::new(means, full.methods, laws))
 }
 
-/// The laws of a system in which a `share` of jobs fare as in another queue, and the rest never wait.
+/// The waits of a system in which a `share` of jobs fare as in another queue, and the rest never wait.
 #[derive(Debug)]
 struct Part {
     queue: Arc<dyn Laws>,
     is_over_served: bool,
-    times: Times,
     share: f64,
     /// The chances of the states below those of the queue, if states are known.
     lower: Option<Vec<f64>>,
     served: Option<Box<Self>>,
 }
 
-/// Which times of the other queue hold here too.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Times {
-    All,
-    WaitsOnly,
-}
-
 impl Part {
-    fn of(steady: &SteadyState, share: f64, served_share: f64, times: Times) -> Self {
+    fn of(steady: &SteadyState, share: f64, served_share: f64) -> Self {
         let part = |share: f64, is_over_served: bool| {
             let queue = steady.laws.clone();
-            Self { queue, is_over_served, times, share, lower: None, served: None }
+            Self { queue, is_over_served, share, lower: None, served: None }
         };
         Self { served: Some(Box::new(part(served_share, true))), ..part(share, false) }
     }
@@ -111,14 +95,6 @@ impl Laws for Part {
             1.0.. => Some(Ok(0.0)),
             risk => self.laws()?.wait_quantile(Split::above(risk)),
         }
-    }
-
-    fn response_tail(&self, t: f64) -> Option<Result<f64>> {
-        self.laws().filter(|_| self.times == Times::All)?.response_tail(t)
-    }
-
-    fn response_quantile(&self, split: Split) -> Option<Result<f64>> {
-        self.laws().filter(|_| self.times == Times::All)?.response_quantile(split)
     }
 
     fn state_probability(&self, jobs: u64) -> Option<Result<f64>> {

@@ -8,14 +8,16 @@
 //! | A kind of arrivals | [`Timing`], or the gaps that it draws |
 //! | A rule of admission or of waiting | [`Rules`], and [`Station`] |
 //! | A way of serving | A type that implements `Serve` |
-//! | A way of picking a replica | [`Balancing`] |
+//! | A way of picking a replica | `Router` |
 //! | What a job does after a visit | `Path::depart` |
+//! | What a caller does about its jobs | [`Clients`] |
 //! | A measurement | An [`Observer`] |
 //!
 //! The same stream gives the same jobs whatever the servers: each source draws its gaps and sizes
 //! on its own, and gives each job a stream for all that the job decides later.
 
 mod calendar;
+mod client;
 mod job;
 mod line;
 mod routing;
@@ -26,9 +28,10 @@ mod station;
 use std::sync::Arc;
 
 pub(super) use calendar::Calendar;
+pub(super) use client::Clients;
 pub(super) use job::Job;
 use job::{Jobs, Ticket};
-pub(super) use routing::{Balancing, Route, Way};
+pub(super) use routing::{Route, Way};
 use source::Source;
 pub(super) use source::{Timing, Traffic};
 pub(super) use station::{Rules, Speeds, Station};
@@ -65,6 +68,9 @@ impl Model {
 
 /// Takes note of what happens on a path, and has no effect on it.
 pub(super) trait Observer {
+    /// Whether each arrival is a request of the path's [`Clients`]. Other paths pay nothing for them.
+    const FOLLOWS_REQUESTS: bool = false;
+
     /// This much time passes, with the stations as they are.
     fn pass(&mut self, _span: f64, _stations: &[Station]) {}
 
@@ -85,6 +91,12 @@ pub(super) trait Observer {
 
     /// The job at this index leaves the system.
     fn exited(&mut self, _index: usize, _job: &Job) {}
+
+    /// A request that began at this time sends a retry.
+    fn retried(&mut self, _began: f64) {}
+
+    /// A request that began at this time is done after `response`, or has failed.
+    fn settled(&mut self, _began: f64, _response: Option<f64>) {}
 }
 
 /// What the stations of a path have in common.
@@ -106,6 +118,7 @@ pub(super) struct Path<O> {
     sources: Vec<Source>,
     stations: Vec<Station>,
     routes: Arc<[Route]>,
+    clients: Clients,
     /// When each source next sends a job, and when each station next changes by itself.
     arrivals: Calendar,
     changes: Calendar,
@@ -126,6 +139,7 @@ impl<O: Observer> Path<O> {
             sources: model.sources.iter().map(|it| Source::new(it, &mut stream)).collect(),
             stations: model.stations.iter().map(Station::new).collect(),
             routes: model.routes.clone(),
+            clients: Clients::none(),
             arrivals: Calendar::new(),
             changes: Calendar::new(),
             most_present: model.most_present,
@@ -170,7 +184,7 @@ impl<O: Observer> Path<O> {
     pub(super) fn drain(mut self) -> Result<O> {
         self.sources.iter_mut().for_each(Source::stop);
         self.arrivals = Calendar::new();
-        self.run_jobs(1)?;
+        while self.step::<true>(f64::INFINITY)? {}
         Ok(self.state.observer)
     }
 
@@ -214,17 +228,20 @@ impl<O: Observer> Path<O> {
         self.stations = model.stations.iter().map(Station::new).collect();
         (self.state.jobs, self.state.deadlines) = (Jobs::default(), Calendar::new());
         (self.changes, self.arrived) = (Calendar::new(), 0);
+        self.clients.clear();
     }
 
     /// Handles the next event, unless `end` comes first. Of events at one instant, those that free
-    /// a server come first, then reneging, then `end`, then arrivals.
+    /// a server come first, then reneging, then the clients' timers, then `end`, then arrivals.
     #[inline(always)]
     fn step<const REWINDS: bool>(&mut self, end: f64) -> Result<bool> {
         let earlier = |a: f64, b: f64| if a < b { a } else { b };
         let (change, station) = self.changes.earliest();
         let (deadline, impatient) = self.state.deadlines.earliest();
         let (arrival, source) = self.arrivals.earliest();
+        let (timer, call) = self.clients.timers.earliest();
         let other = earlier(earlier(deadline, end), arrival);
+        let other = if O::FOLLOWS_REQUESTS { earlier(timer, other) } else { other };
         let next = earlier(change, other);
         if next == f64::INFINITY {
             return Ok(false);
@@ -241,6 +258,8 @@ impl<O: Observer> Path<O> {
             let station = usize::from(self.state.jobs[impatient].station);
             self.stations[station].renege(impatient, &mut self.state);
             self.depart(impatient, Outcome::Abandoned);
+        } else if O::FOLLOWS_REQUESTS && timer == next {
+            self.ring(call)?;
         } else if end == next {
             return Ok(false);
         } else {
@@ -267,14 +286,19 @@ impl<O: Observer> Path<O> {
         } else {
             self.arrived += 1;
         }
-        self.admit(index, job)
+        if O::FOLLOWS_REQUESTS { self.begin_request(index, job) } else { self.admit(index, job) }
     }
 
     #[inline(always)]
     fn admit(&mut self, source: usize, index: usize) -> Result<()> {
+        self.admit_at(source, index, self.sources[source].door)
+    }
+
+    #[inline(always)]
+    fn admit_at(&mut self, source: usize, index: usize, door: usize) -> Result<()> {
         let present = self.state.jobs.len() as u64;
         require::limit("the number of jobs present in a simulation", present, self.most_present)?;
-        let (door, job) = (self.sources[source].door, &mut self.state.jobs[index]);
+        let job = &mut self.state.jobs[index];
         job.source = source as u16;
         match self.routes.get(usize::from(job.class)).map(|route| route.first(job, door)) {
             None => self.enter(index, door),
@@ -294,7 +318,7 @@ impl<O: Observer> Path<O> {
             self.changes.schedule(station, self.stations[station].next_event());
         } else {
             self.state.observer.left(&self.state.jobs[index], Outcome::Blocked);
-            self.exit(index);
+            self.exit(index, Outcome::Blocked);
         }
     }
 
@@ -308,12 +332,12 @@ impl<O: Observer> Path<O> {
                 let next = route.next(job);
                 self.follow_route(index, next);
             }
-            None => self.exit(index),
+            None => self.exit(index, outcome),
         }
     }
 
     fn follow_route(&mut self, index: usize, next: Option<usize>) {
-        let Some(station) = next else { return self.exit(index) };
+        let Some(station) = next else { return self.exit(index, Outcome::Served) };
         let job = &mut self.state.jobs[index];
         job.size = self.routes[usize::from(job.class)].service[station].sample(&mut job.stream);
         (job.waited, job.served, job.attained) = (0.0, 0.0, 0.0);
@@ -322,21 +346,32 @@ impl<O: Observer> Path<O> {
     }
 
     #[inline(always)]
-    fn exit(&mut self, index: usize) {
+    fn exit(&mut self, index: usize, outcome: Outcome) {
         let job = &self.state.jobs[index];
         self.state.observer.exited(index, job);
-        let source = usize::from(job.source);
+        if O::FOLLOWS_REQUESTS {
+            self.end_attempt(index, outcome == Outcome::Served);
+        } else {
+            self.return_user(usize::from(job.source));
+        }
+        self.state.jobs.remove(index);
+    }
+
+    /// Lets a user of a closed source think again.
+    #[inline(always)]
+    fn return_user(&mut self, source: usize) {
         if self.sources[source].add_thinkers(self.state.now, 1) {
             self.arrivals.schedule(source, self.sources[source].next_arrival());
         }
-        self.state.jobs.remove(index);
     }
 
     /// Sets the clock back: whenever the system is empty, so that a short service is not lost
     /// in the rounding of a long gap, and otherwise now and then.
     #[inline(always)]
     fn rewind_if_due(&mut self) {
-        let (since, present) = (self.visits - self.rewound_at, self.state.jobs.len() as u64);
+        let calls = if O::FOLLOWS_REQUESTS { self.clients.calls.len() } else { 0 };
+        let (since, present) =
+            (self.visits - self.rewound_at, (self.state.jobs.len() + calls) as u64);
         if present == 0 && (self.sources.len() <= 4 || since >= self.sources.len() as u64) {
             self.rewind_sources(self.state.now);
         } else if since > JOBS_TO_REWIND + 16 * present {
@@ -353,6 +388,7 @@ impl<O: Observer> Path<O> {
         let origin = state.now * (63.0 / 64.0);
         state.jobs.rewind(origin);
         state.deadlines.rewind(origin);
+        self.clients.rewind(origin);
         self.rewind_sources(origin);
         for (index, (station, jobs)) in self.stations.iter_mut().zip(suspended).enumerate() {
             station.resume(jobs, &mut self.state);

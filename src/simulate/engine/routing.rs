@@ -2,37 +2,34 @@
 
 use rand::RngExt;
 
-use super::calendar::Calendar;
 use super::job::Job;
+use crate::queue::Routing;
 use crate::simulate::sampler::{Choice, Sampler};
 
-/// How a job picks one of a station's replicas.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::simulate) enum Balancing {
-    /// Each is as likely.
-    Random,
-    /// The one with the fewest jobs present, and of those the first.
-    LeastLoaded,
-}
-
-/// A [`Balancing`], with what it has to remember.
+/// A [`Routing`], with what it has to remember.
 #[derive(Debug, Clone)]
 pub(super) enum Router {
     Only,
-    Random { replicas: usize },
-    LeastLoaded(Calendar<true>),
+    Random {
+        replicas: usize,
+    },
+    RoundRobin {
+        replicas: usize,
+        last: usize,
+    },
+    /// The jobs at each replica.
+    TwoChoices(Vec<u64>),
+    LeastLoaded(ByLoad),
 }
 
 impl Router {
-    pub(super) fn new(balancing: Balancing, replicas: usize) -> Self {
-        match balancing {
+    pub(super) fn new(routing: Routing, replicas: usize) -> Self {
+        match routing {
             _ if replicas == 1 => Self::Only,
-            Balancing::Random => Self::Random { replicas },
-            Balancing::LeastLoaded => {
-                let mut loads = Calendar::<true>::new();
-                (0..replicas).for_each(|replica| loads.set(replica, 0, 0));
-                Self::LeastLoaded(loads)
-            }
+            Routing::Random => Self::Random { replicas },
+            Routing::RoundRobin => Self::RoundRobin { replicas, last: replicas - 1 },
+            Routing::TwoChoices => Self::TwoChoices(vec![0; replicas]),
+            Routing::LeastLoaded | Routing::Balanced => Self::LeastLoaded(ByLoad::new(replicas)),
         }
     }
 
@@ -41,7 +38,16 @@ impl Router {
         match self {
             Self::Only => 0,
             Self::Random { replicas } => job.stream.random_range(0..*replicas),
-            Self::LeastLoaded(loads) => loads.least().1,
+            Self::RoundRobin { replicas, last } => {
+                let next = if *last + 1 == *replicas { 0 } else { *last + 1 };
+                *last = if job.is_probe { *last } else { next };
+                next
+            }
+            Self::TwoChoices(loads) => {
+                let [first, second] = [(); 2].map(|()| job.stream.random_range(0..loads.len()));
+                if loads[second] < loads[first] { second } else { first }
+            }
+            Self::LeastLoaded(by_load) => by_load.order[job.stream.random_range(0..by_load.tied())],
         }
     }
 
@@ -49,8 +55,56 @@ impl Router {
     #[inline(always)]
     pub(super) fn note(&mut self, replica: usize, present: u64) {
         match self {
-            Self::Only | Self::Random { replicas: _ } => {}
-            Self::LeastLoaded(loads) => loads.set(replica, present, 0),
+            Self::Only
+            | Self::Random { replicas: _ }
+            | Self::RoundRobin { replicas: _, last: _ } => {}
+            Self::TwoChoices(loads) => loads[replica] = present,
+            Self::LeastLoaded(by_load) => by_load.set(replica, present as usize),
+        }
+    }
+}
+
+/// Replicas in order of their loads. A load moves by one, which takes one swap.
+#[derive(Debug, Clone)]
+pub(super) struct ByLoad {
+    order: Vec<usize>,
+    /// By replica, its place in the order and its load.
+    places: Vec<(usize, usize)>,
+    /// By load, the place after the last replica that has no more.
+    ends: Vec<usize>,
+}
+
+impl ByLoad {
+    fn new(replicas: usize) -> Self {
+        let places = (0..replicas).map(|place| (place, 0)).collect();
+        Self { order: (0..replicas).collect(), places, ends: vec![replicas] }
+    }
+
+    /// How many have the least load.
+    #[inline]
+    fn tied(&self) -> usize {
+        self.ends[self.places[self.order[0]].1]
+    }
+
+    #[inline]
+    fn set(&mut self, replica: usize, load: usize) {
+        if load >= self.ends.len() {
+            self.ends.resize(load + 1, self.order.len());
+        }
+        while let (place, now) = self.places[replica]
+            && now != load
+        {
+            // It trades places with the replica at the edge of its run, and the edge moves past it.
+            let (edge, next) = if now < load {
+                self.ends[now] -= 1;
+                (self.ends[now], now + 1)
+            } else {
+                self.ends[now - 1] += 1;
+                (self.ends[now - 1] - 1, now - 1)
+            };
+            self.places[self.order[edge]].0 = place;
+            self.order.swap(place, edge);
+            self.places[replica] = (edge, next);
         }
     }
 }

@@ -9,10 +9,10 @@ use rand_xoshiro::SplitMix64;
 
 use super::calendar::Calendar;
 use super::line::Line;
-use super::routing::{Balancing, Router};
+use super::routing::Router;
 use super::servers::{Serve, Servers, serve};
 use super::{Observer, State, TIE};
-use crate::queue::{Discipline, Room};
+use crate::queue::{Discipline, Room, Routing};
 use crate::simulate::sampler::Sampler;
 
 /// The description of a station. The servers and the room are those of each replica.
@@ -32,7 +32,7 @@ pub(in crate::simulate) struct Rules {
     /// Whether a preempted job goes on using up its patience, or now stays until it is done.
     pub(in crate::simulate) preempted_renege: bool,
     pub(in crate::simulate) replicas: usize,
-    pub(in crate::simulate) balancing: Balancing,
+    pub(in crate::simulate) routing: Routing,
     /// Whether jobs wait in one line for whichever replica has a place first.
     pub(in crate::simulate) has_one_line: bool,
 }
@@ -61,7 +61,7 @@ impl Rules {
             patience: None,
             preempted_renege: false,
             replicas: 1,
-            balancing: Balancing::Random,
+            routing: Routing::Random,
             has_one_line: false,
         }
     }
@@ -132,7 +132,7 @@ impl Station {
             capacity,
             replicas: vec![Replica { servers: Servers::new(rules), in_service: 0 }; rules.replicas],
             lines: vec![Line::new(rules.discipline); lines],
-            router: Router::new(rules.balancing, rules.replicas),
+            router: Router::new(rules.routing, rules.replicas),
             events: Calendar::new(),
             present: 0,
         }

@@ -67,7 +67,7 @@ pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
     measure(queue, paths, budget, options)
 }
 
-fn model(queue: &Queue, most_present: u64) -> Result<Model> {
+pub(super) fn model(queue: &Queue, most_present: u64) -> Result<Model> {
     let load = &queue.workload;
     let timing = match load.source {
         Source::Open(ref arrivals) => Timing::Open { gaps: GapLaw::new(arrivals)?, stretch: 1.0 },
@@ -89,7 +89,7 @@ fn model(queue: &Queue, most_present: u64) -> Result<Model> {
 }
 
 /// Roughly how many jobs are present, to plan a run.
-fn crowd(queue: &Queue) -> f64 {
+pub(super) fn crowd(queue: &Queue) -> f64 {
     let (load, servers) = (&queue.workload, queue.servers().map_or(f64::INFINITY, |it| it as f64));
     let limits = [queue.capacity(), load.population()].map(|limit| limit.map(|it| it as f64));
     let wanted = if load.offered_load() < queue.total_speed() {
@@ -150,7 +150,7 @@ fn measure(
 }
 
 /// Whether the description alone makes a figure zero.
-fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
+pub(super) fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     let load = &queue.workload;
     // A slow server holds a job for longer than its size.
     let is_at_full_speed = queue.speeds().is_none() || load.population().is_some();
@@ -162,6 +162,9 @@ fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     match figure.over_all_jobs() {
         Figure::BlockingProbability => never_busy || !load.can_block(),
         Figure::AbandonProbability => never_queued || load.patience.is_none(),
+        Figure::FailureProbability => [Figure::BlockingProbability, Figure::AbandonProbability]
+            .into_iter()
+            .all(|loss| is_ruled_out(queue, loss)),
         Figure::WaitProbability => never_queued,
         // A job that has started stays, and can wait later if it is interrupted.
         Figure::MeanWait | Figure::MeanQueueLength | Figure::WaitQuantile(_) => {

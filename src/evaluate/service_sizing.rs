@@ -1,0 +1,246 @@
+//! Sizing for a service: its replicas, its workers, or its rate.
+
+use super::search::{Search, Unit};
+use super::sizing::{boxed, scan};
+use super::system::Model;
+use super::{Evaluation, Key, Measure, Part, Question, rule};
+use crate::erlang::MOST_SERVERS;
+use crate::error::{Error, Result, Rounded};
+use crate::queue::{
+    Figure, Queue, Room, Routing, Solver, Target, Workload, require_losses_bounded,
+};
+use crate::service::{MOST_REPLICAS, Service};
+use crate::warning::WarningKind;
+
+impl Service {
+    /// The least replicas that meet every target, by formula or else by simulation, and their
+    /// evaluation. The service's own number of replicas plays no part. With zones, each has as many.
+    ///
+    /// The evaluation holds [`Measure::Replicas`] and [`Measure::Headroom`], the replicas that
+    /// [one shared queue](Part::SharedQueue) would take, and for a histogram or percentiles those
+    /// under the [lightest](Part::LightTail) and the [heaviest](Part::HeavyTail) law.
+    ///
+    /// A percentile is of the requests that succeed. So where attempts can time out and no target
+    /// bounds the failures, no more requests may fail than the percentile leaves out.
+    ///
+    /// # Errors
+    /// As for [`Workload::size_servers`].
+    pub fn size_replicas(
+        &self,
+        targets: &[Target],
+        question: &Question,
+    ) -> Result<(Self, Evaluation)> {
+        let zones = self.zones.unwrap_or(1);
+        let at = |service: &Self, size: u64| service.clone().with_replicas(size * zones);
+        let unit = Unit { measure: Measure::Replicas, per_size: zones };
+        // A size is the replicas in each zone.
+        let speed = at(self, 1)?.pooled()?.total_speed();
+        let (sized, mut evaluation) =
+            self.least(targets, question, &at, (unit, speed, MOST_REPLICAS / zones))?;
+        self.add_others(&mut evaluation, question, Measure::Replicas, |it, question| {
+            it.size_replicas(targets, question)
+        });
+        Ok((sized, evaluation))
+    }
+
+    /// The least workers on each replica that meet every target, as in
+    /// [`size_replicas`](Self::size_replicas). The service's own workers play no part.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn size_servers(
+        &self,
+        targets: &[Target],
+        question: &Question,
+    ) -> Result<(Self, Evaluation)> {
+        if self.is_one_pool() {
+            let (pool, evaluation) = self.pool.workload.size_servers(targets, question)?;
+            return Ok((Self { pool, ..self.clone() }, evaluation));
+        }
+        let at = |service: &Self, workers: u64| service.clone().with_workers(workers);
+        let most = match self.pool.workload.room {
+            Room::Capacity(capacity) => capacity,
+            Room::Unlimited | Room::Waiting(_) => MOST_SERVERS,
+        };
+        let unit = Unit { measure: Measure::Servers, per_size: self.replicas() };
+        let sizes =
+            (unit, at(self, 1)?.pooled()?.total_speed(), most.min(MOST_SERVERS / self.replicas()));
+        let (sized, mut evaluation) = self.least(targets, question, &at, sizes)?;
+        self.add_others(&mut evaluation, question, Measure::Servers, |it, question| {
+            it.size_servers(targets, question)
+        });
+        Ok((sized, evaluation))
+    }
+
+    /// The greatest rate of requests that meets every target, as in
+    /// [`size_replicas`](Self::size_replicas). The service's own rate plays no part.
+    ///
+    /// # Errors
+    /// As for [`Queue::size_arrival_rate`].
+    pub fn size_arrival_rate(
+        &self,
+        targets: &[Target],
+        question: &Question,
+    ) -> Result<(Self, Evaluation)> {
+        if self.is_one_pool() {
+            let (pool, evaluation) = self.pool.size_arrival_rate(targets, question)?;
+            return Ok((Self { pool, ..self.clone() }, evaluation));
+        }
+        if self.servers().is_none() {
+            return Err(Error::invalid(
+                "servers",
+                "infinite",
+                "a number, to size the arrival rate",
+            ));
+        }
+        let at = |rate| self.clone().with_arrival_rate(rate);
+        let full =
+            at((self.pooled()?.total_speed() / self.pool.workload.service.mean())
+                .clamp(1e-88, 1e88))?;
+        let complete = full.completed(targets)?;
+        let bounded = question.clone().with_targets(&complete)?;
+        let rough = || {
+            let by_twin = full.twin().and_then(|twin| {
+                twin.size_arrival_rate(&complete, &question.aside().formulas_only()).ok()
+            });
+            by_twin.map_or(0.8 * full.pool.workload.arrival_rate(), |it| {
+                it.0.pool.workload.arrival_rate()
+            })
+        };
+        let (rate, mut evaluation) =
+            Search::new(&|rate| boxed(at(rate)), &bounded).greatest_rate(None, rough)?;
+        warn_of_added(&complete[targets.len()..], &mut evaluation);
+        self.add_others(&mut evaluation, question, Measure::ArrivalRate, |it, question| {
+            it.size_arrival_rate(targets, question)
+        });
+        Ok((at(rate)?, evaluation))
+    }
+
+    /// The least size, where `at` gives a service that size and each step of it adds `speed`.
+    fn least(
+        &self,
+        targets: &[Target],
+        question: &Question,
+        at: &dyn Fn(&Self, u64) -> Result<Self>,
+        (unit, speed, most): (Unit, f64, u64),
+    ) -> Result<(Self, Evaluation)> {
+        let (load, complete) = (&self.pool.workload, self.completed(targets)?);
+        let bounded = question.clone().with_targets(&complete)?;
+        let build = |size| boxed(at(self, size));
+        let mut search = Search::new(&build, &bounded).counting(unit);
+        let guess = self.twin().and_then(|twin| {
+            let (_, sized) = twin
+                .least(&complete, &question.aside().formulas_only(), at, (unit, speed, most))
+                .ok()?;
+            Some(sized.get(unit.measure).ok()?.value() as u64 / unit.per_size)
+        });
+        let sizes = ((load.lasting_load() / speed) as u64).clamp(1, most)..=most;
+        let (size, mut evaluation) = search.least_by(|search| {
+            scan(search, &complete, sizes, (guess, load.offered_load() / speed))
+        })?;
+        let sized = at(self, size)?;
+        let grown = |factor| boxed(load.grown(factor).map(|load| sized.with_workload(load)));
+        search.add_headroom(size, &grown, &mut evaluation);
+        warn_of_added(&complete[targets.len()..], &mut evaluation);
+        Ok((sized, evaluation))
+    }
+
+    /// A service like this one that formulas size quickly, for a first guess. Routing by load comes
+    /// near one queue.
+    fn twin(&self) -> Option<Self> {
+        let load = &self.pool.workload;
+        let routing = match self.routing {
+            Routing::Random => Routing::Random,
+            Routing::RoundRobin => Routing::Random,
+            Routing::LeastLoaded | Routing::TwoChoices | Routing::Balanced => Routing::Balanced,
+        };
+        let simpler = load.clone().with_discipline(Default::default()).with_solver(Solver::Fast);
+        Some(self.with_workload(simpler).with_routing(routing)).filter(|twin| twin != self)
+    }
+
+    /// The targets, with a bound on failures where timeouts could otherwise meet them.
+    fn completed(&self, targets: &[Target]) -> Result<Vec<Target>> {
+        require_losses_bounded(targets, &self.pool.workload)?;
+        self.outcomes().require_binding(targets)?;
+        let mut complete = targets.to_vec();
+        let of_requests = || targets.iter().filter(|target| self.bounds_request(target));
+        let is_bounded = of_requests().any(|target| target.figure() == Figure::FailureProbability);
+        if let Some(first) =
+            of_requests().next().filter(|_| self.client().timeout.is_some() && !is_bounded)
+        {
+            let rule = "joined by a target on failure, since requests that time out would meet it";
+            let risk = of_requests().filter_map(Target::risk).reduce(f64::min);
+            // 1 - 0.99 is to read as 0.01.
+            let risk = risk.and_then(|risk| format!("{risk:.9e}").parse().ok());
+            complete.push(Target::failure_probability(
+                risk.ok_or_else(|| Error::invalid("the target", first, rule))?,
+            )?);
+        }
+        self.require_reachable(&complete)?;
+        Ok(complete)
+    }
+
+    /// Refuses a target that the service times alone rule out.
+    fn require_reachable(&self, targets: &[Target]) -> Result<()> {
+        let load = &self.pool.workload;
+        let speed = self.pool.speeds().map_or(1.0, |it| it.iter().copied().fold(0.0, f64::max));
+        let alone =
+            Workload::poisson(1.0 / load.service.mean(), load.service.scaled(1.0 / speed)?)?;
+        let can_queue = !load.never_fills(MOST_SERVERS);
+        let idle = Self {
+            pool: Queue::infinite_servers(alone.clone())?,
+            replicas: None,
+            zones: None,
+            ..self.clone()
+        };
+        let solution = idle.formulas(&[])?.solution;
+        for target in targets {
+            let key = Key::new(Part::Request, target.figure().over_all_jobs());
+            if !self.bounds_request(target) {
+                target.require_reachable(
+                    &load.clone().with_service(alone.service.clone())?,
+                    can_queue,
+                )?;
+            } else if let Ok((floor, _)) = solution.figure(key)
+                && (floor > target.limit() || floor == target.limit() && can_queue)
+            {
+                let reason = format_args!(
+                    "with no wait at all, the service time alone gives {}",
+                    Rounded(floor)
+                );
+                return Err(Error::out_of_reach(target, reason));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the sizes with one shared queue, and under other laws of service.
+    fn add_others(
+        &self,
+        evaluation: &mut Evaluation,
+        question: &Question,
+        sought: Measure,
+        size: impl Fn(&Self, &Question) -> Result<(Self, Evaluation)>,
+    ) {
+        let has_balancer = self.replicas() > 1 || sought == Measure::Replicas;
+        if has_balancer && self.routing != Routing::Balanced && !question.is_aside {
+            let shared =
+                size(&self.clone().with_routing(Routing::Balanced), &question.aside().rougher());
+            evaluation.add_beside(Part::SharedQueue, sought, shared.map(|sized| sized.1));
+        }
+        let load = &self.pool.workload;
+        evaluation.add_tails((&load.service, sought), question, |law, question| {
+            Ok(size(&self.with_workload(load.clone().with_service(law)?), question)?.1)
+        });
+    }
+}
+
+fn warn_of_added(targets: &[Target], evaluation: &mut Evaluation) {
+    for target in targets {
+        let message = format_args!(
+            "a percentile leaves out the requests that fail, so at most {} of them may; a target on failure sets another bound",
+            rule::percent(target.limit())
+        );
+        evaluation.warn(WarningKind::Assumption, message);
+    }
+}

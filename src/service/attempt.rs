@@ -1,0 +1,142 @@
+//! What becomes of one attempt at a solved pool.
+
+use crate::error::Result;
+use crate::numeric::{Split, quadrature};
+use crate::queue::{Figure, SteadyState};
+
+/// These name the laws of the served jobs; their probability plays no part.
+pub(super) const SERVED_RESPONSE: Figure = Figure::ServedResponseQuantile(0.5);
+pub(super) const SERVED_WAIT: Figure = Figure::ServedWaitQuantile(0.5);
+/// A law is followed until its tail is this small.
+const NEGLIGIBLE: f64 = 1e-9;
+
+#[derive(Debug, Clone)]
+pub(super) struct Attempt {
+    pub(super) steady: SteadyState,
+    /// Infinite if there is none.
+    pub(super) timeout: f64,
+    /// Served below; turned away or giving up above.
+    pub(super) loss: Split,
+    /// The share of the served attempts that outlast the timeout.
+    late: f64,
+}
+
+impl Attempt {
+    pub(super) fn new(steady: SteadyState, timeout: f64) -> Result<Self> {
+        let late = if timeout.is_finite() { steady.tail(SERVED_RESPONSE, timeout)? } else { 0.0 };
+        Ok(Self { loss: steady.means.loss(), steady, timeout, late })
+    }
+
+    /// Answered in time below, and failing above.
+    pub(super) fn outcome(&self) -> Split {
+        let Split { below: served, above: lost } = self.loss;
+        Split { below: served * (1.0 - self.late), above: (lost + served * self.late).min(1.0) }
+    }
+
+    /// The chance that it is answered in time, but later than `t`.
+    pub(super) fn answered_after(&self, t: f64) -> Result<f64> {
+        if t >= self.timeout {
+            return Ok(0.0);
+        }
+        Ok(self.loss.below * (self.steady.tail(SERVED_RESPONSE, t)? - self.late).max(0.0))
+    }
+
+    /// The chance that it fails, and that the client learns so later than `t`.
+    pub(super) fn fails_after(&self, t: f64) -> Result<f64> {
+        if t >= self.timeout {
+            return Ok(0.0);
+        }
+        Ok(self.loss.below * self.late + self.gives_up_after(t)?)
+    }
+
+    fn gives_up_after(&self, t: f64) -> Result<f64> {
+        let (steady, means) = (&self.steady, &self.steady.means);
+        if means.abandonment.above == 0.0 {
+            return Ok(0.0);
+        }
+        let served = means.abandonment.below * steady.tail(SERVED_WAIT, t)?;
+        Ok(means.blocking.below
+            * (steady.wait_tail(t)? - served).clamp(0.0, means.abandonment.above))
+    }
+
+    /// The mean time that a failed attempt takes.
+    pub(super) fn mean_time_to_fail(&self) -> Result<f64> {
+        let timed_out =
+            if self.late > 0.0 { self.loss.below * self.late * self.timeout } else { 0.0 };
+        let gave_up = match self.steady.means.abandonment.above {
+            0.0 => 0.0,
+            _ => {
+                let (end, typical) = (self.reach(Figure::WaitQuantile(0.5))?, self.typical());
+                area(|t| self.gives_up_after(t), (typical, end), &[], 1e-5)?
+            }
+        };
+        Ok(if self.outcome().above > 0.0 {
+            (timed_out + gave_up) / self.outcome().above
+        } else {
+            0.0
+        })
+    }
+
+    /// The least tail that is followed.
+    pub(super) fn least_risk(&self) -> f64 {
+        NEGLIGIBLE.max(2.0 * self.steady.laws.least_risk())
+    }
+
+    /// The time past which the law that `figure` names has nothing left to show a client.
+    pub(super) fn reach(&self, figure: Figure) -> Result<f64> {
+        let risk = self.least_risk();
+        if self.timeout.is_finite() && self.steady.tail(figure, self.timeout)? > risk {
+            return Ok(self.timeout);
+        }
+        Ok(self.steady.quantile(figure, Split::above(risk))?.min(self.timeout))
+    }
+
+    pub(super) fn typical(&self) -> f64 {
+        self.steady.means.mean_service
+    }
+
+    /// The relative error in the chance of failing that the pool's own errors leave.
+    pub(super) fn error(&self) -> Result<f64> {
+        let steady = &self.steady;
+        let lost = match self.loss.above {
+            0.0 => 0.0,
+            lost => lost * steady.method_of(Figure::FailureProbability).tolerance(),
+        };
+        let risk = self.late.clamp(self.least_risk(), 0.999);
+        // The error of a percentile is one in time, which the tail turns into one in height.
+        let late = match self.timeout.is_finite().then(|| self.time_error(risk)) {
+            None | Some(0.0) => 0.0,
+            Some(error) => {
+                let tail = steady.tail(SERVED_RESPONSE, self.timeout / (1.0 + error))?;
+                (tail - self.late).max(steady.laws.least_risk())
+            }
+        };
+        Ok(if lost + late == 0.0 { 0.0 } else { (lost + late) / self.outcome().above })
+    }
+
+    /// The relative error of the response time that this share of the served attempts pass.
+    pub(super) fn time_error(&self, risk: f64) -> f64 {
+        let p = 1.0 - risk.clamp(self.least_risk(), 0.999);
+        self.steady.method_of(Figure::ServedResponseQuantile(p)).tolerance()
+    }
+}
+
+/// The integral from 0 to `end` of a tail that changes on the scale `typical`, and may jump at `kinks`.
+pub(super) fn area(
+    tail: impl Fn(f64) -> Result<f64>,
+    (typical, end): (f64, f64),
+    kinks: &[f64],
+    tolerance: f64,
+) -> Result<f64> {
+    let rising = std::iter::successors(Some(0.25 * typical.min(end)), |knot| Some(4.0 * knot));
+    let mut knots: Vec<f64> = rising.take_while(|&knot| knot < end).take(400).collect();
+    knots.extend(kinks.iter().filter(|&&kink| kink < end).chain(&[0.0, end]));
+    knots.sort_by(f64::total_cmp);
+    let mut failure = None;
+    let guarded = |t: f64| match failure {
+        Some(_) => 0.0,
+        None => tail(t).map_err(|error| failure = Some(error)).unwrap_or(0.0),
+    };
+    let area = quadrature::integrate(guarded, &knots, tolerance);
+    failure.map_or(area, Err)
+}
