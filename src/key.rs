@@ -25,6 +25,14 @@ pub enum Part {
     },
     /// The end of a stage of a schedule.
     Stage(usize),
+    /// The instant of a schedule with the most jobs present on average.
+    Peak,
+    /// The instant with the most jobs waiting.
+    PeakQueue,
+    /// The instant at which a job that arrives waits longest.
+    PeakWait,
+    /// One of the evenly spaced instants of a schedule's curve.
+    Point(usize),
     /// An interval of a roster.
     Interval(usize),
     /// A demand under one deferral policy.
@@ -72,6 +80,10 @@ pub enum Measure {
     Headroom,
     /// A schedule's mean time from the end of its overload until the queue is empty.
     MeanDrainTime,
+    /// The time of a schedule's peak, since its start.
+    Time,
+    /// The mean time that a roster's servers work after closing, summed over them.
+    Overtime,
     /// The chance that a batch is done by its deadline.
     FinishProbability,
     /// The mean time that a batch takes.
@@ -181,6 +193,10 @@ impl Display for Part {
                 write!(f, "classes.{class}.stations.{station}")
             }
             Self::Stage(stage) => write!(f, "stages.{stage}"),
+            Self::Peak => f.write_str("peak"),
+            Self::PeakQueue => f.write_str("peak_queue"),
+            Self::PeakWait => f.write_str("peak_wait"),
+            Self::Point(point) => write!(f, "curve.{point}"),
             Self::Interval(interval) => write!(f, "intervals.{interval}"),
             Self::Policy(policy) => f.write_str(policy.name()),
             Self::Request => f.write_str("request"),
@@ -210,6 +226,8 @@ impl Display for Measure {
             Self::ArrivalRate => "arrival_rate",
             Self::Headroom => "headroom",
             Self::MeanDrainTime => "mean_drain_time",
+            Self::Time => "time",
+            Self::Overtime => "overtime",
             Self::FinishProbability => "finish_probability",
             Self::MeanFinishTime => "mean_finish_time",
             Self::Admission => "admission",

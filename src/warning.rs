@@ -42,6 +42,8 @@ pub enum WarningKind {
     SkippedRows,
     /// Retries can keep a service overloaded after a spike has passed.
     Collapse,
+    /// Much work is left at closing time, and is done in hours that the roster does not show.
+    Overtime,
 }
 
 impl Display for WarningKind {
@@ -64,6 +66,7 @@ impl Display for WarningKind {
             Self::AmbiguousInput => "ambiguous_input",
             Self::SkippedRows => "skipped_rows",
             Self::Collapse => "collapse",
+            Self::Overtime => "overtime",
         })
     }
 }

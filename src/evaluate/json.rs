@@ -72,13 +72,21 @@ impl Evaluation {
         {
             methods.insert("intervals".into(), json!(method));
         }
+        if let Some(method) = weakest(self.iter().filter(|it| matches!(it.0.part, Part::Point(_))))
+        {
+            methods.insert("curve".into(), json!(method));
+        }
         put_summary(&mut root, self.method(), methods, &self.warnings);
         root
     }
 
     fn by_part(&self) -> Vec<(Part, Vec<&Found>)> {
         let (mut parts, mut places) = (Vec::new(), HashMap::new());
-        for figure in self.figures.iter().filter(|it| !matches!(it.0.part, Part::Interval(_))) {
+        for figure in self
+            .figures
+            .iter()
+            .filter(|it| !matches!(it.0.part, Part::Interval(_) | Part::Point(_)))
+        {
             let place = *places.entry(figure.0.part.to_string()).or_insert(parts.len());
             parts.extend((place == parts.len()).then(|| (figure.0.part, Vec::new())));
             parts[place].1.push(figure);

@@ -34,7 +34,7 @@
 //!
 //! | To find | Call |
 //! |---|---|
-//! | The least servers | `size_servers` on a [`Workload`](crate::Workload::size_servers), [priority classes](crate::priority::PriorityWorkload::size_servers), [shared servers](crate::queue::SharedWorkload::size_servers), a [batch](crate::priority::Batch::size_servers), a [forecast](crate::varying::Forecast::size_servers) or a [network](crate::network::Network::size_servers) |
+//! | The least servers | `size_servers` on a [`Workload`](crate::Workload::size_servers), [priority classes](crate::priority::PriorityWorkload::size_servers), [shared servers](crate::queue::SharedWorkload::size_servers), a [batch](crate::priority::Batch::size_servers), a [schedule](crate::varying::Schedule::size_servers), a [forecast](crate::varying::Forecast::size_servers) or a [network](crate::network::Network::size_servers) |
 //! | The least replicas | [`size_replicas`](crate::service::Service::size_replicas) on a service, which has the other two as well |
 //! | The greatest arrival rate | `size_arrival_rate` on a [`Queue`](crate::Queue::size_arrival_rate), [priority classes](crate::priority::PriorityQueue::size_arrival_rate), [shared servers](crate::queue::SharedQueue::size_arrival_rate) or a [network](crate::network::Network::size_arrival_rate) |
 //!

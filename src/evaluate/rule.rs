@@ -49,7 +49,12 @@ pub(super) fn answer(
     };
     let run = match run {
         _ if question.checks => {
-            Some(simulate(system, &keys().collect::<Vec<_>>(), question.options.clone(), goal)?)
+            // A run's peaks lie at other times than a formula's, so they would check nothing.
+            let is_peak =
+                |key: &Key| matches!(key.part, Part::Peak | Part::PeakQueue | Part::PeakWait);
+            let keys: Vec<Key> =
+                keys().filter(|key| formulas.gap.is_some() || !is_peak(key)).collect();
+            Some(simulate(system, &keys, question.options.clone(), goal)?)
         }
         // A run that left a target open is as long as any will be, and its figures decided the size.
         Some(run) if goal.is_precise(&run, question.options.precision) || !is_decided(&run) => {
@@ -210,6 +215,10 @@ impl Needs {
                     key.part,
                     Part::Station(_)
                         | Part::Stage(_)
+                        | Part::Peak
+                        | Part::PeakQueue
+                        | Part::PeakWait
+                        | Part::Point(_)
                         | Part::Interval(_)
                         | Part::ClassAtStation { .. }
                 )

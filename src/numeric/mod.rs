@@ -1,6 +1,7 @@
 //! Numerical kernels, each written once. They trust their arguments: callers validate.
 
 pub(crate) mod chebyshev;
+pub(crate) mod convolution;
 pub(crate) mod elimination;
 pub(crate) mod gamma;
 pub(crate) mod inversion;

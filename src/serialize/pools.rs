@@ -75,7 +75,7 @@ impl Stored for Workload {
 }
 
 /// The keys `capacity` and `waiting_room`.
-fn keys_of(room: Room) -> (Option<u64>, Option<u64>) {
+pub(super) fn keys_of(room: Room) -> (Option<u64>, Option<u64>) {
     match room {
         Room::Unlimited => (None, None),
         Room::Capacity(capacity) => (Some(capacity), None),
@@ -83,7 +83,7 @@ fn keys_of(room: Room) -> (Option<u64>, Option<u64>) {
     }
 }
 
-fn require_one_room(capacity: Option<u64>, waiting_room: Option<u64>) -> Result<()> {
+pub(super) fn require_one_room(capacity: Option<u64>, waiting_room: Option<u64>) -> Result<()> {
     let rule = "one with `capacity` or `waiting_room`, not both";
     capacity.zip(waiting_room).map_or(Ok(()), |_| Err(mismatch("a workload", rule)))
 }

@@ -1,5 +1,6 @@
 //! The stored forms of a schedule, a forecast and a roster.
 
+use super::pools::{keys_of, require_one_room};
 use super::{Stored, With, mismatch, unless};
 use crate::error::Result;
 use crate::varying::{Forecast, Interval, Roster, Schedule, Staffing, Stage, Uncertainty};
@@ -23,9 +24,13 @@ impl Stored for Stage {
 form!(ScheduleForm for Schedule, "a schedule" {
     service: Dist,
     servers: u64,
+    extra_servers: u64 = optional,
+    capacity: Option<u64> = optional,
+    waiting_room: Option<u64> = optional,
     patience: Option<Dist> = optional,
     backlog: u64 = optional,
     startup_delay: f64 = optional,
+    points: Option<u64> = optional,
     stages: Vec<Stage>,
 });
 
@@ -33,12 +38,39 @@ impl Stored for Schedule {
     type Form = ScheduleForm;
 
     fn store(&self) -> Result<ScheduleForm> {
-        let Self { stages, service, servers, patience, backlog, startup_delay } = self.clone();
-        Ok(ScheduleForm { service, servers, patience, backlog, startup_delay, stages })
+        let Self {
+            stages,
+            service,
+            servers,
+            extra_servers,
+            room,
+            patience,
+            backlog,
+            startup_delay,
+            points,
+        } = self.clone();
+        let ((capacity, waiting_room), points) = (keys_of(room), unless(points, 0));
+        Ok(ScheduleForm {
+            service,
+            servers,
+            extra_servers,
+            capacity,
+            waiting_room,
+            patience,
+            backlog,
+            startup_delay,
+            points,
+            stages,
+        })
     }
 
     fn restore(form: ScheduleForm) -> Result<Self> {
+        require_one_room(form.capacity, form.waiting_room)?;
         Self::new(&form.stages, form.service, form.servers)?
+            .with_extra_servers(form.extra_servers)?
+            .with(form.capacity, Self::with_capacity)?
+            .and(form.waiting_room, Self::with_waiting_room)?
+            .with(form.points, Self::with_points)?
             .and(form.patience, Self::with_patience)?
             .with_backlog(form.backlog)?
             .with_startup_delay(form.startup_delay)
@@ -72,6 +104,8 @@ form!(ForecastForm for Forecast, "a forecast" {
     error: Option<f64> = optional,
     dispersion: Option<f64> = optional,
     shrinkage: f64 = optional,
+    cyclic: bool = optional,
+    backlog: u64 = optional,
     intervals: Vec<Interval>,
 });
 
@@ -79,19 +113,38 @@ impl Stored for Forecast {
     type Form = ForecastForm;
 
     fn store(&self) -> Result<ForecastForm> {
-        let Self { workload, intervals, staffing, uncertainty, shrinkage } = self.clone();
+        let Self {
+            workload,
+            intervals,
+            staffing,
+            uncertainty,
+            shrinkage,
+            is_cyclic: cyclic,
+            backlog,
+        } = self.clone();
         let (error, dispersion) = match uncertainty {
             Uncertainty::Relative(error) => (unless(error, 0.0), None),
             Uncertainty::Dispersion(ratio) => (None, Some(ratio)),
         };
-        Ok(ForecastForm { workload, staffing, error, dispersion, shrinkage, intervals })
+        Ok(ForecastForm {
+            workload,
+            staffing,
+            error,
+            dispersion,
+            shrinkage,
+            cyclic,
+            backlog,
+            intervals,
+        })
     }
 
     fn restore(form: ForecastForm) -> Result<Self> {
         if form.error.is_some() && form.dispersion.is_some() {
             return Err(mismatch("a forecast", "one with `error` or `dispersion`, not both"));
         }
-        (Self::new(form.workload, &form.intervals)?.with_staffing(form.staffing))
+        let forecast = Self::new(form.workload, &form.intervals)?.with_staffing(form.staffing);
+        (if form.cyclic { forecast.cyclic() } else { forecast })
+            .with_backlog(form.backlog)?
             .with_shrinkage(form.shrinkage)?
             .with(form.error, Self::with_error)?
             .with(form.dispersion, Self::with_dispersion)

@@ -1,234 +1,180 @@
-//! Sizing and scoring intervals that inherit each other's jobs.
+//! Sizing and scoring a forecast whose intervals inherit each other's jobs.
 
-use std::ops::Range;
-
-use super::averages::{Averages, Detail, Passage};
-use super::forecast::Scenarios;
-use super::law::{Budget, Law};
+use super::averages::Averages;
+use super::chain::Pool;
+use super::day::{Day, Tally};
+use super::orders::{self, Climbed, Ladder};
 use super::roster::{Size, map_each, withins};
-use super::schedule::patience_rate;
-use super::waits::Future;
-use super::{Forecast, IntervalScore, Piece, Roster};
+use super::runs::Run;
+use super::{Forecast, IntervalScore, Roster, Score};
 use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::numeric::mean_decay;
 use crate::queue::{Discipline, Figure, Target};
 
 /// Shares are good to about 1e-10, so a target on a rarer event than this is refused.
 const LEAST_RISK: f64 = 1e-7;
-const MOST_PASSES: usize = 20;
+/// The same for a projected chain, whose rarer events are left to simulation.
+const LEAST_PROJECTED_RISK: f64 = 1e-4;
+/// The error of the mean over the levels of a forecast's error.
+const SCENARIO_ERROR: f64 = 0.02;
 
 pub(super) fn size(forecast: &Forecast, targets: &[Target]) -> Result<Vec<Size>> {
+    let risk = least_risk(forecast, targets)?;
+    let (pool, withins) = (pool_of(forecast, targets)?, withins(targets, &[]));
+    let needs_servers = forecast.needs_servers();
+    let runs = forecast.runs(|index| needs_servers[index]);
+    let size_in = |pool: Pool| {
+        // A search needs only the side of the target on which a figure lies.
+        let is_exact = !forecast.is_uncertain() && !pool.is_projected();
+        let pool = pool.loosened(risk * if is_exact { 1e-10 } else { 3e-5 });
+        let size = |run: &Run| {
+            Day::new((forecast, run), (&pool, 4.0 * orders::WORK), (targets, &withins))
+                .size(targets)
+        };
+        Ok(by_interval(forecast, &runs, map_each(&runs, size)?))
+    };
+    if forecast.workload.service.is_exponential() {
+        return size_in(pool);
+    } else if risk < 0.99 * LEAST_PROJECTED_RISK {
+        return Err(Error::no_formula(
+            "so rare a miss over time",
+            "service that is not exponential",
+        ));
+    }
+    let ladder = ladder_of(forecast, &runs)?;
+    let mut order = ladder.first();
+    let (mut sizes, scored) = loop {
+        let sized = size_in(pool.serving(Some(ladder.projection(order)?)));
+        let sizes = sized.map_err(|error| match error {
+            Error::NoFormula { .. } => error,
+            _ => orders::unconverged(),
+        })?;
+        let scored =
+            climb(&Roster::sized(forecast.clone(), &sizes, targets)?, &runs, &pool, &ladder)?;
+        if scored.lower.degree <= order.degree {
+            break (sizes, scored);
+        }
+        order = scored.lower;
+    };
+    // The search ran at a lower order than the score, which may find an interval just short.
+    let figures = scored.best.iter().flat_map(|tally| &tally.intervals);
+    for (&index, figures) in runs.iter().flat_map(|run| &run.intervals).zip(figures) {
+        if figures.miss(targets)? > 0.0 {
+            sizes[index] = Size::between(sizes[index].whole + 1, None, None);
+        }
+    }
+    Ok(sizes)
+}
+
+pub(super) fn score(roster: &Roster) -> Result<Score> {
+    let forecast = roster.forecast();
+    let runs = forecast.runs(|index| roster.is_open(index));
+    let pool = pool_of(forecast, &roster.targets)?;
+    let scored = |tallies: Vec<Tally>, method: Method| {
+        let overtime = tallies.iter().map(|tally| tally.overtime).fold(0.0, |sum, it| sum + it);
+        let rows = tallies.iter().map(|tally| {
+            tally.intervals.iter().map(|it| IntervalScore::new(it, &roster.targets)).collect()
+        });
+        let rows = by_interval(forecast, &runs, rows.collect::<Result<_>>()?);
+        Ok(Score { overtime: Some(overtime.max(0.0)), ..Score::new(roster, rows, method) })
+    };
+    let of_scenarios = if forecast.is_uncertain() { SCENARIO_ERROR } else { 0.0 };
+    if forecast.workload.service.is_exponential() {
+        let (tolerance, method) = match forecast.is_uncertain() {
+            true => (
+                1e-7,
+                Method::approximate(
+                    "the chain over time, at levels of forecast error",
+                    of_scenarios,
+                ),
+            ),
+            false => (0.0, super::EXACT),
+        };
+        return scored(tallies(roster, &runs, &pool.loosened(tolerance))?, method);
+    }
+    let Climbed { best, rivals, method, .. } =
+        climb(roster, &runs, &pool, &ladder_of(forecast, &runs)?)?;
+    let method = method.with_tolerance(method.tolerance() + of_scenarios);
+    let rivals = rivals.try_map(|other| scored(other, method))?.sharing(of_scenarios);
+    Ok(Score { rivals, ..scored(best, method)? })
+}
+
+fn tallies(roster: &Roster, runs: &[Run], pool: &Pool) -> Result<Vec<Tally>> {
+    let withins = roster.withins();
+    map_each(runs, |run| {
+        let day =
+            Day::new((roster.forecast(), run), (pool, orders::WORK), (&roster.targets, &withins));
+        day.staffed(|index| roster.servers()[index]).tally()
+    })
+}
+
+fn climb(
+    roster: &Roster,
+    runs: &[Run],
+    pool: &Pool,
+    ladder: &Ladder<'_>,
+) -> Result<Climbed<Vec<Tally>>> {
+    let (forecast, servers) = (roster.forecast(), |index: usize| roster.servers()[index]);
+    let mut pieces: Vec<_> = runs.iter().flat_map(|run| forecast.pieces(run, servers)).collect();
+    pieces.extend(pieces.first().copied().filter(|_| runs[0].is_periodic));
+    let readings = |tallies: &Vec<Tally>| {
+        let all = tallies.iter().flat_map(|tally| &tally.intervals);
+        all.map(|it| it.readings(forecast.workload.service.mean())).collect()
+    };
+    ladder.climb(
+        &pieces,
+        |projection| tallies(roster, runs, &pool.serving(Some(projection))),
+        readings,
+    )
+}
+
+fn ladder_of<'a>(forecast: &'a Forecast, runs: &[Run]) -> Result<Ladder<'a>> {
+    let duration =
+        |run: &Run| run.intervals.iter().map(|&it| forecast.intervals()[it].duration()).sum();
+    Ladder::new(&forecast.workload.service, runs.iter().map(duration).fold(0.0, f64::max))
+}
+
+/// Refuses what the chain does not follow: other orders of service, and targets on the response.
+fn pool_of(forecast: &Forecast, targets: &[Target]) -> Result<Pool> {
+    let load = &forecast.workload;
     Averages::default().miss(targets)?;
-    for target in targets {
+    if load.discipline != Discipline::default() {
+        return Err(Error::no_formula(
+            "the figures over time",
+            "a queue that serves jobs out of order",
+        ));
+    }
+    Pool::new(load.room, &load.joining, load.patience())
+}
+
+/// The least share of jobs that any target lets fail.
+fn least_risk(forecast: &Forecast, targets: &[Target]) -> Result<f64> {
+    targets.iter().try_fold(1.0_f64, |least, target| {
         let risk = match target.figure() {
-            Figure::ServiceLevel(_) => 1.0 - target.limit(),
-            Figure::ServedWaitQuantile(p) => 1.0 - p,
-            Figure::WaitProbability => target.limit(),
-            Figure::AbandonProbability if forecast.workload.patience.is_some() => target.limit(),
-            _ => 1.0,
+            Figure::AbandonProbability if forecast.workload.patience.is_none() => 1.0,
+            Figure::BlockingProbability if !forecast.workload.can_block() => 1.0,
+            Figure::ServedResponseQuantile(_) => 1.0,
+            Figure::ServedMeanWait => {
+                (target.limit() / forecast.workload.service.mean()).clamp(LEAST_RISK, 1.0)
+            }
+            _ => target.risk().unwrap_or(1.0),
         };
         if risk < 0.99 * LEAST_RISK {
             let quantity = format!("the share that may miss {target}");
             return Err(Error::past_limit(quantity, format_args!("{risk:.1e}"), "1e-7"));
         }
-    }
-    let needs_servers = forecast.needs_servers();
-    let runs = forecast.open_runs(|index| needs_servers[index]);
-    let withins = withins(targets, &[]);
-    let sized = map_each(&runs, |run| Day::new(forecast, run.clone(), &withins)?.size(targets))?;
-    let mut sizes = vec![Size::default(); needs_servers.len()];
-    runs.into_iter().zip(sized).for_each(|(run, day)| sizes[run].copy_from_slice(&day));
-    Ok(sizes)
+        Ok(least.min(risk))
+    })
 }
 
-pub(super) fn score(roster: &Roster) -> Result<(Vec<IntervalScore>, Method)> {
-    let (forecast, withins) = (roster.forecast(), roster.withins());
-    let runs = forecast.open_runs(|index| roster.is_open(index));
-    let scored = map_each(&runs, |run| {
-        let day = Day::new(forecast, run.clone(), &withins)?;
-        day.score(&roster.servers()[run.clone()], &roster.targets)
-    })?;
-    let mut rows = vec![IntervalScore::default(); roster.servers().len()];
-    runs.into_iter().zip(scored).for_each(|(run, day)| rows[run].clone_from_slice(&day));
-    let method = if forecast.is_uncertain() {
-        Method::approximate("uniformization over levels of forecast error", 0.02)
-    } else {
-        Method::exact("uniformization")
-    };
-    Ok((rows, method))
-}
-
-/// The intervals from an opening to a closing.
-struct Day<'a> {
-    forecast: &'a Forecast,
-    first: usize,
-    /// Each interval at its forecast rate, with the servers chosen so far.
-    pieces: Vec<Piece>,
-    scenarios: Scenarios,
-    patience_rate: f64,
-    withins: &'a [f64],
-}
-
-/// One interval under some number of servers.
-struct Trial {
-    held: Averages,
-    real: Averages,
-    /// The law at its end in each scenario.
-    ends: Vec<Law>,
-}
-
-impl<'a> Day<'a> {
-    fn new(forecast: &'a Forecast, run: Range<usize>, withins: &'a [f64]) -> Result<Self> {
-        let load = &forecast.workload;
-        if load.can_block() || load.discipline != Discipline::default() {
-            let model = "a queue that turns jobs away, or serves them out of order";
-            return Err(Error::no_formula("the figures over time", model));
-        }
-        let patience_rate = patience_rate(&load.service, load.patience.as_ref())?;
-        let (first, scenarios) = (run.start, forecast.scenarios(run.clone(), 1.0));
-        let pieces = forecast.pieces(run, |_| 0);
-        Ok(Self { forecast, first, pieces, scenarios, patience_rate, withins })
-    }
-
-    fn size(mut self, targets: &[Target]) -> Result<Vec<Size>> {
-        let mut sizes = vec![Size::default(); self.pieces.len()];
-        let mut laws = self.empty();
-        // The margin over the load that the last interval needed, in its standard deviations.
-        let mut margin = 1.0;
-        for (index, size) in sizes.iter_mut().enumerate() {
-            let load = self.expected_load(index, &laws);
-            let guess = (load + margin * load.sqrt()).ceil().max(1.0) as u64;
-            (*size, laws) = self.least(index, &laws, targets, None, (1, guess))?;
-            margin = ((size.fractional - load) / load.sqrt().max(1.0)).clamp(-50.0, 50.0);
-        }
-        // More servers later never hurt a job that would wait for ever, so one more pass is enough.
-        // Jobs that give up sooner than they are served can break that rule, if only just.
-        for _ in 0..MOST_PASSES {
-            let (mut laws, mut has_raised) = (self.empty(), false);
-            for (index, size) in sizes.iter_mut().enumerate() {
-                let detail = Some(self.detail_for(targets))
-                    .filter(|&detail| self.may_be_hurt(index, detail));
-                let from = (size.whole, size.whole);
-                let (enough, ends) = self.least(index, &laws, targets, detail, from)?;
-                if enough.whole > size.whole {
-                    (*size, has_raised) = (enough, true);
-                }
-                laws = ends;
-            }
-            if !has_raised || self.patience_rate == 0.0 {
-                return Ok(sizes);
-            }
-        }
-        Err(Error::no_convergence("staffing with carry-over"))
-    }
-
-    fn score(mut self, servers: &[u64], targets: &[Target]) -> Result<Vec<IntervalScore>> {
-        self.pieces.iter_mut().zip(servers).for_each(|(piece, &count)| piece.servers = count);
-        let detail = self.detail_for(targets).max(Detail::Waits);
-        let mut laws = self.empty();
-        let rows = (0..servers.len()).map(|index| {
-            let Trial { real, ends, .. } = self.run(index, &laws, Some(detail))?;
-            laws = ends;
-            IntervalScore::new(&real, targets)
-        });
-        rows.collect()
-    }
-
-    /// Gives an interval its fewest servers, and returns them with the laws at its end.
-    fn least(
-        &mut self,
-        index: usize,
-        laws: &[Law],
-        targets: &[Target],
-        detail: Option<Detail>,
-        (least, guess): (u64, u64),
-    ) -> Result<(Size, Vec<Law>)> {
-        let mut best = (u64::MAX, Vec::new());
-        let miss = |servers| {
-            self.pieces[index].servers = servers;
-            let trial = self.run(index, laws, detail)?;
-            let miss = trial.held.miss(targets)?.max(trial.real.miss(targets)?);
-            if miss <= 0.0 && servers < best.0 {
-                best = (servers, trial.ends);
-            }
-            Ok(miss)
-        };
-        let size = Size::search(miss, least, guess)?;
-        self.pieces[index].servers = size.whole;
-        Ok((size, best.1))
-    }
-
-    /// Without a `detail`, the servers that follow are not looked at.
-    fn run(&mut self, index: usize, laws: &[Law], detail: Option<Detail>) -> Result<Trial> {
-        let now = index.checked_sub(1).map_or(0.0, |before| self.pieces[before].end);
-        let (rate, budget) = (self.pieces[index].arrival_rate, &mut Budget::new());
-        let mut trial =
-            Trial { held: Averages::default(), real: Averages::default(), ends: Vec::new() };
-        let levels = self.scenarios.levels(self.forecast.log_spread(self.first + index));
-        for ((factor, shares), law) in levels.zip(laws) {
-            self.pieces[index].arrival_rate = factor * rate;
-            let future =
-                Future { now, pieces: &self.pieces[index..], patience_rate: self.patience_rate };
-            let future = if detail.is_some() { future } else { future.held() };
-            let detail = detail.unwrap_or(Detail::ServiceLevels);
-            let passage = Passage::new(law, future, self.withins, detail, budget)?;
-            trial.held.add(&passage.held, shares);
-            trial.real.add(&passage.averages(future, budget)?, shares);
-            trial.ends.push(passage.end);
-        }
-        self.pieces[index].arrival_rate = rate;
-        Ok(trial)
-    }
-
-    /// Whether the servers that follow may do worse by an interval's jobs than its own would.
-    fn may_be_hurt(&self, index: usize, detail: Detail) -> bool {
-        let own = self.pieces[index];
-        let horizon = own.end + self.withins.iter().copied().fold(0.0, f64::max);
-        let mut reached = self.pieces[index..].windows(2).take_while(|pair| pair[0].end <= horizon);
-        detail > Detail::ServiceLevels
-            || reached.any(|pair| {
-                pair[1].servers < own.servers || pair[1].mean_service > own.mean_service
-            })
-    }
-
-    fn empty(&self) -> Vec<Law> {
-        vec![Law::point(0); self.scenarios.count()]
-    }
-
-    fn detail_for(&self, targets: &[Target]) -> Detail {
-        let gives_up = self.patience_rate > 0.0;
-        let details = targets.iter().map(|target| match target.figure() {
-            Figure::ServedMeanWait if gives_up => Detail::ServedWaits,
-            Figure::ServedMeanWait => Detail::Waits,
-            Figure::AbandonProbability | Figure::ServedWaitQuantile(_) if gives_up => Detail::Waits,
-            _ => Detail::ServiceLevels,
-        });
-        details.max().unwrap_or(Detail::ServiceLevels)
-    }
-
-    /// The mean number of busy servers over an interval if there were no end of them.
-    fn expected_load(&self, index: usize, laws: &[Law]) -> f64 {
-        let levels = self.scenarios.levels(0.0).zip(laws);
-        let present: f64 =
-            levels.map(|((_, shares), law)| shares.0 * law.expect(|n| n as f64)).sum();
-        let (duration, index) =
-            (self.forecast.intervals()[self.first + index].duration(), self.first + index);
-        let load = self.forecast.offered_load(index);
-        load + (present - load) * mean_decay(duration / self.forecast.mean_service(index))
-    }
-}
-
-impl Forecast {
-    /// A run of intervals, timed from its start.
-    pub(crate) fn pieces(&self, run: Range<usize>, servers: impl Fn(usize) -> u64) -> Vec<Piece> {
-        let mut end = 0.0;
-        let piece = |index: usize| {
-            let interval = self.intervals()[index];
-            end += interval.duration();
-            let (arrival_rate, mean_service) = (interval.arrival_rate(), self.mean_service(index));
-            Piece { end, arrival_rate, servers: servers(index), mean_service }
-        };
-        run.map(piece).collect()
-    }
+/// The values of each run, in the order of the forecast, with the default for a closed interval.
+fn by_interval<T: Clone + Default>(
+    forecast: &Forecast,
+    runs: &[Run],
+    values: Vec<Vec<T>>,
+) -> Vec<T> {
+    let mut all = vec![T::default(); forecast.intervals().len()];
+    let indices = runs.iter().flat_map(|run| &run.intervals);
+    indices.zip(values.into_iter().flatten()).for_each(|(&index, value)| all[index] = value);
+    all
 }

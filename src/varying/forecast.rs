@@ -1,7 +1,5 @@
 //! The description of a day: intervals with their expected arrivals.
 
-use std::ops::Range;
-
 use super::{MOST_JOBS, Roster, carry_over, stationary};
 use crate::error::{Error, Number, Result, Rounded};
 use crate::numeric::{normal, snap_to_whole};
@@ -11,8 +9,6 @@ use crate::require;
 const MOST_INTERVALS: u64 = 1_000_000;
 /// Intervals of this many service times are as good as in steady state.
 pub(super) const LONG_INTERVAL: f64 = 1000.0;
-/// An interval without arrivals closes if fewer jobs than this would outlast it.
-const FEW_JOBS: f64 = 0.1;
 
 /// A stretch of time, and the number of jobs expected to arrive in it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,7 +62,7 @@ impl Interval {
     }
 
     /// The time from this one's end to the start of `next`, if it is more than rounding.
-    fn gap_to(&self, next: &Self) -> f64 {
+    pub(super) fn gap_to(&self, next: &Self) -> f64 {
         let gap = next.start - self.start - self.duration;
         let rounding = 1e-6 * self.duration + 4.0 * f64::EPSILON * next.start.abs();
         if gap.abs() <= rounding { 0.0 } else { gap }
@@ -79,8 +75,8 @@ impl Interval {
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Staffing {
-    /// Each interval inherits the jobs of the one before, by the exact transient solution. It
-    /// needs exponential service and patience and an unlimited queue.
+    /// Each interval inherits the jobs of the one before, by the chain over time. That is exact for
+    /// exponential service, and approximate for other laws. Patience must be exponential.
     #[default]
     CarryOver,
     /// Each interval alone, as if it lasted for ever: the classical answer, for any workload.
@@ -118,6 +114,8 @@ pub struct Forecast {
     pub(crate) staffing: Staffing,
     pub(crate) uncertainty: Uncertainty,
     pub(crate) shrinkage: f64,
+    pub(crate) is_cyclic: bool,
+    pub(crate) backlog: u64,
 }
 
 impl Forecast {
@@ -146,6 +144,8 @@ impl Forecast {
             staffing: Staffing::default(),
             uncertainty,
             shrinkage: 0.0,
+            is_cyclic: false,
+            backlog: 0,
         };
         for index in 0..forecast.intervals.len() {
             let load = forecast.offered_load(index);
@@ -176,6 +176,40 @@ impl Forecast {
     /// Chooses the classical method, or the default again.
     pub fn with_staffing(self, staffing: Staffing) -> Self {
         Self { staffing, ..self }
+    }
+
+    /// The intervals repeat for ever: the first follows the last at once, and inherits its jobs.
+    /// The figures are those of a cycle long after the start, so this replaces a
+    /// [backlog](Self::with_backlog). Under a forecast error, each cycle draws its own factor.
+    ///
+    /// ```
+    /// use lindley::varying::Forecast;
+    /// use lindley::{Dist, Target, Workload};
+    ///
+    /// // Patients stay 3 hours, so the quiet night begins with the patients of the evening.
+    /// let stays = Workload::poisson(0.0, Dist::exponential(3.0)?)?;
+    /// let day = Forecast::from_counts(stays, 6.0, &[20.0, 50.0, 80.0, 60.0])?;
+    /// let target = [Target::service_level(0.9, 0.5)?];
+    /// let (once, for_ever) = (day.roster_for(&target)?, day.cyclic().roster_for(&target)?);
+    /// assert!(for_ever.servers()[0] > once.servers()[0] + 10);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    #[doc(alias = "periodic")]
+    pub fn cyclic(self) -> Self {
+        Self { is_cyclic: true, backlog: 0, ..self }
+    }
+
+    /// The first interval starts with this many jobs present: at most 10 million. None has had any
+    /// service yet. They hold servers and delay others, but are no arrivals, so their own waits are
+    /// in no figure.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for a backlog in a [cycle](Self::cyclic), which has no start.
+    pub fn with_backlog(self, jobs: u64) -> Result<Self> {
+        if self.is_cyclic && jobs > 0 {
+            return Err(Error::invalid("the backlog", jobs, "0 in a cycle, which has no start"));
+        }
+        Ok(Self { backlog: require::limit("backlog", jobs, MOST_JOBS)?, ..self })
     }
 
     /// The true rate is the forecast times a lognormal factor of mean 1, with this standard
@@ -247,7 +281,9 @@ impl Forecast {
     /// Whether carry-over was asked for, but every interval is too long for it to matter.
     pub(super) fn outlasts_carry_over(&self) -> bool {
         let is_long = |i: usize| self.intervals[i].duration >= LONG_INTERVAL * self.mean_service(i);
-        self.staffing == Staffing::CarryOver && (0..self.intervals.len()).all(is_long)
+        self.staffing == Staffing::CarryOver
+            && self.backlog == 0
+            && (0..self.intervals.len()).all(is_long)
     }
 
     /// Whether a queue on these servers forgets its start in a tenth of the interval.
@@ -274,47 +310,16 @@ impl Forecast {
         variance.ln_1p().sqrt()
     }
 
-    /// Whether each interval needs servers, by the load that endless servers would carry into it.
-    pub(crate) fn needs_servers(&self) -> Vec<bool> {
-        let mut carried = 0.0;
-        let needs = self.intervals.iter().enumerate().map(|(index, interval)| {
-            if index > 0 && self.intervals[index - 1].gap_to(interval) > 0.0 {
-                carried = 0.0;
-            }
-            let lasting = (-interval.duration / self.mean_service(index)).exp();
-            carried = carried * lasting + self.offered_load(index) * (1.0 - lasting);
-            interval.arrivals > 0.0 || carried >= FEW_JOBS
-        });
-        needs.collect()
-    }
-
-    /// The runs of intervals from an opening to a closing.
-    pub(crate) fn open_runs(&self, is_open: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
-        let mut runs: Vec<Range<usize>> = Vec::new();
-        for index in (0..self.intervals.len()).filter(|&index| is_open(index)) {
-            match runs.last_mut() {
-                Some(run)
-                    if run.end == index
-                        && self.intervals[index - 1].gap_to(&self.intervals[index]) == 0.0 =>
-                {
-                    run.end += 1;
-                }
-                _ => runs.push(index..index + 1),
-            }
-        }
-        runs
-    }
-
     /// Normal scores that stand for the forecast's error over a run of intervals, by the
     /// trapezoid rule. Service falls off over about √load servers, which sets the step.
-    pub(super) fn scenarios(&self, run: Range<usize>, refinement: f64) -> Scenarios {
+    pub(super) fn scenarios(&self, run: &[usize], refinement: f64) -> Scenarios {
         if !self.is_uncertain() {
             return Scenarios(vec![0.0]);
         }
         let steepness = |i: usize| self.log_spread(i) * (1.0 + self.offered_load(i)).sqrt();
-        let step =
-            (0.5 / run.clone().map(steepness).fold(0.0, f64::max)).clamp(0.1, 0.8) / refinement;
-        let highest = 4.0 + run.map(|index| self.log_spread(index)).fold(0.0, f64::max);
+        let step = (0.5 / run.iter().copied().map(steepness).fold(0.0, f64::max)).clamp(0.1, 0.8)
+            / refinement;
+        let highest = 4.0 + run.iter().map(|&index| self.log_spread(index)).fold(0.0, f64::max);
         let scores = (0..).map(|count| f64::from(count) * step - 4.0);
         Scenarios(scores.take_while(|&score| score < highest + 0.5 * step).collect())
     }

@@ -1,6 +1,6 @@
 //! Load and servers that change over time: bursts, outages, and staffing by interval.
 //!
-//! A [`Schedule`] is a run of [`Stage`]s, and solves to a [`Transient`]: the exact figures at any
+//! A [`Schedule`] is a run of [`Stage`]s, and solves to a [`Transient`]: the figures at any
 //! time. A [`Forecast`] is a table of [`Interval`]s; it sizes a [`Roster`], which solves to a
 //! [`Score`].
 //!
@@ -24,27 +24,40 @@
 //! done by servers that the schedule does not show. A job's **wait** ends when it first starts
 //! service, or gives up before that.
 
+mod all_arrivals;
 mod averages;
 mod carry_over;
 mod chain;
+mod day;
+mod day_sizing;
 mod forecast;
-mod law;
+mod orders;
+mod passage;
+mod peaks;
+mod periodic;
 mod roster;
+mod runs;
 mod schedule;
+mod score;
 mod snapshot;
 mod stationary;
 mod transient;
-mod uniformization;
 mod waits;
 
 #[cfg(feature = "serde")]
 pub(crate) use forecast::Uncertainty;
 pub use forecast::{Forecast, Interval, Staffing};
-pub use roster::{IntervalScore, Roster, Score};
+pub(crate) use orders::{Rivals, SMALL};
+pub use roster::Roster;
 pub(crate) use schedule::Piece;
 pub use schedule::{Schedule, Stage};
+pub use score::{IntervalScore, Score};
 pub use snapshot::Snapshot;
 pub use transient::Transient;
 
+use crate::method::Method;
+
+/// The method where service is exponential.
+const EXACT: Method = Method::exact("the chain over time");
 /// The most servers, and the largest backlog.
-const MOST_JOBS: u64 = 10_000_000;
+pub(crate) const MOST_JOBS: u64 = 10_000_000;

@@ -1,17 +1,17 @@
 //! Servers for each interval of a forecast, and how they fare.
 
-use super::averages::Averages;
 use super::forecast::LONG_INTERVAL;
-use super::{Forecast, MOST_JOBS, carry_over, stationary};
+use super::{Forecast, IntervalScore, MOST_JOBS, Score, carry_over, stationary};
 use crate::error::{Error, Result};
-use crate::method::Method;
 use crate::numeric::roots;
 use crate::queue::{Figure, Target, staff_for};
 use crate::require;
-use crate::warning::{WarningKind, Warnings};
+use crate::warning::{Warning, WarningKind, Warnings};
 
 /// About a second, for a carry-over that long intervals would otherwise go without.
 const MOST_OPTIONAL_WORK: f64 = 2e8;
+/// Overtime of more than this share of the rostered time draws a warning.
+const MUCH_OVERTIME: f64 = 0.05;
 
 /// A [`Forecast`] with a number of servers in each interval.
 ///
@@ -135,7 +135,13 @@ impl Roster {
     }
 
     /// The figures of each interval, by the forecast's [`Staffing`](super::Staffing).
+    ///
+    /// # Errors
+    /// - [`Error::Unstable`] for a cycle that brings as much work as its servers can do, or more.
+    /// - [`Error::NoFormula`] where only [`evaluate`](crate::evaluate()) has an answer: for patience
+    ///   that is not exponential, and for a law of service on which the chain does not converge.
     pub fn solve(&self) -> Result<Score> {
+        self.require_stable()?;
         let forecast = &self.forecast;
         let mut warnings = Warnings::default();
         let has_backlog = forecast.outlasts_carry_over()
@@ -146,7 +152,7 @@ impl Roster {
             false => Some(carry_over::score(self)?),
         };
         let is_stationary = carried.is_none();
-        let (intervals, method) = carried.map_or_else(|| stationary::score(self), Ok)?;
+        let score = carried.map_or_else(|| stationary::score(self), Ok)?;
         if is_stationary && forecast.outlasts_carry_over() {
             warnings.push(WarningKind::Assumption, format!(
                 "every interval lasts {LONG_INTERVAL} service times or more, so each is taken alone, in steady state"
@@ -156,17 +162,38 @@ impl Roster {
             }
         }
         let is_endless = |row: &&IntervalScore| row.figure(Figure::MeanWait) == Ok(f64::INFINITY);
-        match intervals.iter().filter(is_endless).count() {
+        match score.intervals().iter().filter(is_endless).count() {
             0 => {}
             count if is_stationary => warnings.push(WarningKind::InfiniteMean, format!(
                 "the load can reach the servers in {count} of the intervals, where the steady-state wait is infinite"
             )),
             _ => warnings.push(WarningKind::InfiniteMean, "jobs can be left at closing time with no server to take them"),
         }
-        let weights = forecast.intervals().iter().zip(&self.servers);
-        let weights =
-            weights.map(|(row, &servers)| (row.arrivals(), row.duration(), servers)).collect();
-        Ok(Score { intervals, weights, method, warnings })
+        warnings.extend(self.warnings(score.overtime().ok()));
+        Ok(Score { warnings, ..score })
+    }
+
+    pub(crate) fn require_stable(&self) -> Result<()> {
+        let runs = self.forecast.runs(|index| self.is_open(index));
+        let mut cycles = runs.iter().filter(|run| run.is_periodic);
+        cycles.try_for_each(|run| {
+            self.forecast.require_stable(&self.forecast.pieces(run, |at| self.servers[at]))
+        })
+    }
+
+    /// What holds whichever way the figures were found.
+    pub(crate) fn warnings(&self, overtime: Option<f64>) -> Vec<Warning> {
+        let mut warnings = self.forecast.warnings();
+        if let Some(share) =
+            overtime.map(|it| it / self.server_time()).filter(|&it| it > MUCH_OVERTIME)
+        {
+            let message = format!(
+                "the work that is left at closing takes overtime of {:.0}% of the rostered time, which the roster does not show",
+                100.0 * share
+            );
+            warnings.push(Warning::new(WarningKind::Overtime, message));
+        }
+        warnings
     }
 
     /// Each event of an interval moves a law whose width is some roots of their number.
@@ -176,11 +203,15 @@ impl Roster {
                 / self.forecast.mean_service(index);
             (interval.arrivals() + departures).powf(1.5)
         });
-        !self.forecast.is_uncertain() && work.sum::<f64>() <= MOST_OPTIONAL_WORK
+        let is_plain =
+            self.forecast.workload.service.is_exponential() && !self.forecast.is_uncertain();
+        is_plain && work.sum::<f64>() <= MOST_OPTIONAL_WORK
     }
 
     pub(crate) fn is_open(&self, index: usize) -> bool {
-        self.servers[index] > 0 || self.forecast.intervals()[index].arrivals() > 0.0
+        self.servers[index] > 0
+            || self.forecast.intervals()[index].arrivals() > 0.0
+            || index == 0 && self.forecast.backlog > 0
     }
 
     /// The times at which the service level is reported.
@@ -251,101 +282,4 @@ pub(super) fn map_each<T: Sync, U: Send>(
     }
     #[cfg(not(feature = "parallel"))]
     items.iter().map(work).collect()
-}
-
-/// How one interval fares. Waits, abandonment and service levels are over the jobs that arrive in
-/// it, whenever they are served; the other figures are averages over its time.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct IntervalScore {
-    pub(super) figures: Vec<(Figure, f64)>,
-    pub(super) misses: bool,
-}
-
-impl IntervalScore {
-    pub(super) fn new(averages: &Averages, targets: &[Target]) -> Result<Self> {
-        Ok(Self { figures: averages.figures(), misses: averages.miss(targets)? > 0.0 })
-    }
-
-    /// Every figure that was worked out: none if the interval is closed.
-    pub fn figures(&self) -> &[(Figure, f64)] {
-        &self.figures
-    }
-
-    /// One of the [`figures`](Self::figures), or [`Error::NoAnswer`].
-    pub fn figure(&self, figure: Figure) -> Result<f64> {
-        let figure = figure.checked()?;
-        let found = self.figures.iter().find(|pair| pair.0 == figure);
-        found.map(|pair| pair.1).ok_or_else(|| {
-            let reason = match figure {
-                _ if self.figures.is_empty() => "the interval is closed",
-                Figure::ServiceLevel(_) => "ask the roster for it with `with_service_level`",
-                _ => "it is not among the figures of an interval",
-            };
-            Error::no_answer(figure, reason)
-        })
-    }
-
-    /// Whether every target of the roster is met. A closed interval meets them all.
-    pub fn meets_targets(&self) -> bool {
-        !self.misses
-    }
-}
-
-/// A solved [`Roster`].
-#[derive(Debug, Clone, PartialEq)]
-pub struct Score {
-    intervals: Vec<IntervalScore>,
-    /// The arrivals, duration and servers of each.
-    weights: Vec<(f64, f64, u64)>,
-    method: Method,
-    pub(crate) warnings: Warnings,
-}
-
-impl Score {
-    /// Each interval, in the forecast's order.
-    pub fn intervals(&self) -> &[IntervalScore] {
-        &self.intervals
-    }
-
-    /// A figure over all open intervals: over their jobs, their time or their servers' time, as
-    /// suits it. Quantiles do not add up, and are [`Error::NoAnswer`].
-    pub fn overall(&self, figure: Figure) -> Result<f64> {
-        let (mut sum, mut total) = (0.0, 0.0);
-        for (row, &(arrivals, duration, servers)) in self.intervals.iter().zip(&self.weights) {
-            let admitted = 1.0
-                - row
-                    .figures
-                    .iter()
-                    .find(|pair| pair.0 == Figure::BlockingProbability)
-                    .map_or(0.0, |pair| pair.1);
-            let weight = match figure.checked()? {
-                Figure::Utilization => duration * servers as f64,
-                Figure::MeanQueueLength | Figure::MeanInSystem | Figure::Throughput => duration,
-                Figure::ServiceLevel(_) | Figure::BlockingProbability => arrivals,
-                Figure::WaitProbability
-                | Figure::AbandonProbability
-                | Figure::MeanWait
-                | Figure::MeanResponse => arrivals * admitted,
-                _ => return Err(Error::no_answer(figure, "it does not add up over intervals")),
-            };
-            if weight > 0.0 && !row.figures.is_empty() {
-                (sum, total) = (sum + weight * row.figure(figure)?, total + weight);
-            }
-        }
-        if total > 0.0 {
-            Ok(sum / total)
-        } else {
-            Err(Error::no_answer(figure, "there is nothing to average"))
-        }
-    }
-
-    /// The method behind every figure.
-    pub fn method(&self) -> Method {
-        self.method
-    }
-
-    /// What a reader of the figures should know.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
 }

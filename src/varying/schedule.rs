@@ -4,11 +4,14 @@ use std::collections::VecDeque;
 
 use super::{MOST_JOBS, Transient};
 use crate::dist::Dist;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::key::Part;
 use crate::numeric::snap_to_whole;
+use crate::queue::{Figure, Room, Workload};
 use crate::require;
 
 const MOST_STAGES: u64 = 10_000;
+const MOST_POINTS: u64 = 100_000;
 
 /// A stretch of time with Poisson arrivals at one rate.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -64,8 +67,8 @@ impl Piece {
     }
 }
 
-/// One queue, first come first served, through a run of stages: M(t)/M/k(t), with patience if
-/// wanted. The last stage's servers stay on for the jobs that are left.
+/// One queue, first come first served, through a run of stages: M(t)/G/k(t), with a room and
+/// patience if wanted. The last stage's servers stay on for the jobs that are left.
 ///
 /// ```
 /// use lindley::Dist;
@@ -83,12 +86,23 @@ pub struct Schedule {
     pub(crate) stages: Vec<Stage>,
     pub(crate) service: Dist,
     pub(crate) servers: u64,
+    pub(crate) extra_servers: u64,
+    pub(crate) room: Room,
     pub(crate) patience: Option<Dist>,
     pub(crate) backlog: u64,
     pub(crate) startup_delay: f64,
+    /// The instants of the curve, or 0 for none.
+    pub(crate) points: u64,
 }
 
 impl Schedule {
+    /// Each peak, with the figure that is greatest there.
+    pub(crate) const PEAKS: [(Part, Figure); 3] = [
+        (Part::Peak, Figure::MeanInSystem),
+        (Part::PeakQueue, Figure::MeanQueueLength),
+        (Part::PeakWait, Figure::MeanWait),
+    ];
+
     /// Up to 10,000 stages, from an empty system. `servers` are there at the start, and in every
     /// stage that names no number of its own.
     pub fn new(stages: &[Stage], service: Dist, servers: u64) -> Result<Self> {
@@ -102,7 +116,17 @@ impl Schedule {
             start += require::that(duration >= 1e-9 * start, "a stage's duration", duration, rule)?;
         }
         let stages = stages.to_vec();
-        Ok(Self { stages, service, servers, patience: None, backlog: 0, startup_delay: 0.0 })
+        Ok(Self {
+            stages,
+            service,
+            servers,
+            extra_servers: 0,
+            room: Room::Unlimited,
+            patience: None,
+            backlog: 0,
+            startup_delay: 0.0,
+            points: 0,
+        })
     }
 
     /// Starts with this many jobs present, those in service included: at most 10 million.
@@ -121,6 +145,46 @@ impl Schedule {
         Ok(Self { startup_delay: require::scale_or_zero("start-up delay", delay)?, ..self })
     }
 
+    /// Servers that are ordered at the start, on top of those of every stage. They too take the
+    /// start-up delay.
+    ///
+    /// # Errors
+    /// [`PastLimit`](crate::Error::PastLimit) if a stage would have more than 10 million.
+    pub fn with_extra_servers(self, extra_servers: u64) -> Result<Self> {
+        let most =
+            self.stages.iter().map(|it| it.servers.unwrap_or(self.servers)).fold(0, u64::max);
+        require::limit("servers", most.saturating_add(extra_servers), MOST_JOBS)?;
+        Ok(Self { extra_servers, ..self })
+    }
+
+    /// Turns away a job that finds this many present, **those in service included**.
+    ///
+    /// # Errors
+    /// [`Invalid`](crate::Error::Invalid) for a capacity of 0.
+    pub fn with_capacity(self, capacity: u64) -> Result<Self> {
+        Ok(Self { room: Room::Capacity(require::at_least("capacity", capacity, 1)?), ..self })
+    }
+
+    /// Turns away a job that finds this many **waiting**. With 0 no arrival waits. A backlog, and jobs
+    /// that servers hand back, stay even where they do not fit.
+    pub fn with_waiting_room(self, places: u64) -> Self {
+        Self { room: Room::Waiting(places), ..self }
+    }
+
+    /// Has an [evaluation](crate::evaluate()) also give the figures at this many evenly spaced times,
+    /// as the parts [`Part::Point`].
+    ///
+    /// # Errors
+    /// Unless there are 2 to 100,000 of them.
+    pub fn with_points(self, points: u64) -> Result<Self> {
+        Ok(Self { points: Self::checked_points(points)?, ..self })
+    }
+
+    /// The servers at the start.
+    pub fn servers(&self) -> u64 {
+        self.servers
+    }
+
     /// The stages.
     pub fn stages(&self) -> &[Stage] {
         &self.stages
@@ -131,10 +195,47 @@ impl Schedule {
         self.stages.iter().map(Stage::duration).sum()
     }
 
-    /// The exact figures at every time. Service and patience must be exponential; for other laws
-    /// this is [`Error::NoFormula`], and the simulator gives estimates.
+    /// The figures at every time: exact for exponential service, and approximate for other laws.
+    ///
+    /// # Errors
+    /// [`NoFormula`](crate::Error::NoFormula) for patience that is not exponential, and for a law of
+    /// service on which the chain does not converge. [`evaluate`](crate::evaluate()) simulates those.
     pub fn solve(&self) -> Result<Transient> {
-        Transient::new(self, patience_rate(&self.service, self.patience.as_ref())?)
+        Transient::new(self)
+    }
+
+    /// The expected arrivals of all stages.
+    pub(crate) fn arrivals(&self) -> f64 {
+        self.stages.iter().map(|stage| stage.arrival_rate * stage.duration).sum()
+    }
+
+    /// The same service, room and patience under a steady load of 1, by which targets are checked.
+    pub(crate) fn workload(&self) -> Result<Workload> {
+        let load = Workload::poisson(1.0 / self.service.mean(), self.service.clone())?;
+        Ok(Workload { room: self.room, patience: self.patience.clone(), ..load })
+    }
+
+    /// The same with these servers from the start, and no fewer in any stage.
+    pub(crate) fn kept_warm(&self, servers: u64) -> Self {
+        let raised =
+            |stage: &Stage| Stage { servers: stage.servers.map(|own| own.max(servers)), ..*stage };
+        let extra_servers = self.extra_servers.min(MOST_JOBS - servers);
+        Self {
+            servers,
+            extra_servers,
+            stages: self.stages.iter().map(raised).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn checked_points(points: u64) -> Result<u64> {
+        let name = "the number of points";
+        require::limit(name, require::at_least(name, points, 2)?, MOST_POINTS)
+    }
+
+    /// The times of a curve.
+    pub(crate) fn times(duration: f64, points: u64) -> impl Iterator<Item = f64> {
+        (0..points).map(move |point| duration * (point as f64 / (points - 1) as f64))
     }
 
     pub(crate) fn stage_ends(&self) -> Vec<f64> {
@@ -168,7 +269,7 @@ impl Schedule {
         for end in cuts {
             let index = ends.partition_point(|&end| end <= start).min(ends.len() - 1);
             let Stage { arrival_rate, servers, .. } = self.stages[index];
-            let wanted = servers.unwrap_or(self.servers);
+            let wanted = servers.unwrap_or(self.servers) + self.extra_servers;
             while fewest.back().is_some_and(|&(_, servers)| servers >= wanted) {
                 fewest.pop_back();
             }
@@ -192,13 +293,4 @@ impl Schedule {
         let finite = &pieces[..pieces.len() - 1];
         finite.iter().rposition(Piece::is_overloaded).map_or(0, |index| index + 1)
     }
-}
-
-/// The rate of giving up, if the laws are those that the transient solution needs.
-pub(super) fn patience_rate(service: &Dist, patience: Option<&Dist>) -> Result<f64> {
-    if !service.is_exponential() || patience.is_some_and(|law| !law.is_exponential()) {
-        let model = "service or patience that is not exponential";
-        return Err(Error::no_formula("the figures over time", model));
-    }
-    patience.map_or(Ok(0.0), |law| Ok(1.0 / require::scale("mean patience", law.mean())?))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Piece;
-use super::law::{Budget, Law};
+use super::chain::{Budget, Chain, Law, Pool};
 use super::waits::Future;
 use crate::error::{Error, Result, Rounded};
 use crate::numeric::roots;
@@ -34,7 +34,7 @@ pub struct Snapshot {
     pub(super) law: Arc<Law>,
     /// The schedule by its changes of servers alone.
     pub(super) supply: Arc<[Piece]>,
-    pub(super) patience_rate: f64,
+    pub(super) pool: Arc<Pool>,
 }
 
 impl Snapshot {
@@ -55,28 +55,33 @@ impl Snapshot {
 
     /// The mean number of jobs present.
     pub fn mean_in_system(&self) -> Result<f64> {
-        Ok(self.mean_above(0))
+        Ok(self.law.mean_above(0).max(0.0))
     }
 
     /// The mean number of jobs without a server.
     pub fn mean_queue_length(&self) -> Result<f64> {
-        Ok(self.mean_above(self.servers()))
+        Ok(self.law.mean_above(self.servers()).max(0.0))
     }
 
     /// Mean busy servers over servers; 0 without servers.
     pub fn utilization(&self) -> Result<f64> {
-        let servers = self.servers();
-        Ok((self.law.expect(|jobs| jobs.min(servers) as f64) / servers.max(1) as f64).min(1.0))
+        Ok(self.law.share(|jobs| self.chain().utilization(jobs)).clamp(0.0, 1.0))
     }
 
-    /// The chance that no server is free.
+    /// The chance that a job that arrives now finds the room full. The figures of its wait are those
+    /// if it does not.
+    pub fn blocking_probability(&self) -> Result<f64> {
+        Ok(self.law.share(|jobs| 1.0 - self.chain().joins(jobs)).clamp(0.0, 1.0))
+    }
+
+    /// The chance that a job that arrives now finds no server free.
     pub fn wait_probability(&self) -> Result<f64> {
-        Ok(self.law.expect(|jobs| f64::from(jobs >= self.servers())).min(1.0))
+        Ok(self.found().share(|jobs| f64::from(jobs >= self.servers())).clamp(0.0, 1.0))
     }
 
     /// The chance of exactly this many jobs present.
     pub fn state_probability(&self, jobs: u64) -> Result<f64> {
-        Ok(self.law.expect(|present| f64::from(present == jobs)))
+        Ok(self.law.expect(|present| f64::from(present == jobs)).clamp(0.0, 1.0))
     }
 
     /// The least n with P(jobs present ≤ n) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8.
@@ -92,16 +97,12 @@ impl Snapshot {
     /// The mean wait of a job that arrives now. It is infinite if the job may be left for good
     /// without a server.
     pub fn mean_wait(&self) -> Result<f64> {
-        let last = self.supply[self.supply.len() - 1];
-        if last.servers == 0 && self.patience_rate == 0.0 && self.wait_probability()? > 0.0 {
-            return Ok(f64::INFINITY);
-        }
-        Ok(self.future().fate(&self.law, &mut Budget::new())?.wait)
+        self.wait_within_budget(&mut Budget::new())
     }
 
     /// The chance that a job that arrives now gives up before it starts.
     pub fn abandon_probability(&self) -> Result<f64> {
-        match self.patience_rate {
+        match self.pool.patience_rate {
             0.0 => Ok(0.0),
             rate => Ok((rate * self.mean_wait()?).min(1.0)),
         }
@@ -109,10 +110,11 @@ impl Snapshot {
 
     /// The chance that a job that arrives now starts service `within` this time.
     pub fn service_level(&self, within: f64) -> Result<f64> {
+        let found = self.chain().admitted(&self.law);
         if require::non_negative("within", within)? == 0.0 {
-            return Ok(self.law.expect(|jobs| f64::from(jobs < self.servers())).min(1.0));
+            return Ok(found.expect(|jobs| f64::from(jobs < self.servers())).clamp(0.0, 1.0));
         }
-        Ok(self.future().served_within(&self.law, within, &mut Budget::new())?.clamp(0.0, 1.0))
+        Ok(self.future().served_within(&found, within, &mut Budget::new())?.clamp(0.0, 1.0))
     }
 
     /// P(wait > t) for a job that arrives now.
@@ -120,7 +122,7 @@ impl Snapshot {
         if require::non_negative("time", t)? == 0.0 {
             return self.wait_probability();
         }
-        Ok(self.future().waiting_after(&self.law, t, &mut Budget::new())?.min(1.0))
+        Ok(self.future().waiting_after(&self.found(), t, &mut Budget::new())?.clamp(0.0, 1.0))
     }
 
     /// The least t with P(wait ≤ t) ≥ `p`, for `p` from 1e-8 to 1 - 1e-8. A wait of an instant,
@@ -129,8 +131,9 @@ impl Snapshot {
         let (risk, budget) = (1.0 - resolved(p)?, &mut Budget::new());
         let places = self.mean_queue_length()? + 1.0;
         let guess = places * self.piece.mean_service / self.servers().max(1) as f64;
-        let tail = |t| self.future().waiting_after(&self.law, t, budget);
-        let wait = roots::invert_tail(tail, risk, guess, 1e-11)?;
+        let found = self.found();
+        let tail = |t| self.future().waiting_after(&found, t, budget);
+        let wait = roots::invert_tail(tail, risk, guess, self.pool.tolerance.max(1e-11))?;
         Ok(if self.wait_probability()? > risk { wait.max(f64::MIN_POSITIVE) } else { wait })
     }
 
@@ -138,6 +141,7 @@ impl Snapshot {
     pub fn figure(&self, figure: Figure) -> Result<f64> {
         match figure {
             Figure::Utilization => self.utilization(),
+            Figure::BlockingProbability => self.blocking_probability(),
             Figure::WaitProbability => self.wait_probability(),
             Figure::AbandonProbability => self.abandon_probability(),
             Figure::MeanWait => self.mean_wait(),
@@ -150,17 +154,56 @@ impl Snapshot {
         }
     }
 
-    pub(super) fn mean_above(&self, level: u64) -> f64 {
-        self.law.expect(|jobs| jobs.saturating_sub(level) as f64)
+    pub(super) fn wait_within_budget(&self, budget: &mut Budget) -> Result<f64> {
+        let last = self.supply[self.supply.len() - 1];
+        if last.servers == 0 && self.pool.patience_rate == 0.0 && self.wait_probability()? > 0.0 {
+            return Ok(f64::INFINITY);
+        }
+        Ok(self.future().fate(&self.found(), budget)?.wait.max(0.0))
+    }
+
+    /// The snapshot at a later time of the same piece, and the error that the move adds.
+    pub(super) fn moved(&self, time: f64, budget: &mut Budget) -> Result<(Self, f64)> {
+        let mut law = Law::clone(&self.law);
+        let error = self.chain().advance(&mut law, time - self.time, budget)?;
+        Ok((Self { time, law: Arc::new(law), ..self.clone() }, error))
+    }
+
+    /// What two orders of a projection are compared by, before any value is held to its range.
+    pub(super) fn readings(&self) -> Vec<f64> {
+        let (law, chain) = (&self.law, self.chain());
+        let (busy, full) = (
+            law.expect(|jobs| f64::from(jobs >= chain.servers)),
+            law.expect(|jobs| 1.0 - chain.joins(jobs)),
+        );
+        vec![
+            law.mean_above(0),
+            law.mean_above(chain.servers) / chain.servers.max(1) as f64,
+            busy,
+            full,
+        ]
+    }
+
+    pub(super) fn chain(&self) -> Chain<'_> {
+        Chain::new(&self.piece, &self.pool)
+    }
+
+    /// The law that a job finds if it is let in. It is empty where that is as good as impossible.
+    fn found(&self) -> Law {
+        let mut found = self.chain().admitted(&self.law);
+        if self.pool.can_block() && found.restore(1.0) > 1.0 - 100.0 * self.pool.tolerance {
+            return found.zero();
+        }
+        found
     }
 
     fn future(&self) -> Future<'_> {
         let passed = self.supply.partition_point(|piece| piece.end < self.piece.end);
-        Future { now: self.time, pieces: &self.supply[passed..], patience_rate: self.patience_rate }
+        Future { now: self.time, pieces: &self.supply[passed..], cycle: &[], pool: &self.pool }
     }
 }
 
-fn resolved(p: f64) -> Result<f64> {
+pub(super) fn resolved(p: f64) -> Result<f64> {
     let risk = require::probability("quantile", p)?.min(1.0 - p);
     if risk < 0.99 * LEAST_RISK {
         return Err(Error::past_limit("the tail beyond the quantile", Rounded(risk), "1e-8"));

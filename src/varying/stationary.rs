@@ -2,7 +2,7 @@
 
 use super::averages::Averages;
 use super::roster::{Size, map_each, withins};
-use super::{Forecast, IntervalScore, Roster};
+use super::{Forecast, IntervalScore, Roster, Score};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::queue::{Figure, Queue, SteadyState, Target, Workload, worst_miss};
@@ -40,7 +40,7 @@ pub(super) fn size(forecast: &Forecast, targets: &[Target]) -> Result<Vec<Size>>
     })
 }
 
-pub(super) fn score(roster: &Roster) -> Result<(Vec<IntervalScore>, Method)> {
+pub(super) fn score(roster: &Roster) -> Result<Score> {
     let (forecast, targets, withins) = (roster.forecast(), &roster.targets, roster.withins());
     let indices: Vec<usize> = (0..forecast.intervals().len()).collect();
     let rows = map_each(&indices, |&index| {
@@ -69,7 +69,7 @@ pub(super) fn score(roster: &Roster) -> Result<(Vec<IntervalScore>, Method)> {
     })?;
     let tolerance = rows.iter().map(|row| row.1).fold(0.0, f64::max);
     let method = Method::asymptotic("each interval alone, in steady state", tolerance);
-    Ok((rows.into_iter().map(|row| row.0).collect(), method))
+    Ok(Score::new(roster, rows.into_iter().map(|row| row.0).collect(), method))
 }
 
 fn workload(forecast: &Forecast, index: usize, factor: f64) -> Result<Workload> {
@@ -101,7 +101,7 @@ fn mixed(forecast: &Forecast, index: usize, servers: u64, withins: &[f64]) -> Re
         ));
     }
     let mut sum = Averages::default();
-    let scenarios = forecast.scenarios(index..index + 1, REFINEMENT);
+    let scenarios = forecast.scenarios(&[index], REFINEMENT);
     for (factor, shares) in scenarios.levels(forecast.log_spread(index)) {
         let load = workload(forecast, index, factor)?;
         let averages = match steady(&load, servers)? {
@@ -127,6 +127,7 @@ impl Averages {
             utilization: steady.utilization()?,
             queue_length: steady.mean_queue_length()?,
             in_system: steady.mean_in_system()?,
+            blocked: 0.0,
             waited: steady.wait_probability()?,
             abandoned,
             wait: steady.mean_wait()?,
@@ -143,6 +144,7 @@ impl Averages {
             utilization: f64::from(servers > 0),
             queue_length: present,
             in_system: present,
+            blocked: 0.0,
             waited: 1.0,
             abandoned: f64::from(load.patience.is_some()),
             wait,

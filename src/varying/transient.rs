@@ -1,25 +1,24 @@
 //! A solved schedule: the law at each change, the peaks between them, and the time to drain.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::chain::Chain;
-use super::law::{Budget, Law};
-use super::{Piece, Schedule, Snapshot};
-use crate::error::Result;
+use super::all_arrivals::AllArrivals;
+use super::chain::{Budget, Chain, Law, Pool};
+use super::orders::{self, Climbed, Ladder, Rivals};
+use super::{Piece, Schedule, Snapshot, peaks};
+use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::numeric::roots;
+use crate::queue::Figure;
 use crate::require;
 use crate::warning::{WarningKind, Warnings};
 
 /// The parts of a piece in which a mean is watched for turning from rise to fall.
 const WATCHES: u32 = 4;
-const MOST_POINTS: u64 = 100_000;
 
-/// The exact figures of a [`Schedule`] over time.
+/// The figures of a [`Schedule`] over time.
 ///
-/// The law of the number of jobs is carried forward by uniformization (Jensen, "Markoff chains as
-/// an aid in the study of Markoff processes", 1953), on just the states that hold probability.
-/// What that leaves out is counted in [`error_bound`](Self::error_bound).
+/// The law of the number of jobs is carried forward on just the states that hold probability, in
+/// steps that each estimate their error. Their sum is [`error_bound`](Self::error_bound).
 ///
 /// ```
 /// use lindley::Dist;
@@ -33,46 +32,79 @@ const MOST_POINTS: u64 = 100_000;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Transient {
-    /// The start of each piece of the stages, as that piece sees it.
-    starts: Vec<Snapshot>,
+    pieces: Vec<Piece>,
+    /// The start of each piece of the stages as that piece sees it, and then each of its watches.
+    watches: Vec<Snapshot>,
     stage_ends: Vec<Snapshot>,
     /// By the number present, and by the number waiting.
     peaks: [Snapshot; 2],
+    peak_wait: OnceLock<Result<Snapshot>>,
+    all_arrivals: OnceLock<Result<AllArrivals>>,
     drain_start: f64,
     mean_drain_time: f64,
     error_bound: f64,
+    method: Method,
+    pub(crate) rivals: Rivals<Transient>,
     pub(crate) warnings: Warnings,
 }
 
 impl Transient {
-    pub(super) fn new(schedule: &Schedule, patience_rate: f64) -> Result<Self> {
+    pub(super) fn new(schedule: &Schedule) -> Result<Self> {
+        let Schedule {
+            stages: _,
+            service,
+            servers: _,
+            extra_servers: _,
+            room,
+            patience,
+            backlog: _,
+            startup_delay: _,
+            points: _,
+        } = schedule;
+        let pool = Pool::new(*room, &[], patience.as_ref())?;
+        if service.is_exponential() {
+            return Self::in_pool(schedule, pool, &mut Budget::new());
+        }
+        let solve = |projection| {
+            Self::in_pool(
+                schedule,
+                pool.serving(Some(projection)),
+                &mut Budget::share(orders::WORK),
+            )
+        };
+        let readings = |solved: &Self| {
+            let instants = solved.watches.iter().chain(&solved.peaks);
+            let drain = vec![0.0, 0.0, 0.0, 0.0, solved.mean_drain_time / service.mean()];
+            instants.map(Snapshot::readings).chain([drain]).collect()
+        };
+        let ladder = Ladder::new(service, schedule.duration())?;
+        let Climbed { best, rivals, method, .. } =
+            ladder.climb(&schedule.pieces(), solve, readings)?;
+        Ok(Self { method, rivals, ..best })
+    }
+
+    fn in_pool(schedule: &Schedule, pool: Pool, budget: &mut Budget) -> Result<Self> {
         let (pieces, ends) = (schedule.pieces(), schedule.stage_ends());
-        let (duration, budget) = (ends[ends.len() - 1], &mut Budget::new());
         let runs = pieces.chunk_by(|a, b| a.servers == b.servers);
         let supply = runs.map(|run| run[run.len() - 1]).collect();
-        let law = Arc::new(Law::point(schedule.backlog));
-        let mut now = Snapshot { time: 0.0, piece: pieces[0], law, supply, patience_rate };
-        let mut peaks = [now.clone(), now.clone()];
-        let (mut starts, mut stage_ends, mut error_bound) = (Vec::new(), Vec::new(), 0.0);
+        let (law, pool) = (Arc::new(pool.backlog(schedule.backlog)), Arc::new(pool));
+        let mut now = Snapshot { time: 0.0, piece: pieces[0], law, supply, pool: pool.clone() };
+        let (mut watches, mut stage_ends, mut error_bound) = (Vec::new(), Vec::new(), 0.0);
         let before_drain = Schedule::pieces_before_drain(&pieces);
         let mut overload_end = now.clone();
         for (index, &piece) in pieces.iter().enumerate() {
-            let is_staged = piece.end <= duration;
+            let is_staged = piece.end <= ends[ends.len() - 1];
             if !is_staged && index >= before_drain {
                 break;
             }
             now.piece = piece;
             let start = now.time;
-            if is_staged {
-                starts.push(now.clone());
-            }
-            for left in (0..WATCHES).rev() {
+            for left in (0..=WATCHES).rev() {
                 let time = piece.end - (piece.end - start) * f64::from(left) / f64::from(WATCHES);
-                let (next, error) = moved(&now, time, budget)?;
-                if is_staged {
-                    raise_peaks(&mut peaks, &now, &next, budget)?;
-                }
+                let (next, error) =
+                    now.moved(if left == WATCHES { start } else { time }, budget)?;
                 (now, error_bound) = (next, error_bound + error);
+                watches.extend(is_staged.then(|| now.clone()));
             }
             if ends.get(stage_ends.len()) == Some(&piece.end) {
                 stage_ends.push(now.clone());
@@ -81,21 +113,20 @@ impl Transient {
                 overload_end = now.clone();
             }
         }
-        let mean_drain_time = mean_drain_time(&overload_end, &pieces[before_drain..], budget)?;
-        let last = pieces[pieces.len() - 1];
-        let mut warnings = Warnings::default();
-        if last.servers == 0 && patience_rate == 0.0 {
-            warnings.push(
-                WarningKind::InfiniteMean,
-                "the last stage has no servers, so jobs that are left wait for good",
-            );
-        } else if last.arrival_rate != starts[starts.len() - 1].arrival_rate() {
-            warnings.push(
-                WarningKind::Overloaded, "the last stage is overloaded, so the time to drain assumes that arrivals stop at its end",
-            );
-        }
-        let drain_start = overload_end.time;
-        Ok(Self { starts, stage_ends, peaks, drain_start, mean_drain_time, error_bound, warnings })
+        Ok(Self {
+            peaks: peaks::of_counts(&watches, budget)?,
+            drain_start: overload_end.time,
+            mean_drain_time: mean_drain_time(&overload_end, &pieces[before_drain..], budget)?,
+            warnings: schedule.warnings(),
+            pieces,
+            watches,
+            stage_ends,
+            peak_wait: OnceLock::new(),
+            all_arrivals: OnceLock::new(),
+            error_bound,
+            method: super::EXACT,
+            rivals: Rivals::default(),
+        })
     }
 
     /// The figures at the end of each stage.
@@ -106,21 +137,18 @@ impl Transient {
     /// The figures at a time from 0 to the end of the last stage.
     pub fn at(&self, time: f64) -> Result<Snapshot> {
         let time = require::within("time", time, 0.0..=self.duration())?;
-        Ok(moved(self.start_before(time), time, &mut Budget::new())?.0)
+        Ok(self.watch_before(time).moved(time, &mut Budget::new())?.0)
     }
 
     /// The figures at 2 to 100,000 evenly spaced times, from the start to the end.
     pub fn curve(&self, points: usize) -> Result<Vec<Snapshot>> {
-        let name = "the number of points";
-        require::limit(name, require::at_least(name, points as u64, 2)?, MOST_POINTS)?;
         let (mut curve, budget) = (Vec::<Snapshot>::new(), &mut Budget::new());
-        for point in 0..points {
-            let time = self.duration() * (point as f64 / (points - 1) as f64);
-            let start = self.start_before(time);
-            let from = curve.last().filter(|last| last.time > start.time).unwrap_or(start);
+        for time in Schedule::times(self.duration(), Schedule::checked_points(points as u64)?) {
+            let watch = self.watch_before(time);
+            let from = curve.last().filter(|last| last.time > watch.time).unwrap_or(watch);
             // Each point is kept, so its memory is charged as work.
-            budget.spend(400.0 * from.law.mass.len() as f64)?;
-            curve.push(moved(from, time, budget)?.0);
+            budget.spend(400.0 * from.law.size() as f64)?;
+            curve.push(from.moved(time, budget)?.0);
         }
         Ok(curve)
     }
@@ -136,6 +164,39 @@ impl Transient {
         &self.peaks[1]
     }
 
+    /// The worst time to arrive: the instant at which a job's mean wait is greatest. Where servers are
+    /// on their way, that is well before the queue is longest.
+    ///
+    /// # Errors
+    /// [`Error::PastLimit`] if the search takes too much work.
+    pub fn peak_wait(&self) -> Result<&Snapshot> {
+        self.peak_wait.get_or_init(|| peaks::of_wait(&self.watches)).as_ref().map_err(Error::clone)
+    }
+
+    /// A figure over all jobs that arrive during the stages, whenever they are served, or over the
+    /// time of the stages. A backlog's jobs are no arrivals.
+    ///
+    /// ```
+    /// use lindley::varying::{Schedule, Stage};
+    /// use lindley::{Dist, Figure};
+    ///
+    /// // The servers come 30 s late, and by the end of the spike nobody waits any more.
+    /// let spike = [Stage::new(8.0, 60.0)?, Stage::new(24.0, 300.0)?.with_servers(40)?];
+    /// let solved = Schedule::new(&spike, Dist::exponential(1.0)?, 10)?.with_startup_delay(30.0)?.solve()?;
+    /// assert_eq!(solved.stage_ends()[1].wait_quantile(0.99)?, 0.0);
+    /// assert!(solved.overall(Figure::WaitQuantile(0.99))? > 15.0);
+    /// # Ok::<(), lindley::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::NoFormula`] for a figure of the response, [`Error::NoAnswer`] for one of the jobs if none
+    /// arrives, and [`Error::PastLimit`] if it takes too much work.
+    pub fn overall(&self, figure: Figure) -> Result<f64> {
+        let starts = || self.watches.iter().step_by(WATCHES as usize + 1);
+        let all = self.all_arrivals.get_or_init(|| AllArrivals::new(starts(), &self.pieces));
+        all.as_ref().map_err(Error::clone)?.figure(figure.checked()?)
+    }
+
     /// The last time at which work arrives as fast as the servers can do it, or 0 if it never does.
     pub fn drain_start(&self) -> f64 {
         self.drain_start
@@ -149,15 +210,16 @@ impl Transient {
         self.mean_drain_time
     }
 
-    /// A bound on what truncation has changed in the probability of any set of states, at the
-    /// end of any stage.
+    /// What truncation and rounding may have changed in the probability of any set of states, at the
+    /// end of any stage: the sum of each step's estimate. The error of a projection is not in it.
     pub fn error_bound(&self) -> f64 {
         self.error_bound
     }
 
-    /// The method behind every figure.
+    /// The method behind every figure. It is exact for exponential service. Otherwise its tolerance is
+    /// the greatest error at any time, over the largest value that the figure takes.
     pub fn method(&self) -> Method {
-        Method::exact("uniformization")
+        self.method
     }
 
     /// What a reader of the figures should know.
@@ -169,57 +231,25 @@ impl Transient {
         self.stage_ends[self.stage_ends.len() - 1].time
     }
 
-    fn start_before(&self, time: f64) -> &Snapshot {
-        &self.starts[self.starts.partition_point(|start| start.time < time).saturating_sub(1)]
+    fn watch_before(&self, time: f64) -> &Snapshot {
+        &self.watches[self.watches.partition_point(|watch| watch.time < time).saturating_sub(1)]
     }
 }
 
-/// The snapshot at a later time of the same piece, and the error that the move adds.
-fn moved(from: &Snapshot, time: f64, budget: &mut Budget) -> Result<(Snapshot, f64)> {
-    let mut law = Law::clone(&from.law);
-    let chain = Chain::new(&from.piece, from.patience_rate);
-    let error = chain.advance(&mut law, time - from.time, budget)?;
-    Ok((Snapshot { time, law: Arc::new(law), ..from.clone() }, error))
-}
-
-fn raise_peaks(
-    peaks: &mut [Snapshot; 2],
-    from: &Snapshot,
-    to: &Snapshot,
-    budget: &mut Budget,
-) -> Result<()> {
-    let chain = Chain::new(&from.piece, from.patience_rate);
-    for (peak, counts_servers) in peaks.iter_mut().zip([0, 1]) {
-        let height = |at: &Snapshot| at.mean_above(counts_servers * at.servers());
-        let level = counts_servers * from.servers();
-        let slope = |at: &Snapshot| {
-            at.law.expect(|jobs| {
-                f64::from(jobs >= level) * chain.arrival_rate
-                    - f64::from(jobs > level) * chain.departure_rate(jobs)
-            })
-        };
-        let span = to.time - from.time;
-        // A law that has settled has a slope of rounding error, and may have overshot on the way.
-        let flat = 1e-9 * chain.arrival_rate;
-        let turn = if slope(from) > flat && slope(to) <= flat {
-            let at = |after: f64, budget: &mut Budget| moved(from, from.time + after, budget);
-            let is_settled = slope(to) >= -flat;
-            let tolerance = if is_settled { 0.1 } else { 1e-7 };
-            let rise = |after| {
-                Ok(if after < span { slope(&at(after, budget)?.0) } else { slope(to) } - flat)
-            };
-            let after = roots::crossing_between(rise, 0.0, span, tolerance)?;
-            Some(at(after, budget)?.0)
-        } else {
-            None
-        };
-        for candidate in [Some(from), turn.as_ref(), Some(to)].into_iter().flatten() {
-            if height(candidate) > height(peak) * (1.0 + 1e-9) {
-                *peak = candidate.clone();
-            }
+impl Schedule {
+    /// What holds whichever way the figures are found.
+    pub(crate) fn warnings(&self) -> Warnings {
+        let (pieces, mut warnings) = (self.pieces(), Warnings::default());
+        let last = pieces[pieces.len() - 1];
+        if last.servers == 0 && self.patience.is_none() {
+            let message = "the last stage has no servers, so jobs that are left wait for good";
+            warnings.push(WarningKind::InfiniteMean, message);
+        } else if last.arrival_rate != self.stages[self.stages.len() - 1].arrival_rate {
+            let message = "the last stage is overloaded, so the time to drain assumes that arrivals stop at its end";
+            warnings.push(WarningKind::Overloaded, message);
         }
+        warnings
     }
-    Ok(())
 }
 
 /// The mean time until nobody waits. No piece but the last can be overloaded.
@@ -227,40 +257,23 @@ fn mean_drain_time(from: &Snapshot, pieces: &[Piece], budget: &mut Budget) -> Re
     let (mut law, mut time, mut total) = (Law::clone(&from.law), from.time, 0.0);
     let runs = pieces.chunk_by(|a, b| (a.servers, a.arrival_rate) == (b.servers, b.arrival_rate));
     for piece in runs.map(|run| &run[run.len() - 1]) {
-        let chain = Chain { floor: piece.servers + 1, ..Chain::new(piece, from.patience_rate) };
+        let chain = Chain { floor: piece.servers + 1, ..Chain::new(piece, &from.pool) };
+        let (pool, spare) = (chain.pool, (chain.capacity() - chain.arrival_rate).max(0.0));
+        // A free walk drains at its drift, and a queue without servers or patience never does.
+        let is_free = pool.patience_rate == 0.0
+            && (spare == 0.0 || !pool.is_projected() && !pool.can_block());
+        let if_held = |law: &Law, budget: &mut Budget| match is_free {
+            _ if law.is_empty() => Ok(0.0),
+            true => Ok(law.mean_above(chain.servers) / spare),
+            false => chain.sojourn(law, budget).map(|times| times.total()),
+        };
         law = law.at_least(chain.floor);
-        total += drain_time_if_held(&chain, &law, budget)?;
+        total += if_held(&law, budget)?;
         if piece.end.is_finite() {
             chain.advance(&mut law, piece.end - time, budget)?;
-            total -= drain_time_if_held(&chain, &law, budget)?;
+            total -= if_held(&law, budget)?;
             time = piece.end;
         }
     }
     Ok(total.max(0.0))
-}
-
-/// The mean time from n jobs to n - 1 is t(n) = (1 + λ t(n + 1)) / (the departure rate at n).
-fn drain_time_if_held(chain: &Chain, law: &Law, budget: &mut Budget) -> Result<f64> {
-    let spare = |jobs: u64| (chain.departure_rate(jobs) - chain.arrival_rate).max(0.0);
-    if law.is_empty() {
-        return Ok(0.0);
-    } else if chain.patience_rate == 0.0 {
-        return Ok(law.expect(|jobs| (jobs - chain.servers) as f64) / spare(chain.servers));
-    }
-    // Start so high that the error of the first guess dies out on the way down.
-    let (mut top, mut influence) = (law.end(), 1.0);
-    while influence > 1e-15 {
-        budget.spend(1000.0)?;
-        influence *= chain.arrival_rate / chain.departure_rate(top);
-        top += 1;
-    }
-    budget.spend(10.0 * (top - chain.servers) as f64)?;
-    let (mut step, mut above, mut total) = (1.0 / spare(top), 0.0, 0.0);
-    for jobs in (chain.floor..top).rev() {
-        step = (1.0 + chain.arrival_rate * step) / chain.departure_rate(jobs);
-        let index = jobs.checked_sub(law.first);
-        above += index.and_then(|index| law.mass.get(index as usize)).unwrap_or(&0.0);
-        total += above * step;
-    }
-    Ok(total)
 }

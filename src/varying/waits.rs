@@ -1,13 +1,12 @@
 //! What becomes of a job that finds others ahead of it, under the servers that are still to come.
 //!
-//! While the servers hold still there are closed forms. With capacity c and patience rate θ, a
-//! job at place j of the queue waits j / (c + jθ) on average, and is served with probability
-//! c / (c + jθ). What a stretch of time contributes is the closed form at its start less that at
-//! its end. Everything is linear in the law, which need not sum to 1.
+//! While the servers hold still, one phase of service has closed forms. With capacity c and patience
+//! rate θ, a job at place j of the queue waits j / (c + jθ) on average, and is served with
+//! probability c / (c + jθ). What a stretch of time contributes is the value at its start less that
+//! at its end. Everything is linear in the law, which need not sum to 1.
 
 use super::Piece;
-use super::chain::Chain;
-use super::law::{Budget, Law};
+use super::chain::{Budget, Chain, Law, Pool};
 use crate::error::Result;
 use crate::numeric::{mean_decay, poisson};
 
@@ -21,109 +20,191 @@ pub(super) struct Fate {
     pub(super) served_wait: f64,
 }
 
-/// The servers from a time on. The first piece is in force at that time; the last never ends.
+/// The servers from a time on. The first piece is in force at that time.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Future<'a> {
     pub(super) now: f64,
     pub(super) pieces: &'a [Piece],
-    pub(super) patience_rate: f64,
+    /// What follows the pieces again and again, timed from its own start. If this is empty, the last
+    /// piece never ends.
+    pub(super) cycle: &'a [Piece],
+    pub(super) pool: &'a Pool,
 }
 
 /// A job's state at the last change of servers within some time.
-struct Reached {
-    chain: Chain,
+struct Reached<'a> {
+    chain: Chain<'a>,
     waiting: Law,
-    elapsed: f64,
-    so_far: Fate,
+    /// The time that is left, and the mean departures that `waiting` does not show yet.
+    rest: f64,
+    departures: f64,
+    gave_up: f64,
 }
 
-impl Future<'_> {
+impl<'a> Future<'a> {
     /// The same if the present servers stayed for good.
     pub(super) fn held(self) -> Self {
-        Self { pieces: &self.pieces[..1], ..self }
+        Self { pieces: &self.pieces[..1], cycle: &[], ..self }
+    }
+
+    pub(super) fn chain(&self) -> Chain<'a> {
+        Chain::new(&self.pieces[0], self.pool)
+    }
+
+    /// Each later piece, with the time at which it starts.
+    pub(super) fn changes(&self) -> impl Iterator<Item = (f64, Chain<'a>)> + use<'a> {
+        let Self { pieces, cycle, pool, now: _ } = *self;
+        let (end, period) = (pieces[pieces.len() - 1].end, cycle.last().map_or(0.0, |it| it.end));
+        let repeats = (0..if cycle.is_empty() { 0 } else { u64::MAX }).flat_map(move |count| {
+            cycle.iter().map(move |piece| (end + count as f64 * period + piece.end, piece))
+        });
+        let later = pieces[1..].iter().map(|piece| (piece.end, piece)).chain(repeats);
+        later.scan(pieces[0].end, move |start, (end, piece)| {
+            Some((std::mem::replace(start, end), Chain::new(piece, pool)))
+        })
     }
 
     pub(super) fn fate(&self, ahead: &Law, budget: &mut Budget) -> Result<Fate> {
-        let Reached { chain, waiting, elapsed, so_far } =
-            self.follow(ahead, f64::INFINITY, budget)?;
-        let rest = fate_if_held(&chain, &waiting, elapsed);
+        let mut chain = self.chain().ahead();
+        let mut waiting = ahead.at_least(chain.servers);
+        let mut fate = Fate { served: ahead.total() - waiting.total(), ..Fate::default() };
+        let mut elapsed = 0.0;
+        for (time, next) in self.changes() {
+            if waiting.is_empty() {
+                break;
+            }
+            let change = (time - self.now).max(elapsed);
+            budget.spend(500.0 + 30.0 * (waiting.end() - chain.servers).min(100_000) as f64)?;
+            if chain.capacity() + self.pool.patience_rate == 0.0 {
+                chain.seat(&mut waiting, budget)?;
+                fate.wait += (change - elapsed) * waiting.total();
+            } else {
+                let before = fate_if_held(&chain, &waiting, elapsed, budget)?;
+                chain.advance(&mut waiting, change - elapsed, budget)?;
+                let after = fate_if_held(&chain, &waiting, change, budget)?;
+                fate.wait += before.wait - after.wait;
+                fate.served += before.served - after.served;
+                fate.served_wait += before.served_wait - after.served_wait;
+            }
+            (chain, elapsed) = (next.ahead(), change);
+            let before = waiting.total();
+            waiting = waiting.at_least(chain.servers);
+            let started = before - waiting.total();
+            fate.served += started;
+            fate.served_wait += started * elapsed;
+        }
+        let rest = fate_if_held(&chain, &waiting, elapsed, budget)?;
         Ok(Fate {
-            wait: so_far.wait + rest.wait,
-            served: so_far.served + rest.served,
-            served_wait: so_far.served_wait + rest.served_wait,
+            wait: fate.wait + rest.wait,
+            served: fate.served + rest.served,
+            served_wait: fate.served_wait + rest.served_wait,
         })
     }
 
     /// The chance of starting service in at most `time`.
     pub(super) fn served_within(&self, ahead: &Law, time: f64, budget: &mut Budget) -> Result<f64> {
-        let Reached { chain, waiting, elapsed, so_far } = self.follow(ahead, time, budget)?;
+        let (reached, patience) = (self.follow(ahead, time, budget)?, self.pool.patience_rate);
+        let Reached { chain, waiting, rest, gave_up, .. } = &reached;
+        if patience == 0.0 || *rest == 0.0 {
+            let served = ahead.total() - gave_up - reached.still_waiting();
+            return Ok(if served.abs() < 1e-13 * ahead.total() { 0.0 } else { served });
+        }
         // Given that the job is served, each departure ahead had to beat its own patience too.
-        let (capacity, patience) = (chain.capacity(), chain.patience_rate);
-        let mut fewer = Departures::new(capacity + patience, patience, time - elapsed, &waiting);
-        let later = waiting.expect(|jobs| {
+        let capacity = chain.capacity();
+        let mut fewer = Departures::new((capacity + patience) * rest, patience * rest, waiting);
+        let unserved = waiting.expect(|jobs| {
             let place = jobs - chain.servers + 1;
-            share_served(&chain, place) * (1.0 - fewer.than(place))
+            1.0 - capacity / (capacity + place as f64 * patience) * (1.0 - fewer.than(place))
         });
-        Ok(so_far.served + later)
+        Ok(ahead.total() - gave_up - unserved)
     }
 
     /// The chance of still waiting after `time`.
     pub(super) fn waiting_after(&self, ahead: &Law, time: f64, budget: &mut Budget) -> Result<f64> {
-        let Reached { chain, waiting, elapsed, .. } = self.follow(ahead, time, budget)?;
-        let (patience, rest) = (chain.patience_rate, (time - elapsed).max(0.0));
-        let mut fewer = Departures::new(chain.capacity(), patience, rest, &waiting);
-        Ok((-patience * rest).exp() * waiting.expect(|jobs| fewer.than(jobs - chain.servers + 1)))
+        Ok(self.follow(ahead, time, budget)?.still_waiting())
     }
 
-    fn follow(&self, ahead: &Law, horizon: f64, budget: &mut Budget) -> Result<Reached> {
-        let chain_of = |piece| Chain::new(piece, self.patience_rate).ahead();
-        let mut chain = chain_of(&self.pieces[0]);
-        let mut waiting = ahead.at_least(chain.servers);
-        let mut so_far = Fate { served: ahead.total() - waiting.total(), ..Fate::default() };
-        let mut elapsed = 0.0;
-        for pair in self.pieces.windows(2) {
+    /// Several phases have no closed form, so they are followed right to the `horizon`.
+    fn follow(&self, ahead: &Law, horizon: f64, budget: &mut Budget) -> Result<Reached<'a>> {
+        let chain = self.chain().ahead();
+        let waiting = ahead.at_least(chain.servers);
+        let mut job = Reached { chain, waiting, rest: 0.0, departures: 0.0, gave_up: 0.0 };
+        let (mut elapsed, horizon) = (0.0, horizon.min(1e200));
+        for (time, next) in self.changes() {
             // Servers that come just at the horizon count, whichever way the times were rounded.
-            let change = (pair[0].end - self.now).max(elapsed);
-            if waiting.is_empty() || change > horizon + 4.0 * f64::EPSILON * pair[0].end {
+            let change = (time - self.now).max(elapsed);
+            if job.waiting.is_empty() || change > horizon + 4.0 * f64::EPSILON * time {
                 break;
             }
-            budget.spend(30.0 * waiting.mass.len() as f64)?;
-            if chain.capacity() + chain.patience_rate == 0.0 {
-                so_far.wait += (change - elapsed) * waiting.total();
-            } else {
-                let before = fate_if_held(&chain, &waiting, elapsed);
-                chain.advance(&mut waiting, change - elapsed, budget)?;
-                let after = fate_if_held(&chain, &waiting, change);
-                so_far.wait += (before.wait - after.wait).max(0.0);
-                so_far.served += before.served - after.served;
-                so_far.served_wait += before.served_wait - after.served_wait;
-            }
-            (chain, elapsed) = (chain_of(&pair[1]), change);
-            let before = waiting.total();
-            waiting = waiting.at_least(chain.servers);
-            let started = before - waiting.total();
-            so_far.served += started;
-            so_far.served_wait += started * elapsed;
+            job.wait(change - elapsed, next.servers, budget)?;
+            (job.chain, elapsed) = (next.ahead(), change);
+            job.waiting = job.waiting.at_least(next.servers);
         }
-        Ok(Reached { chain, waiting, elapsed, so_far })
+        job.rest = (horizon - elapsed).max(0.0);
+        if self.pool.is_projected() {
+            let rest = std::mem::take(&mut job.rest);
+            job.wait(rest, 0, budget)?;
+        }
+        budget.spend(10.0 * (job.waiting.end() - job.chain.servers).min(100_000) as f64)?;
+        Ok(job)
     }
 }
 
-fn share_served(chain: &Chain, place: u64) -> f64 {
-    match chain.capacity() {
-        0.0 => 0.0,
-        capacity => capacity / (capacity + place as f64 * chain.patience_rate),
+impl Reached<'_> {
+    /// Lets `time` pass, after which there are `servers`.
+    fn wait(&mut self, time: f64, servers: u64, budget: &mut Budget) -> Result<()> {
+        let (chain, patience_rate) = (self.chain, self.chain.pool.patience_rate);
+        budget.spend(500.0)?;
+        if patience_rate > 0.0 {
+            let mut waited = self.waiting.zero();
+            chain.integrate(&mut self.waiting, time, Some(&mut waited), budget)?;
+            self.gave_up += patience_rate * waited.total();
+        } else if chain.pool.is_projected() {
+            chain.advance(&mut self.waiting, time, budget)?;
+        } else {
+            // While no server leaves, only the sum of the departures decides who still waits.
+            self.departures += chain.capacity() * time;
+            if chain.servers > 0
+                && (servers < chain.servers || self.departures > self.waiting.end() as f64)
+            {
+                let time = std::mem::take(&mut self.departures) / chain.capacity();
+                chain.advance(&mut self.waiting, time, budget)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn still_waiting(&self) -> f64 {
+        let Self { chain, waiting, rest, departures, gave_up: _ } = self;
+        let (mean, decay) = (departures + chain.capacity() * rest, chain.pool.patience_rate * rest);
+        let mut fewer = Departures::new(mean, decay, waiting);
+        (-decay).exp() * waiting.expect(|jobs| fewer.than(jobs - chain.servers + 1))
     }
 }
 
 /// The fate of jobs that have waited for `elapsed`. `wait` is what is still to come.
-fn fate_if_held(chain: &Chain, waiting: &Law, elapsed: f64) -> Fate {
-    let (capacity, patience) = (chain.capacity(), chain.patience_rate);
+fn fate_if_held(
+    chain: &Chain<'_>,
+    waiting: &Law,
+    elapsed: f64,
+    budget: &mut Budget,
+) -> Result<Fate> {
+    let (capacity, patience) = (chain.capacity(), chain.pool.patience_rate);
+    if chain.pool.is_projected() && capacity > 0.0 {
+        let times = chain.sojourn(waiting, budget)?;
+        let (wait, served) = (times.total(), waiting.total() - patience * times.total());
+        let in_vain =
+            if patience > 0.0 { patience * chain.sojourn(&times, budget)?.total() } else { 0.0 };
+        return Ok(Fate { wait, served, served_wait: served * elapsed + wait - in_vain });
+    }
     let mut fate = Fate::default();
     let (mut passed, mut time_if_served) = (0, 0.0);
-    for (jobs, mass) in waiting.iter().filter(|&(_, mass)| mass > 0.0) {
+    for (jobs, mass) in waiting.iter() {
         let place = jobs - chain.servers + 1;
         let step = 1.0 / (capacity + place as f64 * patience);
+        if step == f64::INFINITY {
+            return Ok(Fate { wait: step, ..fate });
+        }
         fate.wait += mass * place as f64 * step;
         if capacity == 0.0 {
             continue;
@@ -137,7 +218,7 @@ fn fate_if_held(chain: &Chain, waiting: &Law, elapsed: f64) -> Fate {
         fate.served += mass * capacity * step;
         fate.served_wait += mass * capacity * step * (elapsed + time_if_served);
     }
-    fate
+    Ok(fate)
 }
 
 /// The count, by some time, of events that come at the rates r, r + θ, r + 2θ and so on. It is
@@ -156,9 +237,9 @@ struct Departures {
 }
 
 impl Departures {
-    fn new(rate: f64, patience_rate: f64, time: f64, waiting: &Law) -> Self {
-        let time = time.clamp(0.0, 1e200);
-        let (mean, decay) = ((rate * time).min(1e18), (patience_rate * time).min(1e18));
+    /// From r and θ, each times the time.
+    fn new(mean: f64, decay: f64, waiting: &Law) -> Self {
+        let (mean, decay) = (mean.min(1e18), decay.min(1e18));
         let (count, ln_scale) = if decay == 0.0 && mean > 0.0 {
             let count = poisson::window_bounds(mean).0.min(waiting.end());
             (count, poisson::ln_term(count as f64, mean))

@@ -117,9 +117,13 @@ fn schedules_and_rosters_are_stored() -> Result<()> {
     let stages = [Stage::new(8.0, 60.0)?, Stage::new(24.0, 120.0)?.with_servers(30)?];
     let burst =
         Schedule::new(&stages, Dist::exponential(1.0)?, 10)?.with_patience(Dist::exponential(5.0)?);
+    let bounded = Schedule::new(&stages[..1], Dist::exponential(1.0)?, 2)?.with_waiting_room(4);
     assert_stored(
         include_str!("stored/schedules.json"),
-        &[burst.with_backlog(7)?.with_startup_delay(30.0)?],
+        &[
+            burst.with_backlog(7)?.with_startup_delay(30.0)?,
+            bounded.with_extra_servers(3)?.with_points(5)?,
+        ],
     );
 
     let intervals = [
@@ -137,6 +141,8 @@ fn schedules_and_rosters_are_stored() -> Result<()> {
     ];
     assert_stored(include_str!("stored/rosters.json"), &rosters);
     assert_round_trips(day.roster_for(&targets)?);
+    assert_round_trips(day.clone().with_backlog(9)?);
+    assert_round_trips(day.cyclic());
     Ok(())
 }
 

@@ -74,7 +74,7 @@ fn every_command_simulates_a_model_without_a_formula_unless_that_is_forbidden() 
         "shared --arrival-rate 3 --service det:mean=1 --servers 4 --slowdowns 1,1.5",
         "priority --class 1@lognormal:mean=1,scv=9 --class 1@1 --servers 3 --capacity 9",
         "priority --tasks 12 --service uniform:min=1,max=1.2 --deadline 3.4 --servers 4",
-        "burst --stage 3@5 --service det:mean=1 --servers 2",
+        "burst --stage 3@5 --service 1 --patience det:mean=1 --servers 2",
         "offload --arrival-rate 0.5 --service-rate 1 --service-timeout 2 --local-mean 5 --discount 0.1",
         &format!("{staff} --servers 5"),
         &format!("{staff} --service-level 80% --within 1"),

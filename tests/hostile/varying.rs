@@ -34,6 +34,12 @@ fn schedules() {
         let mut schedule = Schedule::new(&[first, second], law(h, 1.0)?, h.count(3))?
             .with_backlog(h.count(5))?
             .with_startup_delay(delay)?;
+        schedule = match h.pick(&[0, 1, 2, 3, 4, 5, 6, 7]) {
+            0 => schedule.with_waiting_room(h.count(2)),
+            1 => schedule.with_capacity(h.count(4))?,
+            2 => schedule.with_extra_servers(h.count(1))?.with_points(h.count(3).min(9))?,
+            _ => schedule,
+        };
         // A million impatient jobs are within the limits, but take many seconds.
         let is_slow = [first, second].iter().any(|it| (1e5..1e7).contains(&it.arrival_rate()));
         if h.pick(&[true, false]) && !is_slow {
@@ -60,7 +66,14 @@ fn schedules() {
             now.state_probability(h.count(2)),
         );
         let curve = solved.curve(h.count(3) as usize).ok().map(|curve| curve.len());
-        let peaks = [solved.peak().mean_in_system(), solved.peak_queue().mean_queue_length()];
+        let peaks = [
+            solved.peak().mean_in_system().ok(),
+            solved.peak_queue().mean_queue_length().ok(),
+            solved.peak_wait().and_then(|worst| worst.mean_wait()).ok(),
+            solved.overall(Figure::MeanWait).ok(),
+            solved.overall(Figure::ServiceLevel(h.float(0.5))).ok(),
+            solved.overall(Figure::WaitQuantile(h.float(0.9))).ok(),
+        ];
         Ok((
             figures,
             more,
@@ -79,6 +92,9 @@ fn rosters() {
         if h.pick(&[true, false, false]) {
             load = load.with_patience(law(h, 2.0)?);
         }
+        if h.pick(&[true, false, false, false]) {
+            load = load.with_waiting_room(h.count(2));
+        }
         let forecast = if h.pick(&[true, false]) {
             Forecast::from_counts(load, h.float(2.0), &h.floats(&[6.0, 0.0, 3.0]))?
         } else {
@@ -89,6 +105,11 @@ fn rosters() {
         let forecast = match h.pick(&[0, 1, 2, 3, 4]) {
             0 => forecast.with_error(h.float(0.1))?,
             1 => forecast.with_dispersion(h.float(1.2))?,
+            _ => forecast,
+        };
+        let forecast = match h.pick(&[0, 1, 2, 3]) {
+            0 => forecast.cyclic(),
+            1 => forecast.with_backlog(h.count(4))?,
             _ => forecast,
         };
         let forecast = forecast.with_staffing(h.pick(&[Staffing::CarryOver, Staffing::Stationary]));

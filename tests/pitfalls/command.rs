@@ -154,6 +154,7 @@ fn a_figure_has_one_unit_throughout_a_table() {
             "" => table
                 .lines()
                 .rev()
+                .skip_while(|it| !it.starts_with("Method:"))
                 .skip_while(|it| !it.contains('%'))
                 .take(4)
                 .collect::<Vec<_>>()

@@ -188,11 +188,17 @@ fn other_laws_are_left_to_the_simulator_which_resumes_a_job_where_it_stopped() {
 #[test]
 fn a_figure_that_is_asked_for_and_not_simulated_draws_a_warning() -> lindley::Result<()> {
     let burst = Schedule::new(&[Stage::new(1.0, 5.0)?], exponential(1.0), 2)?;
-    let figures = [lindley::Figure::ResponseQuantile(0.99), lindley::Figure::ServiceLevel(1.0)];
+    let figures = [lindley::Figure::StateProbability(3), lindley::Figure::ServiceLevel(1.0)];
     let options = Options::seeded(1).with_jobs(1000)?.with_figures(&figures)?;
-    assert!(simulate::estimate(&burst, &options)?.warnings()[0].ends_with("give response_p99"));
     assert!(
-        simulate::cross_check(&burst, &options)?.warnings().concat().contains("give response_p99")
+        simulate::estimate(&burst, &options)?.warnings()[0]
+            .ends_with(&format!("give {}", figures[0]))
+    );
+    assert!(
+        simulate::cross_check(&burst, &options)?
+            .warnings()
+            .concat()
+            .contains(&format!("give {}", figures[0]))
     );
     Ok(())
 }

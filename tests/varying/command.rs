@@ -37,9 +37,9 @@ fn burst_adds_servers_after_a_delay_and_refuses_what_it_cannot_solve() {
     );
     assert_refused("burst --stage 15 --service 1 --servers 2", 2, "120/s@90s");
     assert_refused("burst --stage 15@5 --service 1", 2, "--servers");
-    let fixed = "burst --stage 3@5 --service det:mean=1 --servers 2";
+    let fixed = "burst --stage 3@5 --service 1 --patience det:mean=1 --servers 2";
     assert_refused(&format!("{fixed} --formulas-only"), 3, "no formula");
-    assert_eq!(json(&format!("{fixed} --check"))["method"]["kind"], "simulated");
+    assert_eq!(json(&format!("{fixed} --check --jobs 1e5"))["method"]["kind"], "simulated");
 }
 
 #[test]
@@ -264,4 +264,38 @@ fn shared_scores_targets_and_keeps_the_meaning_of_offered_load() {
             is_met
         );
     }
+}
+
+#[test]
+fn staff_takes_a_cycle_or_a_backlog_and_advises_them() {
+    let (_folder, staff) = staff("time,calls\n00:00,20\n06:00,50\n12:00,80\n18:00,60\n");
+    let stays = format!("{staff} --service 9h --service-level 90% --within 30min");
+    let (empty, cyclic) = (json(&stays), json(&format!("{stays} --cyclic")));
+    let warnings = empty["warnings"].to_string();
+    assert!(["--cyclic", "--backlog", "overtime"].iter().all(|it| warnings.contains(it)));
+    assert_close(3600.0 * number(&empty, "overtime_hours"), number(&empty, "overtime"), 1e-12);
+    assert_eq!(
+        (cyclic["warnings"].to_string(), number(&cyclic, "overtime_hours")),
+        ("[]".into(), 0.0)
+    );
+    let first = |answer: &serde_json::Value| number(answer, "intervals.0.servers");
+    assert!(first(&cyclic) > 2.0 * first(&empty));
+    assert!(first(&json(&format!("{stays} --backlog 80"))) > 2.0 * first(&empty));
+    assert!(text(&stays).contains("rounded up"));
+    assert_refused(&format!("{stays} --cyclic --backlog 3"), 2, "--backlog");
+    assert_refused(&format!("{stays} --cyclic --servers 70"), 3, "at least 79");
+}
+
+#[test]
+fn burst_sizes_scores_and_draws_with_a_room_and_any_law() {
+    let folder = TempDir::new().unwrap();
+    let plot = folder.path().join("burst.svg");
+    // Erlang B for a load of 2 is 9.5% on 4 servers and 3.7% on 5.
+    let loss = "burst --stage 2@5000 --service 1 --waiting-room 0 --max-blocking 5%";
+    assert_eq!(number(&json(loss), "servers"), 5.0);
+    assert_eq!(json(&format!("{loss} --servers 4"))["meets_targets"], false);
+    let simulated = "burst --stage 3@5 --service 1 --patience det:mean=1 --capacity 4 --servers 2";
+    let answer = json(&format!("{simulated} --points 3 --jobs 1e5 --plot {}", plot.display()));
+    assert_eq!(number(&answer, "curve.1.time"), 2.5);
+    assert!(number(&answer, "curve.2.blocking_probability") > 0.0 && plot.exists());
 }

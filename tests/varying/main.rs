@@ -5,11 +5,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod any_law;
 mod burst;
 #[cfg(feature = "io")]
 mod calls;
 #[cfg(feature = "cli")]
 mod command;
+mod cycles;
 mod shared;
 mod staffing;
 

@@ -254,12 +254,13 @@ fn very_long_intervals_are_taken_alone_with_a_warning() {
 
 #[test]
 fn what_carry_over_cannot_do_is_refused() {
-    let lognormal = Workload::poisson(0.0, Dist::lognormal(180.0, 2.0).unwrap()).unwrap();
-    for load in [lognormal, jobs(180.0).with_waiting_room(5)] {
+    let fixed = jobs(180.0).with_patience(Dist::deterministic(60.0).unwrap());
+    for load in [fixed.clone(), jobs(180.0).with_discipline("sjf".parse().unwrap())] {
         let day = Forecast::from_counts(load, 1800.0, &[100.0]).unwrap();
         assert!(matches!(day.roster_for(&level(0.8, 20.0)), Err(Error::NoFormula { .. })));
-        assert!(day.with_staffing(Staffing::Stationary).roster_for(&level(0.8, 20.0)).is_ok());
     }
+    let alone = Forecast::from_counts(fixed, 1800.0, &[100.0]).unwrap();
+    assert!(alone.with_staffing(Staffing::Stationary).roster_for(&level(0.8, 20.0)).is_ok());
     assert!(matches!(swinging_day().roster_for(&level(1.0, 20.0)), Err(Error::OutOfReach { .. })));
     let overlapping = [0.0, 1.0].map(|start| Interval::new(start, 2.0, 1.0).unwrap());
     assert!(Forecast::new(jobs(1.0), &overlapping).unwrap_err().is_invalid_input());

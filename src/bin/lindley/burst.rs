@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use lindley::evaluate::Part;
-use lindley::varying::{Schedule, Snapshot, Stage, Transient};
+use lindley::varying::{Schedule, Stage};
 use lindley::{Dist, Figure, evaluate};
 use serde_json::{Value, json};
 
-use crate::answer::{Answer, number};
+use crate::answer::Answer;
 use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
 use crate::figures::{cell, shown};
 use crate::plot::{self, Chart, Mark, PlotFlag};
 use crate::table::{self, Cell, Layout, Unit};
+use crate::target_flags::{TargetFlags, describe};
 use crate::values;
 
-const PLOT_POINTS: usize = 161;
+const PLOT_POINTS: u64 = 161;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -26,7 +27,8 @@ pub struct Args {
     /// The law of service time, or its mean if it is exponential
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     service: Dist,
-    /// The servers at the start, and in each stage without a number of its own
+    /// The servers at the start, and in each stage without a number of its own. Leave it out,
+    /// and give targets, to find the least servers to keep warm
     #[arg(long, value_name = "K", value_parser = values::count)]
     servers: Option<u64>,
     /// The jobs present at the start, those in service included
@@ -35,6 +37,12 @@ pub struct Args {
     /// The law of the time that a job waits before it gives up
     #[arg(long, value_name = "LAW", value_parser = values::law)]
     patience: Option<Dist>,
+    /// The most jobs present, those in service included; others are turned away
+    #[arg(long, value_name = "N", value_parser = values::count, conflicts_with = "waiting_room")]
+    capacity: Option<u64>,
+    /// The most jobs waiting, those in service not included; 0 is a loss system
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    waiting_room: Option<u64>,
     /// Servers ordered at the start, on top of those of every stage
     #[arg(long, value_name = "K", value_parser = values::count)]
     extra_servers: Option<u64>,
@@ -50,6 +58,8 @@ pub struct Args {
     /// Also show the figures at this many evenly spaced times
     #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Figures")]
     points: Option<u64>,
+    #[command(flatten)]
+    targets: TargetFlags,
     #[command(flatten)]
     plot: PlotFlag,
     #[command(flatten)]
@@ -71,111 +81,109 @@ fn stage(text: &str) -> Result<Stage, Box<dyn std::error::Error + Send + Sync>> 
 }
 
 pub fn run(args: &Args) -> Outcome<Answer> {
-    let schedule = args.schedule()?;
+    let targets = args.targets.targets(args.within)?;
+    let is_sized = args.servers.is_none() && !targets.is_empty();
+    let given = args.schedule(is_sized)?;
     let usual = if args.quantile.is_empty() { &[0.5, 0.99][..] } else { &[] };
     let waits =
         |shares: &[f64]| shares.iter().copied().map(Figure::WaitQuantile).collect::<Vec<_>>();
-    let evaluation = args.check.ask(|question| {
-        let question = question.with_figures(args.within.map(Figure::ServiceLevel).as_slice())?;
-        evaluate(
-            &schedule,
-            &question.with_optional_figures(&waits(usual))?.with_figures(&waits(&args.quantile))?,
-        )
+    let (schedule, evaluation) = args.check.ask(|question| {
+        let question = question
+            .with_figures(args.within.map(Figure::ServiceLevel).as_slice())?
+            .with_optional_figures(&waits(usual))?
+            .with_figures(&waits(&args.quantile))?;
+        match is_sized {
+            true => given.size_servers(&targets, &question),
+            false => evaluate(&given, &question.with_targets(&targets)?).map(|it| (given, it)),
+        }
     })?;
-    let mut answer =
-        Answer::new("The state at the end of each stage, and the wait of a job that arrives then");
-    answer
-        .figures(&evaluation, &["within"])
-        .parts("stages", &[], |stage| plain_name(Part::Stage(stage)));
+    let mut answer = Answer::new(match is_sized {
+        true => {
+            format!("The least servers to keep warm for {}, over all arrivals", describe(&targets))
+        }
+        false => "The burst, over all of its arrivals".to_owned(),
+    });
+    answer.figures(&evaluation, &["within"]);
+    answer.block("The state at the end of each stage, and the wait of a job that arrives then");
+    answer.parts("stages", &[], |stage| plain_name(Part::Stage(stage)));
+    let worst = Answer::column("the worst time to arrive", &answer.json["peak_wait"], &[]);
+    answer.side_by_side(&[worst]);
     for (peak, figure, name) in [
         ("peak", "mean_in_system", "peak in system"),
         ("peak_queue", "mean_queue_length", "peak queue length"),
+        ("peak_wait", "mean_wait", "peak mean wait"),
     ] {
-        let at = |now: &Value| {
-            format!("{} at {}", shown(figure, &now[figure]), shown("time", &now["time"]))
-        };
-        answer.json.get(peak).map(at).map(|text| answer.row(name, text));
+        let now = &answer.json[peak];
+        let text = format!("{} at {}", shown(figure, &now[figure]), shown("time", &now["time"]));
+        answer.row(name, text);
     }
-    if args.points.is_some() || args.plot.plot.is_some() {
-        let solved = schedule
-            .solve()
-            .map_err(|error| Failure::Advised(error, "only --points and --plot need that"))?;
-        add_curve(args, &solved, &mut answer)?;
+    if let Some(curve) = answer.json.get("curve").and_then(Value::as_array) {
+        let table = curve_table(curve);
+        answer.block(table);
+    }
+    if !is_sized {
+        answer.score("burst", evaluation.meets_targets(), &targets);
+    }
+    if let Some(path) = &args.plot.plot {
+        let watched = schedule.with_points(PLOT_POINTS)?;
+        draw(path, &json!(evaluate(&watched, &args.check.for_plot()?)?))?;
     }
     answer.check(&evaluation, plain_name);
     Ok(answer)
 }
 
 impl Args {
-    fn schedule(&self) -> Outcome<Schedule> {
-        if self.servers.is_none() && self.stage.iter().any(|stage| stage.servers().is_none()) {
+    fn schedule(&self, is_sized: bool) -> Outcome<Schedule> {
+        let lacks_servers = self.stage.iter().any(|stage| stage.servers().is_none());
+        if self.servers.is_none() && lacks_servers && !is_sized {
             return Err(Failure::usage(
-                "give --servers, or servers for every stage, as 120/s@90s@40",
+                "give --servers, servers for every stage, as 120/s@90s@40, or a target such as \
+                 --max-wait p99=1s to find them",
             ));
         }
         let servers = self.servers.or(self.stage[0].servers()).unwrap_or(0);
-        let raised = |stage: &Stage| {
-            let own = stage.servers().unwrap_or(servers);
-            stage.with_servers(own.saturating_add(self.extra_servers.unwrap_or(0)))
-        };
-        let stages = self.stage.iter().map(raised).collect::<Result<Vec<_>, _>>()?;
-        let schedule = Schedule::new(&stages, self.service.clone(), servers)?
+        let schedule = Schedule::new(&self.stage, self.service.clone(), servers)?
+            .with_extra_servers(self.extra_servers.unwrap_or(0))?
             .with_backlog(self.backlog)?
             .with_startup_delay(self.startup_delay.unwrap_or(0.0))?;
+        let schedule = self.capacity.into_iter().try_fold(schedule, Schedule::with_capacity)?;
+        let schedule = self.waiting_room.into_iter().fold(schedule, Schedule::with_waiting_room);
+        let schedule = self.points.into_iter().try_fold(schedule, Schedule::with_points)?;
         Ok(self.patience.iter().cloned().fold(schedule, Schedule::with_patience))
     }
 }
 
-fn add_curve(args: &Args, solved: &Transient, answer: &mut Answer) -> Outcome<()> {
-    if let Some(points) = args.points {
-        let curve = solved.curve(points.try_into().unwrap_or(usize::MAX))?;
-        let curve = curve.iter().map(|now| point(now, args.within)).collect::<Outcome<Vec<_>>>()?;
-        let keys = ["time", "servers", "mean_in_system", "mean_queue_length", "mean_wait"];
-        let mut rows = vec![
-            ["time", "servers", "in system", "queue length", "mean wait"].map(Cell::from).to_vec(),
-        ];
-        let points = curve.iter().filter_map(Value::as_object);
-        rows.extend(points.map(|now| keys.map(|key| cell(key, &now[key], now)).to_vec()));
-        answer.set("curve", curve).block(table::of_cells(&rows, Layout::Down));
-    }
-    args.plot.plot.as_ref().map_or(Ok(()), |path| draw(path, solved))
+fn curve_table(curve: &[Value]) -> String {
+    let keys = ["time", "servers", "mean_in_system", "mean_queue_length", "mean_wait"];
+    let mut rows = vec![
+        ["time", "servers", "in system", "queue length", "mean wait"].map(Cell::from).to_vec(),
+    ];
+    let points = curve.iter().filter_map(Value::as_object);
+    rows.extend(points.map(|now| keys.map(|key| cell(key, &now[key], now)).to_vec()));
+    table::of_cells(&rows, Layout::Down)
 }
 
-fn point(now: &Snapshot, within: Option<f64>) -> Outcome<Value> {
-    let mut point = json!({
-        "time": now.time(),
-        "arrival_rate": now.arrival_rate(),
-        "servers": now.servers(),
-        "mean_in_system": now.mean_in_system()?,
-        "mean_queue_length": now.mean_queue_length()?,
-        "utilization": now.utilization()?,
-        "wait_probability": now.wait_probability()?,
-        "mean_wait": number(now.mean_wait()?),
-        "abandon_probability": now.abandon_probability()?,
-    });
-    if let Some(within) = within {
-        point["service_level"] = now.service_level(within)?.into();
-    }
-    Ok(point)
-}
-
-fn draw(path: &Path, solved: &Transient) -> Outcome<()> {
-    let mut curve = solved.curve(PLOT_POINTS)?;
-    curve.extend(solved.stage_ends().iter().chain([solved.peak()]).cloned());
-    curve.sort_by(|a, b| a.time().total_cmp(&b.time()));
-    let series = |value: &dyn Fn(&Snapshot) -> lindley::Result<f64>| {
-        curve.iter().map(|now| Ok((now.time(), value(now)?))).collect::<Outcome<Vec<_>>>()
+/// From an evaluation with a curve, to which the ends of the stages and the peaks add their corners.
+fn draw(path: &Path, evaluation: &Value) -> Outcome<()> {
+    let lists = ["curve", "stages"].map(|list| evaluation[list].as_array());
+    let peaks = ["peak", "peak_wait"].map(|peak| &evaluation[peak]);
+    let instants: Vec<&Value> = lists.into_iter().flatten().flatten().chain(peaks).collect();
+    let series = |key: &str| {
+        let point = |now: &&Value| now["time"].as_f64().zip(now[key].as_f64());
+        let mut points: Vec<(f64, f64)> = instants.iter().filter_map(point).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points
     };
     let time = ("time", Unit::Time);
     let jobs = Chart::new("Jobs present", time, ("jobs", Unit::Plain))
-        .with(Mark::Line, "mean", series(&Snapshot::mean_in_system)?)
-        .with(Mark::Line, "p95", series(&|now| Ok(now.in_system_quantile(0.95)? as f64))?)
-        .with(Mark::Dashes, "servers", series(&|now| Ok(now.servers() as f64))?);
+        .with(Mark::Line, "mean", series("mean_in_system"))
+        .with(Mark::Line, "p95", series("in_system_p95"))
+        .with(Mark::Dashes, "servers", series("servers"));
     let waits = Chart::new(
         "The wait of a job that arrives at each time",
         time,
         ("wait", Unit::Time),
     )
-    .with(Mark::Line, "mean", series(&Snapshot::mean_wait)?);
+    .with(Mark::Line, "mean", series("mean_wait"));
     plot::save(path, &[jobs, waits])
 }

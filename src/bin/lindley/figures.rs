@@ -170,7 +170,11 @@ pub fn cell(name: &str, value: &Value, beside: &Map<String, Value>) -> Cell {
 pub fn unit_of(name: impl ToString) -> Unit {
     let name = name.to_string();
     let has = |words: &str| words.split(' ').any(|word| name.contains(word));
-    if has("probability level utilization headroom admission reneging outage saving max_miss") {
+    if name.ends_with("_hours") {
+        Unit::Plain
+    } else if has(
+        "probability level utilization headroom admission reneging outage saving max_miss",
+    ) {
         Unit::Share
     } else if has("throughput goodput rate") {
         Unit::Rate

@@ -69,7 +69,9 @@ impl FileFlags {
 
 /// The reader's message with each setting that it names, such as `with_sheet`, as its flag.
 pub fn in_terms_of_flags(message: impl ToString) -> String {
-    const FLAGS: [(&str, &str); 13] = [
+    const FLAGS: [(&str, &str); 15] = [
+        ("`cyclic`", "--cyclic"),
+        ("`with_backlog`", "--backlog"),
         ("`with_gave_up`", "--gave-up"),
         ("`with_wait`", "--wait-column"),
         ("`with_short_abandon`", "--short-abandon"),

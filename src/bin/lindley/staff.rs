@@ -3,6 +3,7 @@
 mod calls;
 mod charts;
 mod file;
+mod hours;
 mod sheet;
 
 use std::path::PathBuf;
@@ -28,6 +29,13 @@ pub struct Args {
     /// How intervals bear on each other
     #[arg(long, value_name = "NAME", default_value = "carry-over", help_heading = "Staff")]
     staffing: StaffingName,
+    /// The file repeats for ever: its first interval follows its last, and inherits its jobs
+    #[arg(long, help_heading = "Staff")]
+    cyclic: bool,
+    /// The jobs present at the start, those in service included
+    #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Staff")]
+    #[arg(conflicts_with = "cyclic")]
+    backlog: Option<u64>,
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
     shrinkage: Option<f64>,
@@ -117,10 +125,12 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         (true, false) => format!("The roster against {goal}"),
         (true, true) => "The roster".to_owned(),
     });
-    let hidden =
-        if args.shrinkage.is_some() { &["within"][..] } else { &["within", "staff_hours"] };
-    answer.warn_all(&counts.summary().typed_warnings()).figures(&evaluation, hidden);
-    answer.row("intervals", counts.labels().len()).after("interval");
+    answer.warn_all(&counts.summary().typed_warnings());
+    hours::add_figures(&mut answer, &evaluation, &roster, args.shrinkage);
+    if args.cyclic {
+        hours::add_cycle(&mut answer, &forecast);
+    }
+    answer.row("number of intervals", counts.labels().len()).after("interval");
     let has_error = args.forecast_error.or(args.dispersion).is_some();
     log.inspect(|log| calls::report(log, &args.workload, has_error, &mut answer));
     let lines = sheet.lines(answer.json["intervals"].take());
@@ -146,6 +156,8 @@ impl Args {
                 StaffingName::Stationary => Staffing::Stationary,
             },
         );
+        let forecast = forecast.with_backlog(self.backlog.unwrap_or(0))?;
+        let forecast = if self.cyclic { forecast.cyclic() } else { forecast };
         Ok(match self.dispersion {
             Some(ratio) => forecast.with_dispersion(ratio)?,
             None => self.forecast_error.into_iter().try_fold(forecast, Forecast::with_error)?,

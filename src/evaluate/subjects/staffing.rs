@@ -6,7 +6,7 @@ use crate::evaluate::system::is_gap;
 use crate::evaluate::{Evaluation, Key, Part, Question, evaluate, rule};
 use crate::method::MethodKind;
 use crate::numeric::roots;
-use crate::queue::{Figure, Target, Workload, listed};
+use crate::queue::{Discipline, Figure, Target, listed};
 use crate::simulate::{Goal, Options};
 use crate::varying::{Forecast, Roster, Staffing};
 use crate::warning::WarningKind;
@@ -54,12 +54,14 @@ impl Forecast {
         Ok((roster, evaluation))
     }
 
-    /// The roster for exponential times and an endless room, or else by the square-root rule.
+    /// The roster for exponential times in order of arrival, or else by the square-root rule.
     fn first_guess(&self, targets: &[Target]) -> Vec<u64> {
         let memoryless = || {
             let mut forecast = self.clone().with_staffing(Staffing::CarryOver);
-            forecast.workload =
-                Workload::poisson(0.0, Dist::exponential(self.workload.service().mean())?)?;
+            forecast.workload = forecast
+                .workload
+                .with_discipline(Discipline::default())
+                .with_service(Dist::exponential(self.workload.service().mean())?)?;
             if let Some(patience) = self.workload.patience() {
                 forecast.workload =
                     forecast.workload.with_patience(Dist::exponential(patience.mean())?);
@@ -70,8 +72,8 @@ impl Forecast {
         let by_rule = by_rule
             .map(|(load, is_open)| if is_open { (load + load.sqrt()) as u64 + 1 } else { 0 });
         match memoryless() {
-            Ok(roster) if !self.workload.can_block() => roster.servers().to_vec(),
-            _ => by_rule.collect(),
+            Ok(roster) => roster.servers().to_vec(),
+            Err(_) => by_rule.collect(),
         }
     }
 }
@@ -155,6 +157,9 @@ impl Rounds<'_> {
 
     fn misses(&self, servers: &[u64]) -> Result<Vec<bool>> {
         let roster = Roster::new(self.forecast.clone(), servers)?.with_targets(self.targets);
+        if roster.require_stable().is_err() {
+            return Ok(servers.iter().map(|&count| count > 0).collect());
+        }
         let keys: Vec<Key> = roster.bounded_figures().into_iter().map(Key::from).collect();
         let run = rule::simulate(&roster, &keys, self.options.clone(), Goal::default())?;
         if let Some(key) = keys.iter().find(|&&key| run.find(key).is_none()) {

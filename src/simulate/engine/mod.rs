@@ -39,6 +39,7 @@ pub(super) use station::{Rules, Speeds, Station};
 use super::Outcome;
 use super::sampler::{Stream, branch};
 use crate::error::Result;
+use crate::queue::Room;
 use crate::require;
 
 /// Times within this ratio are one instant that sums of constants have rounded apart.
@@ -207,10 +208,19 @@ impl<O: Observer> Path<O> {
     }
 
     /// Sends one more job from an open source, now.
-    pub(super) fn add_job(&mut self, source: usize) -> Result<()> {
+    fn add_job(&mut self, source: usize) -> Result<()> {
         let job = self.sources[source].add_job(&mut self.state.jobs, self.state.now);
         self.arrived += 1;
         self.admit(source, job)
+    }
+
+    /// Sends many, which stay whether or not they find room at the source's station.
+    pub(super) fn add_backlog(&mut self, source: usize, jobs: u64) -> Result<()> {
+        let door = self.sources[source].door;
+        let usual = self.stations[door].set_admission((Room::Unlimited, Arc::new([])));
+        let added = (0..jobs).try_for_each(|_| self.add_job(source));
+        self.stations[door].set_admission(usual);
+        added
     }
 
     /// The same for a job that only measures its wait, and takes no place and no server.

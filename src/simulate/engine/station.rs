@@ -241,6 +241,19 @@ impl Station {
         self.resume(suspended, state);
     }
 
+    /// Changes the room and the chances of joining, and returns those that it had.
+    pub(super) fn set_admission(
+        &mut self,
+        (room, joining): (Room, Arc<[f64]>),
+    ) -> (Room, Arc<[f64]>) {
+        let before = (
+            std::mem::replace(&mut self.rules.room, room),
+            std::mem::replace(&mut self.rules.joining, joining),
+        );
+        [self.full, self.places, self.capacity] = self.rules.limits();
+        before
+    }
+
     /// Takes every job off its server, and lists them by replica.
     pub(super) fn suspend_all(&mut self, state: &mut State<impl Observer>) -> Vec<Vec<usize>> {
         let suspend = |replica: &mut Replica| {

@@ -1,11 +1,13 @@
 //! One pool through a run of pieces, with the totals of each interval or instant.
 
-use super::rows::{MOST_JOBS, MOST_PROBES, Row};
+use super::rows::{MOST_JOBS, MOST_PROBES, Row, Time};
 use crate::dist::Dist;
 use crate::error::Result;
+use crate::queue::Figure;
 use crate::require;
 use crate::simulate::Outcome;
 use crate::simulate::engine::{Job, Model, Observer, Path, Rules, Station, Timing, Traffic};
+use crate::simulate::histogram::Histogram;
 use crate::simulate::sampler::{Sampler, Stream, branch};
 use crate::varying::Piece;
 
@@ -17,6 +19,8 @@ pub(super) struct Setting {
     mean_service: f64,
     /// The times of the service levels.
     pub(super) withins: Vec<f64>,
+    /// The times whose laws the first row keeps.
+    pub(super) times: Vec<Time>,
 }
 
 impl Setting {
@@ -24,13 +28,24 @@ impl Setting {
     pub(super) fn new(service: &Dist, rules: Rules, withins: Vec<f64>) -> Self {
         let traffic = Traffic::new(Timing::poisson(0.0), Sampler::new(service));
         let model = Model::pool(vec![traffic], rules, MOST_PRESENT);
-        Self { model, mean_service: service.mean(), withins }
+        Self { model, mean_service: service.mean(), withins, times: Vec::new() }
+    }
+
+    /// Has the first row keep what these quantiles need.
+    pub(super) fn with_quantiles(mut self, quantiles: impl Iterator<Item = Figure>) -> Self {
+        for (time, _) in quantiles.filter_map(Time::of) {
+            self.times.extend((!self.times.contains(&time)).then_some(time));
+        }
+        self
     }
 
     /// A pool whose runs add up in this many rows.
     pub(super) fn day(&self, rows: usize, stream: &mut Stream) -> Day<'_> {
+        let mut rows = vec![Row::new(self.withins.len()); rows];
+        rows[0].laws =
+            self.times.iter().map(|&time| (time, Histogram::around(self.mean_service))).collect();
         let counter = Counter {
-            rows: vec![Row::new(self.withins.len()); rows],
+            rows,
             withins: &self.withins,
             is_interrupted: self.model.stations[0].preempts,
             now: 0.0,
@@ -48,13 +63,14 @@ pub(super) struct Day<'a> {
 }
 
 impl<'a> Day<'a> {
-    /// Starts a run, from an empty pool at time 0.
-    pub(super) fn open(&mut self, first: &Piece) {
+    /// Starts a run, at time 0, with a backlog that counts in no row.
+    pub(super) fn open(&mut self, first: &Piece, backlog: u64) -> Result<()> {
         self.path.restart(&self.setting.model);
         let counter = self.path.observer_mut();
         (counter.now, counter.row, counter.uncounted) = (0.0, None, 0);
         counter.open.clear();
         self.staff(first);
+        self.path.add_backlog(0, backlog)
     }
 
     /// Runs to the end of a piece, or until `is_done`. Arrivals and time count in `row`.
@@ -73,8 +89,11 @@ impl<'a> Day<'a> {
             // Nothing more will ever happen, so whoever waits does so for good.
             let Counter { rows, open, .. } = self.path.observer_mut();
             for Open { row, is_waiting } in open.drain(..).flatten() {
-                rows[row as usize].response = f64::INFINITY;
-                rows[row as usize].wait += if is_waiting { f64::INFINITY } else { 0.0 };
+                let row = &mut rows[row as usize];
+                row.count_response(f64::INFINITY, Outcome::Served);
+                if is_waiting {
+                    row.count_wait(f64::INFINITY, Outcome::Served);
+                }
             }
         }
         Ok(())
@@ -127,22 +146,15 @@ impl Counter<'_> {
         let Some(open) = open.filter(|open| open.is_waiting) else { return };
         open.is_waiting = false;
         let row = &mut self.rows[open.row as usize];
-        row.wait += job.waited;
-        if job.is_probe && row.probes.len() < MOST_PROBES {
+        row.count_wait(job.waited, outcome);
+        if job.is_probe && outcome != Outcome::Blocked && row.probes.len() < MOST_PROBES {
             row.probes.push(job.waited);
         }
-        match outcome {
-            Outcome::Blocked => row.blocked += 1.0,
-            Outcome::Abandoned => {
-                row.abandoned += 1.0;
-                row.abandoned_wait += job.waited;
-            }
-            Outcome::Served => {
-                // A probe can start just at its limit, when both lie on the schedule's own times.
-                let least_wait = job.waited - 4.0 * f64::EPSILON * self.now;
-                for (count, &within) in row.in_time.iter_mut().zip(self.withins) {
-                    *count += f64::from(least_wait <= within);
-                }
+        if outcome == Outcome::Served {
+            // A probe can start just at its limit, when both lie on the schedule's own times.
+            let least_wait = job.waited - 4.0 * f64::EPSILON * self.now;
+            for (count, &within) in row.in_time.iter_mut().zip(self.withins) {
+                *count += f64::from(least_wait <= within);
             }
         }
         if self.is_interrupted {
@@ -191,7 +203,7 @@ impl Observer for Counter<'_> {
     fn left(&mut self, job: &Job, outcome: Outcome) {
         self.count_wait(job, outcome);
         if let Some(open) = self.open.get_mut(job.ticket.index()).and_then(Option::take) {
-            self.rows[open.row as usize].response += job.waited + job.served;
+            self.rows[open.row as usize].count_response(job.waited + job.served, outcome);
             self.uncounted -= 1;
         }
     }

@@ -8,7 +8,7 @@ use crate::simulate::driver;
 use crate::simulate::engine::Rules;
 use crate::simulate::histogram::Histogram;
 use crate::simulate::sampler::Stream;
-use crate::simulate::{Estimate, Estimates, Options};
+use crate::simulate::{Estimate, Estimates, Options, Outcome};
 
 const DEFAULT_BUDGET: u64 = 100_000_000;
 /// In one run from start to finish.
@@ -18,7 +18,26 @@ const MOST_ROWS: u64 = 1_000_000;
 
 pub(super) const MOST_PROBES: usize = 512;
 
-/// The totals of an interval, or of the instant at the end of a stage.
+/// A time of each job, whose law gives quantiles.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Time {
+    is_response: bool,
+    is_of_served: bool,
+}
+
+impl Time {
+    /// With its probability, if the figure is a quantile.
+    pub(super) fn of(figure: Figure) -> Option<(Self, f64)> {
+        let is_of_served = figure.is_over_served();
+        match figure.over_all_jobs() {
+            Figure::WaitQuantile(p) => Some((Self { is_response: false, is_of_served }, p)),
+            Figure::ResponseQuantile(p) => Some((Self { is_response: true, is_of_served }, p)),
+            _ => None,
+        }
+    }
+}
+
+/// The totals of an interval, of an instant, or of all arrivals.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Row {
     pub(super) arrivals: f64,
@@ -28,13 +47,17 @@ pub(super) struct Row {
     pub(super) wait: f64,
     pub(super) abandoned_wait: f64,
     pub(super) response: f64,
+    abandoned_response: f64,
+    pub(super) laws: Vec<(Time, Histogram)>,
+    /// The jobs that wait for good, and those that are never done.
+    stranded: [f64; 2],
     pub(super) in_time: Vec<f64>,
     /// The waits of the first [`MOST_PROBES`] probes, for their percentiles.
     pub(super) probes: Vec<f64>,
     /// The time watched, and the time that it held of servers, busy servers and waiting jobs.
     time: f64,
     pub(super) servers: f64,
-    busy: f64,
+    pub(super) busy: f64,
     queued: f64,
 }
 
@@ -52,12 +75,51 @@ impl Row {
         self.queued += time * present.saturating_sub(servers) as f64;
     }
 
+    /// Counts the end of a job's wait.
+    #[inline]
+    pub(super) fn count_wait(&mut self, wait: f64, outcome: Outcome) {
+        self.wait += wait;
+        match outcome {
+            Outcome::Blocked => return self.blocked += 1.0,
+            Outcome::Abandoned => {
+                (self.abandoned, self.abandoned_wait) =
+                    (self.abandoned + 1.0, self.abandoned_wait + wait)
+            }
+            Outcome::Served => {}
+        }
+        self.record(false, wait, outcome);
+    }
+
+    /// Counts a job that leaves.
+    #[inline]
+    pub(super) fn count_response(&mut self, response: f64, outcome: Outcome) {
+        self.response += response;
+        match outcome {
+            Outcome::Blocked => return,
+            Outcome::Abandoned => self.abandoned_response += response,
+            Outcome::Served => {}
+        }
+        self.record(true, response, outcome);
+    }
+
+    #[inline]
+    fn record(&mut self, is_response: bool, value: f64, outcome: Outcome) {
+        for (time, law) in &mut self.laws {
+            if time.is_response == is_response && (outcome == Outcome::Served || !time.is_of_served)
+            {
+                law.record(value);
+            }
+        }
+        self.stranded[usize::from(is_response)] += f64::from(value == f64::INFINITY);
+    }
+
     /// A figure's numerator and denominator.
     pub(super) fn parts(&self, figure: Figure, withins: &[f64]) -> (f64, f64) {
         let admitted = self.arrivals - self.blocked;
         match figure {
             Figure::Utilization => (self.busy, self.servers),
             Figure::BlockingProbability => (self.blocked, self.arrivals),
+            Figure::FailureProbability => (self.blocked + self.abandoned, self.arrivals),
             Figure::WaitProbability => (self.waited, admitted),
             Figure::AbandonProbability => (self.abandoned, admitted),
             Figure::MeanWait => (self.wait, admitted),
@@ -65,6 +127,9 @@ impl Row {
                 ((self.wait - self.abandoned_wait).max(0.0), admitted - self.abandoned)
             }
             Figure::MeanResponse => (self.response, admitted),
+            Figure::ServedMeanResponse => {
+                ((self.response - self.abandoned_response).max(0.0), admitted - self.abandoned)
+            }
             Figure::MeanQueueLength => (self.queued, self.time),
             Figure::ServiceLevel(within) => {
                 let found = withins.iter().zip(&self.in_time).find(|pair| *pair.0 == within);
@@ -84,6 +149,18 @@ pub(super) fn estimate_of(figure: Figure, parts: impl Iterator<Item = (f64, f64)
         _ if figure.is_mean_time() => Estimate::ratio(parts),
         _ => Estimate::share(parts),
     }
+}
+
+/// A quantile over the jobs of the first row, which keeps its law.
+pub(super) fn quantile(runs: &[Vec<Row>], figure: Figure) -> Estimate {
+    let (rows, wanted) = (|| runs.iter().map(|rows| &rows[0]), Time::of(figure));
+    let (is_response, p) = wanted.map_or((false, 0.0), |(time, p)| (time.is_response, p));
+    let stranded: f64 = rows().map(|row| row.stranded[usize::from(is_response)]).sum();
+    if stranded > (1.0 - p) * rows().map(|row| row.arrivals - row.blocked).sum::<f64>() {
+        return Estimate::certain(f64::INFINITY);
+    }
+    let laws = rows().flat_map(|row| &row.laws).filter(|law| Some((law.0, p)) == wanted);
+    Histogram::quantile(laws.map(|law| &law.1), p)
 }
 
 /// The `p` quantile of the waits of a row's probes, which are of about `scale`.
@@ -146,7 +223,10 @@ pub(super) fn repeat(
     }
     let cells = (rows * (1 + setting.withins.len() / 12)) as u64;
     require::limit("the number of intervals to simulate", cells, MOST_ROWS / 16)?;
-    let (jobs, most_kept) = ((jobs as u64).max(rows as u64), (MOST_ROWS / cells).min(4096));
+    let (jobs, most_kept) = (
+        (jobs as u64).max(rows as u64),
+        (MOST_ROWS / cells).min(4096 >> (2 * setting.times.len().min(2))),
+    );
     let repeats = options.most_jobs(DEFAULT_BUDGET).div_ceil(most_kept * jobs);
     let experiment = |stream: &mut Stream| {
         let mut day = setting.day(rows, stream);

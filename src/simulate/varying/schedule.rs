@@ -1,4 +1,4 @@
-//! Many runs of a schedule, watched at the end of each stage.
+//! Many runs of a schedule: over all of its arrivals, and watched at some instants.
 
 use super::day::{Counter, Day, Setting};
 use super::rows::{self, Row};
@@ -8,71 +8,160 @@ use crate::queue::Figure;
 use crate::simulate::engine::{Path, Rules};
 use crate::simulate::estimates::Named;
 use crate::simulate::sampler::{Sampler, Stream, streams};
-use crate::simulate::{Estimates, Options};
-use crate::varying::Schedule;
+use crate::simulate::{Estimate, Estimates, Options};
+use crate::varying::{Piece, Schedule};
 
-/// The main figure is the greatest mean number present at the end of a stage.
-pub(crate) fn estimate(schedule: &Schedule, options: &Options) -> Result<Estimates> {
-    let (pieces, ends) = (schedule.pieces(), schedule.stage_ends());
-    let before_drain = Schedule::pieces_before_drain(&pieces);
-    let drain_start = before_drain.checked_sub(1).map_or(0.0, |last| pieces[last].end);
-    let Schedule { stages: _, service, servers: _, patience, backlog, startup_delay: _ } = schedule;
-    let rules = Rules { patience: patience.as_ref().map(Sampler::new), ..Rules::new(0) };
+/// The rows of all arrivals and of the time to drain, which is counted as if it were a wait. Those
+/// of the instants follow.
+const ALL: usize = 0;
+const DRAIN: usize = 1;
+/// The peaks are the highest of about this many instants.
+const PEAK_INSTANTS: usize = 120;
+
+/// An instant at which a probe is sent. One without a part only serves to find the peaks.
+#[derive(Debug, Clone, Copy)]
+struct Instant {
+    time: f64,
+    part: Option<Part>,
+}
+
+/// The main figure is the greatest mean number present at the end of a stage. The peaks cost
+/// probes of their own, so they come only if they are among the `keys`.
+pub(crate) fn estimate(schedule: &Schedule, keys: &[Key], options: &Options) -> Result<Estimates> {
+    let Schedule {
+        stages,
+        service,
+        servers: _,
+        extra_servers: _,
+        room,
+        patience,
+        backlog,
+        startup_delay: _,
+        points: _,
+    } = schedule;
+    let pieces = schedule.pieces();
+    let wants_peaks = keys.iter().any(|key| key.part == Part::PeakWait);
+    let instants = instants(schedule, if wants_peaks { &pieces } else { &[] });
+    let rules =
+        Rules { room: *room, patience: patience.as_ref().map(Sampler::new), ..Rules::new(0) };
     let withins = rows::withins(Vec::new(), options);
-    let mut figures = rows::figures(&withins, &rules);
-    figures.extend(options.figures.iter().filter(|it| matches!(it, Figure::WaitQuantile(_))));
-    let setting = Setting::new(service, rules, withins);
-    let is_drained =
-        |path: &Path<Counter>| path.stations()[0].present() <= path.stations()[0].servers();
-    // The row after the last stage counts the time to drain, as if it were a wait.
-    let run = |day: &mut Day| -> Result<u64> {
-        day.open(&pieces[0]);
-        (0..*backlog).try_for_each(|_| day.path.add_job(0))?;
-        let (mut stage, mut drained) = (0, None);
-        for (index, piece) in pieces.iter().enumerate() {
-            if index >= before_drain && drained.is_none() {
-                day.run(piece, None, is_drained)?;
-                drained = is_drained(&day.path).then_some(day.path.now() - drain_start);
-            }
-            day.run(piece, None, |path| piece.end.is_infinite() && path.observer().uncounted == 0)?;
-            if ends.get(stage) == Some(&piece.end) {
-                day.probe(stage)?;
-                stage += 1;
-            }
-        }
-        day.rows()[stage].arrivals += 1.0;
-        day.rows()[stage].wait += drained.unwrap_or(f64::INFINITY);
-        Ok(day.path.arrived())
-    };
-    let stages = schedule.stages().iter();
-    let mut jobs = schedule.backlog as f64
-        + stages.map(|stage| stage.arrival_rate() * stage.duration()).sum::<f64>();
+    let mut of_instant = rows::figures(&withins, &rules);
+    let mut of_all = of_instant.clone();
+    of_instant.extend(options.figures.iter().filter(|it| matches!(it, Figure::WaitQuantile(_))));
+    let quantiles = options.figures.iter().copied().filter(|&it| rows::Time::of(it).is_some());
+    of_all.extend(quantiles.clone().chain([Figure::MeanResponse]));
+    of_all.extend(options.figures.iter().filter(|it| **it == Figure::FailureProbability));
+    of_all
+        .extend(patience.iter().flat_map(|_| [Figure::ServedMeanWait, Figure::ServedMeanResponse]));
+    let setting = Setting::new(service, rules, withins).with_quantiles(quantiles);
+    let run = |day: &mut Day| run(day, (&pieces, schedule.duration()), *backlog, &instants);
+    let arrivals: f64 = stages.iter().map(|stage| stage.arrival_rate() * stage.duration()).sum();
+    let (mut jobs, rows) = (*backlog as f64 + arrivals, DRAIN + 1 + instants.len());
     // Jobs go on arriving while the queue drains, and one trial run tells roughly how many.
     if let Some(mut stream) = streams(!options.seed).next().filter(|_| jobs < 1e7) {
-        jobs = jobs.max(run(&mut setting.day(ends.len() + 1, &mut stream))? as f64);
+        jobs = jobs.max(run(&mut setting.day(rows, &mut stream))? as f64);
     }
-    let read = |runs: &[Vec<Row>], row: usize, figure: Figure| match figure {
-        Figure::WaitQuantile(p) => rows::wait_quantile(runs, row, p, service.mean()),
-        _ => rows::estimate_of(
-            figure,
-            runs.iter().map(|rows| rows[row].parts(figure, &setting.withins)),
-        ),
-    };
-    let size = (&setting, jobs, ends.len() + 1);
     let experiment = |day: &mut Day, _: &mut Stream| run(day).map(drop);
-    rows::repeat(size, options, experiment, |runs| {
-        let mut named = Vec::new();
-        for stage in 0..ends.len() {
-            for &figure in &figures {
-                if figure != Figure::Utilization || runs[0][stage].servers > 0.0 {
-                    named.push(Named::new(Part::Stage(stage), figure, read(runs, stage, figure)));
-                }
+    rows::repeat((&setting, jobs, rows), options, experiment, |runs| {
+        let read = |row: usize, figure: Figure| match figure {
+            _ if row == ALL && rows::Time::of(figure).is_some() => rows::quantile(runs, figure),
+            Figure::WaitQuantile(p) => rows::wait_quantile(runs, row, p, service.mean()),
+            _ => rows::estimate_of(
+                figure,
+                runs.iter().map(|rows| rows[row].parts(figure, &setting.withins)),
+            ),
+        };
+        let mut named =
+            vec![Named::new(Part::Whole, Measure::MeanDrainTime, read(DRAIN, Figure::MeanWait))];
+        let mut name = |part: Part, row: usize, figures: &[Figure]| {
+            let has = |rows: &Vec<Row>, figure| rows[row].parts(figure, &setting.withins).1 > 0.0;
+            let is_seen = |figure: &&Figure| match figure {
+                Figure::Utilization => has(&runs[0], **figure),
+                _ => runs.iter().any(|rows| has(rows, Figure::BlockingProbability)),
+            };
+            named.extend(
+                figures.iter().filter(is_seen).map(|&it| Named::new(part, it, read(row, it))),
+            );
+        };
+        let watched = || (DRAIN + 1..).zip(&instants);
+        watched().for_each(|(row, it)| {
+            it.part.into_iter().for_each(|part| name(part, row, &of_instant))
+        });
+        name(Part::Whole, ALL, &of_all);
+        // Of equal values the earliest counts.
+        let highest = |figure: Figure, is_among: fn(&Instant) -> bool| {
+            let values =
+                watched().filter(|it| is_among(it.1)).map(|it| (read(it.0, figure).value(), it));
+            values.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|it| it.1)
+        };
+        let mut times = Vec::new();
+        for (part, figure) in Schedule::PEAKS.into_iter().filter(|_| wants_peaks) {
+            if let Some((row, instant)) = highest(figure, |it| it.part.is_none()) {
+                name(part, row, &of_instant);
+                times.push(Named::new(part, Measure::Time, Estimate::certain(instant.time)));
             }
         }
-        let drain = read(runs, ends.len(), Figure::MeanWait);
-        named.push(Named::new(Part::Whole, Measure::MeanDrainTime, drain));
-        let present = |stage: usize| read(runs, stage, Figure::MeanInSystem).value();
-        let fullest = (0..ends.len()).max_by(|&a, &b| present(a).total_cmp(&present(b)));
-        Estimates::new(named, Key::new(Part::Stage(fullest.unwrap_or(0)), Figure::MeanInSystem))
+        named.extend(times);
+        let fullest = highest(Figure::MeanInSystem, |it| matches!(it.part, Some(Part::Stage(_))));
+        let part = fullest.and_then(|it| it.1.part).unwrap_or(Part::Stage(0));
+        Estimates::new(named, Key::new(part, Figure::MeanInSystem))
     })
+}
+
+/// The ends of the stages, the points of the curve, and a grid on each of `pieces`, in order of time.
+fn instants(schedule: &Schedule, pieces: &[Piece]) -> Vec<Instant> {
+    let named =
+        |part: fn(usize) -> Part| move |(index, time)| Instant { time, part: Some(part(index)) };
+    let mut all: Vec<Instant> =
+        schedule.stage_ends().into_iter().enumerate().map(named(Part::Stage)).collect();
+    all.extend(
+        Schedule::times(schedule.duration(), schedule.points).enumerate().map(named(Part::Point)),
+    );
+    let staged = &pieces[..pieces.partition_point(|piece| piece.end <= schedule.duration())];
+    all.extend(staged.first().map(|_| Instant { time: 0.0, part: None }));
+    let (mut start, parts) = (0.0, PEAK_INSTANTS.div_ceil(staged.len().max(1)));
+    for &Piece { end, .. } in staged {
+        let times = (0..parts).map(|left| end - (end - start) * left as f64 / parts as f64);
+        all.extend(times.map(|time| Instant { time, part: None }));
+        start = end;
+    }
+    all.sort_by(|a, b| a.time.total_cmp(&b.time));
+    all
+}
+
+/// One run, which returns its jobs.
+fn run(
+    day: &mut Day,
+    (pieces, duration): (&[Piece], f64),
+    backlog: u64,
+    instants: &[Instant],
+) -> Result<u64> {
+    let before_drain = Schedule::pieces_before_drain(pieces);
+    let drain_start = before_drain.checked_sub(1).map_or(0.0, |last| pieces[last].end);
+    let is_drained =
+        |path: &Path<Counter>| path.stations()[0].present() <= path.stations()[0].servers();
+    day.open(&pieces[0], backlog)?;
+    let (mut instants, mut drained) = ((DRAIN + 1..).zip(instants).peekable(), None);
+    for (index, piece) in pieces.iter().enumerate() {
+        let row = (piece.end <= duration).then_some(ALL);
+        let mut run_to = |day: &mut Day, end: f64| {
+            if index >= before_drain && drained.is_none() {
+                day.run(&Piece { end, ..*piece }, row, is_drained)?;
+                drained = is_drained(&day.path).then_some(day.path.now() - drain_start);
+            }
+            // Later jobs delay no earlier one.
+            let arrival_rate = if end.is_finite() { piece.arrival_rate } else { 0.0 };
+            let is_over =
+                |path: &Path<Counter>| end.is_infinite() && path.observer().uncounted == 0;
+            day.run(&Piece { end, arrival_rate, ..*piece }, row, is_over)
+        };
+        while let Some((row, instant)) = instants.next_if(|it| it.1.time <= piece.end) {
+            run_to(day, instant.time)?;
+            day.probe(row)?;
+        }
+        run_to(day, piece.end)?;
+    }
+    day.rows()[DRAIN].arrivals += 1.0;
+    day.rows()[DRAIN].wait += drained.unwrap_or(f64::INFINITY);
+    Ok(day.path.arrived())
 }

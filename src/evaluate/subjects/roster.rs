@@ -1,5 +1,6 @@
-//! Load that changes over time: a schedule of stages, and a roster for a forecast.
+//! A roster for a forecast.
 
+use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::evaluate::system::{
     Formulas, Model, Solution, Solved, System, figures_among, keys_of, no_formula,
@@ -8,137 +9,34 @@ use crate::evaluate::{Evaluation, Key, Measure, Part};
 use crate::method::{Method, MethodKind};
 use crate::queue::{Figure, Outcomes, Target};
 use crate::simulate::{self, Estimates, Options};
-use crate::varying::{Roster, Schedule, Score, Snapshot, Transient};
+use crate::varying::{Roster, SMALL, Score, Staffing};
 
-/// The figures of one instant, but for abandonment.
-const OF_INSTANT: [Figure; 5] = [
-    Figure::MeanInSystem,
-    Figure::MeanQueueLength,
-    Figure::Utilization,
-    Figure::WaitProbability,
-    Figure::MeanWait,
-];
 const HOUR: f64 = 3600.0;
 
-/// The whole has [`Measure::MeanDrainTime`]. Each [`Part::Stage`] has the state at its end, and the
-/// wait of a job that arrives then. The main figure is the greatest mean number in the system.
-///
-/// Servers that leave hand back their jobs, as in [`varying`](crate::varying#when-servers-leave).
-/// In a run such a job keeps the work that it has left, and draws its patience afresh.
-///
-/// ```
-/// use lindley::evaluate::Measure;
-/// use lindley::varying::{Schedule, Stage};
-/// use lindley::{Dist, Question, evaluate};
-///
-/// // Ten jobs of 2 s each on one server: the last one starts after 18 s.
-/// let rest = Schedule::new(&[Stage::new(0.0, 5.0)?], Dist::deterministic(2.0)?, 1)?;
-/// let answer = evaluate(&rest.with_backlog(10)?, &Question::seeded(1))?;
-/// assert_eq!(answer.get(Measure::MeanDrainTime)?.value(), 18.0);
-/// # Ok::<(), lindley::Error>(())
-/// ```
-impl System for Schedule {}
-
-impl Model for Schedule {
-    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
-        Formulas::of(self, self.solve())
-    }
-
-    fn estimates(&self, _: &[Key], options: &Options) -> Result<Estimates> {
-        simulate::varying::schedule::estimate(self, options)
+/// What a figure is counted in: service times for a time, and otherwise 1.
+pub(super) fn in_unit(key: Key, service: &Dist) -> f64 {
+    match key.measure.figure().map(Figure::over_all_jobs) {
+        None | Some(Figure::MeanWait | Figure::WaitQuantile(_)) => service.mean(),
+        Some(_) => 1.0,
     }
 }
 
-impl Solution for Solved<Schedule, Transient> {
-    fn keys(&self, measures: &[Measure]) -> Vec<Key> {
-        let mut basic = OF_INSTANT.to_vec();
-        basic.extend(self.system.patience.as_ref().map(|_| Figure::AbandonProbability));
-        let mut figures = figures_among(&basic, measures);
-        figures.retain(|it| {
-            basic.contains(it)
-                || matches!(
-                    it,
-                    Figure::ServiceLevel(_) | Figure::WaitQuantile(_) | Figure::StateProbability(_)
-                )
-        });
-        let stages =
-            (0..self.system.stages().len()).flat_map(|stage| keys_of(Part::Stage(stage), &figures));
-        stages.chain([Measure::MeanDrainTime.into()]).collect()
-    }
-
-    fn figure(&self, key: Key) -> Result<(f64, Method)> {
-        let solved = self.state()?;
-        match (key.part, key.measure) {
-            (Part::Stage(stage), Measure::Queue(figure)) => {
-                Ok((solved.stage_ends()[stage].figure(figure)?, solved.method()))
-            }
-            (Part::Whole, Measure::MeanDrainTime) => {
-                Ok((solved.mean_drain_time(), solved.method()))
-            }
-            _ => no_formula(key),
-        }
-    }
-
-    fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
-        let (schedule, pieces) = (&self.system, self.system.pieces());
-        for (stage, (end, given)) in
-            schedule.stage_ends().into_iter().zip(schedule.stages()).enumerate()
-        {
-            evaluation.put(Part::Stage(stage), "time", end);
-            evaluation.put(Part::Stage(stage), "arrival_rate", given.arrival_rate());
-            evaluation.put(
-                Part::Stage(stage),
-                "servers",
-                pieces[pieces.partition_point(|it| it.end < end)].servers,
-            );
-        }
-        let Ok(solved) = &self.state else { return Ok(()) };
-        put_instant(evaluation, "peak", solved.peak())?;
-        put_instant(evaluation, "peak_queue", solved.peak_queue())?;
-        evaluation.put(Part::Whole, "drain_start", solved.drain_start());
-        evaluation.put(Part::Whole, "error_bound", solved.error_bound());
-        evaluation.warn_all(solved.warnings.typed());
-        Ok(())
-    }
-
-    fn slack(&self, key: Key) -> f64 {
-        slack(self.figure(key))
-    }
-
-    fn outcomes(&self) -> Option<Outcomes> {
-        Some(Outcomes { abandons: self.system.patience.is_some(), ..Outcomes::LOSSLESS })
-    }
-
-    fn bounded_parts(&self) -> Vec<Part> {
-        (0..self.system.stages().len()).map(Part::Stage).collect()
-    }
-}
-
-fn put_instant(evaluation: &mut Evaluation, name: &str, now: &Snapshot) -> Result<()> {
-    evaluation.put(Part::Whole, format!("{name}.time"), now.time());
-    evaluation.put(Part::Whole, format!("{name}.arrival_rate"), now.arrival_rate());
-    evaluation.put(Part::Whole, format!("{name}.servers"), now.servers());
-    for figure in OF_INSTANT.into_iter().chain([Figure::AbandonProbability]) {
-        evaluation.put(Part::Whole, format!("{name}.{figure}"), now.figure(figure)?);
-    }
-    if let Some(within) = evaluation.within {
-        evaluation.put(Part::Whole, format!("{name}.service_level"), now.service_level(within)?);
-    }
-    Ok(())
-}
-
-/// The solver's absolute error matters beside an exact 0 or 1. An endless wait can be too rare for
-/// a run to meet, so it is not judged.
-fn slack(found: Result<(f64, Method)>) -> f64 {
+/// The solver's absolute error matters beside an exact 0 or 1, and a projection states the error of a
+/// small figure as a part of [`SMALL`]. An endless wait can be too rare for a run to meet, so it is not
+/// judged.
+pub(super) fn slack(found: Result<(f64, Method)>, unit: f64) -> f64 {
     match found {
         Ok((f64::INFINITY, method)) if method.kind() != MethodKind::Asymptotic => f64::INFINITY,
+        Ok((_, method)) if method.kind() == MethodKind::Approximate => {
+            SMALL * unit * method.tolerance().min(1.0)
+        }
         _ => 1e-9,
     }
 }
 
 /// The whole and each [`Part::Interval`] have the mean wait, the chance of waiting, utilization,
 /// the losses that the workload allows, and the service level at each time that the question or
-/// the roster names. The main figure is the whole's mean wait, or its chance of waiting where the
+/// the roster names. With carry-over the whole also has [`Measure::Overtime`]. The main figure is the whole's mean wait, or its chance of waiting where the
 /// forecast has an error.
 ///
 /// A run is always of the real day, with its carry-over. So under
@@ -194,21 +92,32 @@ impl Solution for Solved<Roster, Score> {
         figures.retain(|figure| basic.contains(figure) || Figure::BASIC.contains(figure));
         let intervals =
             (0..roster.servers().len()).flat_map(|index| keys_of(Part::Interval(index), &figures));
-        keys_of(Part::Whole, &figures).chain(intervals).collect()
+        let overtime = self
+            .state
+            .as_ref()
+            .map_or(roster.forecast().staffing == Staffing::CarryOver, |score| {
+                score.overtime().is_ok()
+            });
+        let overtime = overtime.then(|| Measure::Overtime.into());
+        keys_of(Part::Whole, &figures).chain(overtime).chain(intervals).collect()
     }
 
     fn figure(&self, key: Key) -> Result<(f64, Method)> {
-        let value = match (key.part, key.measure) {
-            (Part::Interval(index), _) if !self.system.is_open(index) => {
-                Err(Error::no_answer(key, "the interval is closed"))
-            }
+        if matches!(key.part, Part::Interval(index) if !self.system.is_open(index)) {
+            return Err(Error::no_answer(key, "the interval is closed"));
+        }
+        let read = |score: &Score| match (key.part, key.measure) {
             (Part::Interval(index), Measure::Queue(figure)) => {
-                self.state()?.intervals()[index].figure(figure)
+                score.intervals()[index].figure(figure)
             }
-            (Part::Whole, Measure::Queue(figure)) => self.state()?.overall(figure),
+            (Part::Whole, Measure::Queue(figure)) => score.overall(figure),
+            (Part::Whole, Measure::Overtime) => score.overtime(),
             _ => no_formula(key),
         };
-        Ok((value?, self.state()?.method()))
+        let (score, unit) =
+            (self.state()?, in_unit(key, self.system.forecast().workload.service()));
+        let value = read(score)?;
+        Ok((value, score.rivals.method((value, unit), read).unwrap_or(score.method())))
     }
 
     fn describe(&self, evaluation: &mut Evaluation) -> Result<()> {
@@ -224,6 +133,11 @@ impl Solution for Solved<Roster, Score> {
         evaluation.put(Part::Whole, "staff_hours", roster.staff_time() / HOUR);
         let (staff, fractional_staff, meets) =
             (roster.staff(), roster.fractional_staff(), self.meets(evaluation));
+        let unrounded =
+            intervals.iter().zip(&fractional_staff).map(|(it, staff)| it.duration() * staff);
+        evaluation.put(Part::Whole, "fractional_staff_hours", unrounded.sum::<f64>() / HOUR);
+        let overtime = evaluation.get(Measure::Overtime).ok().map(|it| it.value);
+        overtime.inspect(|time| evaluation.put(Part::Whole, "overtime_hours", time / HOUR));
         for (index, interval) in intervals.iter().enumerate() {
             let part = Part::Interval(index);
             evaluation.put(part, "start", interval.start());
@@ -247,8 +161,9 @@ impl Solution for Solved<Roster, Score> {
             );
         }
         evaluation.warn_all(roster.targets.iter().filter_map(|it| self.outcomes()?.warning(it)));
-        if let Ok(score) = &self.state {
-            evaluation.warn_all(score.warnings.typed());
+        match &self.state {
+            Ok(score) => evaluation.warn_all(score.warnings.typed()),
+            Err(_) => evaluation.warn_all(roster.warnings(overtime)),
         }
         Ok(())
     }
@@ -262,7 +177,7 @@ impl Solution for Solved<Roster, Score> {
     }
 
     fn slack(&self, key: Key) -> f64 {
-        slack(self.figure(key))
+        slack(self.figure(key), in_unit(key, self.system.forecast().workload.service()))
     }
 }
 

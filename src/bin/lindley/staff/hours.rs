@@ -1,0 +1,55 @@
+//! The hours of a plan in its summary, and what they leave out.
+
+use lindley::varying::{Forecast, Roster};
+use lindley::{Evaluation, WarningKind};
+
+use crate::answer::Answer;
+use crate::figures::shown;
+use crate::table::{self, Unit};
+
+const DAY: f64 = 86_400.0;
+
+/// Takes over the evaluation, and shows the hours that differ from those of the servers.
+pub fn add_figures(
+    answer: &mut Answer,
+    evaluation: &Evaluation,
+    roster: &Roster,
+    shrinkage: Option<f64>,
+) {
+    let (whole, unrounded) = (roster.staff(), roster.fractional_staff());
+    let is_rounded =
+        whole.iter().zip(unrounded).any(|(&whole, unrounded)| whole as f64 > unrounded);
+    let mut hidden = vec!["within", "overtime"];
+    hidden.extend(shrinkage.is_none().then_some("staff_hours"));
+    hidden.extend((!is_rounded).then_some("fractional_staff_hours"));
+    answer.figures(evaluation, &hidden);
+    if let Some(method) = answer.methods.get("overtime").cloned() {
+        answer.methods.insert("overtime_hours".into(), method);
+    }
+    if is_rounded {
+        let hours = |key: &str| shown(key, &answer.json[key]);
+        let text = format!(
+            "Whole people take {} hours and fractional staff {}, because each interval is rounded up to whole servers{}. Schedule the whole ones; the fractional ones add up over queues or weeks without that rounding.",
+            hours("staff_hours"),
+            hours("fractional_staff_hours"),
+            if shrinkage.is_some() { ", and again to whole people after shrinkage" } else { "" },
+        );
+        answer.block(table::wrapped(&text));
+    }
+}
+
+/// Says how long the cycle is. One that is no whole number of days was seldom meant.
+pub fn add_cycle(answer: &mut Answer, forecast: &Forecast) {
+    let (first, last) =
+        (forecast.intervals()[0], forecast.intervals()[forecast.intervals().len() - 1]);
+    let period = last.start() + last.duration() - first.start();
+    answer.number("cycle", Unit::Time, period).after("interval");
+    let ratio = (period / DAY).max(DAY / period);
+    if (ratio - ratio.round()).abs() > 1e-6 || first.start() > 0.0 && period < DAY {
+        let message = format!(
+            "the file repeats every {}, with no pause after its last interval; if it closes in between, leave out --cyclic",
+            Unit::Time.show(period)
+        );
+        answer.warn(WarningKind::Assumption, message);
+    }
+}

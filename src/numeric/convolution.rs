@@ -1,0 +1,82 @@
+//! The convolution of two lists: term by term where one is short, and by Fourier transform otherwise.
+
+use std::f64::consts::TAU;
+
+use super::inversion::Complex;
+
+/// Up to this length of the shorter list, the plain sums are the quicker.
+const SHORT: usize = 800;
+
+/// Neither list is empty. Long ones get errors of about 1e-16 of the greatest term in every term.
+pub(crate) fn convolve(a: &[f64], b: &[f64]) -> Vec<f64> {
+    let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+    if short.len() <= SHORT {
+        return by_terms(long, short);
+    }
+    let mut sum = vec![0.0; long.len() + short.len() - 1];
+    let size = sum.len().min(4 * short.len()).next_power_of_two();
+    let turns: Vec<Complex> =
+        (0..size / 2).map(|k| Complex::cis(-TAU * k as f64 / size as f64)).collect();
+    let transformed = |part: &[f64]| {
+        let mut values: Vec<Complex> = part.iter().map(|&value| value.into()).collect();
+        values.resize(size, Complex::ZERO);
+        forward(&mut values, &turns);
+        values
+    };
+    let (kernel, stride) = (transformed(short), size + 1 - short.len());
+    for (index, part) in long.chunks(stride).enumerate() {
+        let mut values = transformed(part);
+        values.iter_mut().zip(&kernel).for_each(|(value, factor)| *value *= factor / size as f64);
+        backward(&mut values, &turns);
+        sum[index * stride..].iter_mut().zip(values).for_each(|(sum, value)| *sum += value.re);
+    }
+    sum
+}
+
+/// Eight weights at a time share the work of reading and writing each sum.
+#[multiversion::multiversion(targets("x86_64+avx+avx2"))]
+fn by_terms(long: &[f64], short: &[f64]) -> Vec<f64> {
+    let count = long.len() + 7;
+    let (mut padded, mut sums) = (vec![0.0; count + 7], vec![0.0; count + short.len()]);
+    padded[7..count].copy_from_slice(long);
+    for (index, weights) in short.chunks(8).enumerate() {
+        let w: [f64; 8] = std::array::from_fn(|at| weights.get(at).copied().unwrap_or(0.0));
+        let (sums, padded) = (&mut sums[8 * index..][..count], &padded[..count + 7]);
+        let mut i = 0;
+        while i < count {
+            let t = &padded[i..i + 8];
+            sums[i] += (w[0] * t[7] + w[1] * t[6] + w[2] * t[5] + w[3] * t[4])
+                + (w[4] * t[3] + w[5] * t[2] + w[6] * t[1] + w[7] * t[0]);
+            i += 1;
+        }
+    }
+    sums.truncate(long.len() + short.len() - 1);
+    sums
+}
+
+/// The transform, with its frequencies in the order of their reversed bits.
+fn forward(values: &mut [Complex], turns: &[Complex]) {
+    let (low, high) = values.split_at_mut(values.len() / 2);
+    let turned = turns.iter().step_by(turns.len() / low.len());
+    for ((low, high), turn) in low.iter_mut().zip(high.iter_mut()).zip(turned) {
+        (*low, *high) = (*low + *high, (*low - *high) * turn);
+    }
+    if low.len() > 1 {
+        forward(low, turns);
+        forward(high, turns);
+    }
+}
+
+/// Undoes [`forward`], but for a factor of the length.
+fn backward(values: &mut [Complex], turns: &[Complex]) {
+    let (low, high) = values.split_at_mut(values.len() / 2);
+    if low.len() > 1 {
+        backward(low, turns);
+        backward(high, turns);
+    }
+    let turned = turns.iter().step_by(turns.len() / low.len());
+    for ((low, high), turn) in low.iter_mut().zip(high.iter_mut()).zip(turned) {
+        let other = *high * turn.conj();
+        (*low, *high) = (*low + other, *low - other);
+    }
+}

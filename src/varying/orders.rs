@@ -1,0 +1,232 @@
+//! Service of any law: the chain at rising orders, until neighbouring ones agree.
+
+use super::Piece;
+use super::chain::Projection;
+use crate::dist::Dist;
+use crate::error::{Error, Result};
+use crate::markov::{Band, MatrixLaw, arrangements, fit};
+use crate::method::Method;
+
+/// The fit and the degree each rise until their error is under the first. With more than the second
+/// in all, there is no formula.
+const AIM: f64 = 0.0075;
+const MOST_ERROR: f64 = 0.05;
+/// Orders that are this far apart have not begun to converge.
+const HOPELESS: f64 = 1.0;
+const MOST_STATES: f64 = 130.0;
+const MOST_PHASES: u64 = 7;
+/// A law of up to this many phases is taken as it is.
+const OWN_PHASES: u64 = 3;
+/// The error of a smaller share is stated as a part of this, and so is that of a smaller number of
+/// jobs or of service times.
+pub(crate) const SMALL: f64 = 1e-3;
+/// The share of the usual budget that one order may take, which is a few seconds.
+pub(super) const WORK: f64 = 0.1;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Order {
+    phases: u64,
+    pub(super) degree: u64,
+    /// Whether jobs that are handed back count as partly served.
+    ages: bool,
+}
+
+/// The solutions beside the one that answers.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Rivals<T> {
+    /// The degree below, and then its neighbours in other respects, which cost less to compare there.
+    others: Vec<T>,
+    /// The relative error that all of them may share.
+    common: f64,
+}
+
+impl<T> Default for Rivals<T> {
+    fn default() -> Self {
+        Self { others: Vec::new(), common: 0.0 }
+    }
+}
+
+impl<T> Rivals<T> {
+    /// The method behind a `value`, whose like `read` finds in another solution. `unit` is 1 for a
+    /// share or a count, and the mean service for a time.
+    pub(crate) fn method(
+        &self,
+        (value, unit): (f64, f64),
+        read: impl Fn(&T) -> Result<f64>,
+    ) -> Option<Method> {
+        let values = self.others.iter().map(|other| read(other).unwrap_or(f64::NAN));
+        let (values, size): (Vec<f64>, _) = (values.collect(), value.max(SMALL * unit));
+        let (&lower, neighbours) = values.split_first()?;
+        let apart = |other: &f64| if *other == lower { 0.0 } else { (other - lower).abs() / size };
+        let error = neighbours.iter().chain([&value]).map(apart).sum::<f64>() + self.common;
+        Some(method(if error.is_nan() { f64::INFINITY } else { error }))
+    }
+
+    /// Adds a relative error that all of the solutions have.
+    pub(super) fn sharing(self, error: f64) -> Self {
+        Self { common: self.common + error, ..self }
+    }
+
+    pub(crate) fn map<U>(self, f: impl FnMut(T) -> U) -> Rivals<U> {
+        Rivals { others: self.others.into_iter().map(f).collect(), common: self.common }
+    }
+
+    pub(super) fn try_map<U>(self, f: impl FnMut(T) -> Result<U>) -> Result<Rivals<U>> {
+        Ok(Rivals {
+            others: self.others.into_iter().map(f).collect::<Result<_>>()?,
+            common: self.common,
+        })
+    }
+}
+
+fn method(error: f64) -> Method {
+    Method::approximate("projected chain over time", error)
+}
+
+/// A solution at the order that was reached.
+pub(super) struct Climbed<T> {
+    pub(super) best: T,
+    /// The order below that of `best`, which is good enough to search at.
+    pub(super) lower: Order,
+    pub(super) rivals: Rivals<T>,
+    /// Its tolerance is the greatest error of any reading, over the largest of its kind.
+    pub(super) method: Method,
+}
+
+/// The projections of one law of service.
+pub(super) struct Ladder<'a> {
+    service: &'a Dist,
+    /// The law in its own phases, if they are few.
+    own: Option<MatrixLaw>,
+    band: Band,
+}
+
+impl<'a> Ladder<'a> {
+    /// For a system that runs, or repeats, over this `duration`.
+    pub(super) fn new(service: &'a Dist, duration: f64) -> Result<Self> {
+        if !service.scv().is_finite() {
+            return Err(Error::no_formula("the figures over time", "service of infinite variance"));
+        }
+        let own =
+            service.phases(OWN_PHASES).map(|it| MatrixLaw::natural(&it, service.mean()).centred());
+        let slowest =
+            (service.mean() / duration).clamp(0.125, 0.5) / (1.0 + service.scv()).min(16.0);
+        Ok(Self { service, own: own.transpose()?, band: Band::new(slowest, 2.0) })
+    }
+
+    /// The lowest order that is tried. One of the first degree is not safe.
+    pub(super) fn first(&self) -> Order {
+        let (phases, degree) = self.own.as_ref().map_or((5, 2), |law| (law.phases() as u64, 4));
+        Order { phases, degree, ages: false }
+    }
+
+    pub(super) fn projection(&self, order: Order) -> Result<Projection> {
+        let law = match &self.own {
+            Some(law) => law.clone(),
+            None => fit(self.service, order.phases as usize, self.band)?.law.clone(),
+        };
+        let projection = Projection::new(law, order.degree, self.service.scv());
+        Ok(if order.ages { projection.with_ages() } else { projection })
+    }
+
+    /// `readings` gives like figures for each of some times or intervals. `pieces` are those of the
+    /// system in order, as far as its servers go.
+    pub(super) fn climb<T: Clone>(
+        &self,
+        pieces: &[Piece],
+        mut solve: impl FnMut(Projection) -> Result<T>,
+        readings: impl Fn(&T) -> Vec<Vec<f64>>,
+    ) -> Result<Climbed<T>> {
+        let most_servers = pieces.iter().map(|piece| piece.servers).fold(1, u64::max);
+        let hands_back = pieces.windows(2).any(|pair| pair[1].servers < pair[0].servers);
+        let mut solved: Vec<(Order, T)> = Vec::new();
+        let mut at = |order: Order| -> Result<T> {
+            if let Some(known) = solved.iter().find(|known| known.0 == order) {
+                return Ok(known.1.clone());
+            }
+            solved.push((order, solve(self.projection(order)?)?));
+            Ok(solved[solved.len() - 1].1.clone())
+        };
+        let step = if self.own.is_some() { 2 } else { 1 };
+        let above =
+            |order: Order| Order { degree: (order.degree + step).min(most_servers), ..order };
+        let fits = |order: Order| arrangements(above(order).degree, order.phases) <= MOST_STATES;
+        let mut rung = |mut lower: Order| -> Result<(Climbed<T>, f64)> {
+            let (mut others, of_fit, common) = loop {
+                let (mut others, common) = (vec![at(lower)?], 1e-4 + self.missed_overlap(lower)?);
+                if self.own.is_some() {
+                    break (others, 0.0, common);
+                }
+                others.push(at(Order { phases: lower.phases - 1, ..lower })?);
+                let of_fit = distance(&readings(&others[0]), &readings(&others[1]));
+                let finer = Order { phases: lower.phases + 1, ..lower };
+                if !(AIM..HOPELESS).contains(&(of_fit + common))
+                    || finer.phases > MOST_PHASES
+                    || !fits(finer)
+                {
+                    break (others, of_fit, common);
+                }
+                lower = finer;
+            };
+            let (best, base) = (at(above(lower))?, readings(&others[0]));
+            let of_degree = distance(&readings(&best), &base);
+            let mut error = of_degree + of_fit + common;
+            if hands_back {
+                others.push(at(Order { ages: true, ..lower })?);
+                error += distance(&readings(&others[others.len() - 1]), &base);
+            }
+            Ok((
+                Climbed { best, lower, rivals: Rivals { others, common }, method: method(error) },
+                of_degree,
+            ))
+        };
+        let mut lower = Order { degree: self.first().degree.min(most_servers), ..self.first() };
+        let mut reached: Option<Climbed<T>> = None;
+        while fits(lower) {
+            let (climbed, of_degree) = match rung(lower) {
+                Err(error @ Error::NoFormula { .. }) => return Err(error),
+                Err(_) => break,
+                Ok(rung) => rung,
+            };
+            let error = climbed.method.tolerance();
+            lower = above(climbed.lower);
+            reached = reached.filter(|it| it.method.tolerance() < error).or(Some(climbed));
+            if !(AIM..HOPELESS).contains(&of_degree) {
+                break;
+            }
+        }
+        reached.filter(|it| it.method.tolerance() <= MOST_ERROR).ok_or_else(unconverged)
+    }
+
+    /// The error of a fit in ∫ P(S > t)² dt, which sets how jobs that start together spread out.
+    /// Neighbouring fits of a sharp law miss it alike.
+    fn missed_overlap(&self, order: Order) -> Result<f64> {
+        if self.own.is_some() {
+            return Ok(0.0);
+        }
+        let fitted = fit(self.service, order.phases as usize, self.band)?;
+        Ok((fitted.overlap_error / fitted.overlap).abs())
+    }
+}
+
+pub(super) fn unconverged() -> Error {
+    let model =
+        "this law of service, on which the projected chain does not converge within its limits";
+    Error::no_formula("the figures over time", model)
+}
+
+/// The greatest difference in any reading, over the largest reading of its kind.
+fn distance(best: &[Vec<f64>], other: &[Vec<f64>]) -> f64 {
+    let of_kind = |kind: usize| {
+        let pairs =
+            best.iter().zip(other).filter_map(|(a, b)| Some((*a.get(kind)?, *b.get(kind)?)));
+        let (apart, largest) = pairs.filter(|pair| pair.0.is_finite() || pair.0 != pair.1).fold(
+            (0.0_f64, 10.0 * SMALL),
+            |(apart, largest), (a, b)| {
+                (apart.max((a - b).abs().min(f64::MAX)), largest.max(a.min(b)))
+            },
+        );
+        apart / largest
+    };
+    (0..best.iter().map(Vec::len).max().unwrap_or(0)).map(of_kind).fold(0.0, f64::max)
+}
