@@ -159,7 +159,7 @@ fn a_figure_has_one_unit_throughout_a_table() {
                 .take(4)
                 .collect::<Vec<_>>()
                 .join(" "),
-            _ => row(&table, label),
+            _ => row(table.rsplit("The state at").next().unwrap(), label),
         };
         let mut units: Vec<&str> =
             cells.split(' ').filter(|it| ["µs", "ms", "s", "min", "h"].contains(it)).collect();
