@@ -59,12 +59,17 @@ fn other_form(text: &str) -> Option<Parts> {
     };
     let number_before = |end: usize| text[..end].trim_end_matches(char::is_numeric).len();
     let mut hours = text.match_indices(':').map(|(colon, _)| (number_before(colon), colon));
-    let is_hour =
-        |&(at, end): &(_, _)| at == 0 || end - at <= 2 && !text[..at].ends_with(['-', '/']);
+    // In 28/02/24:20:30 and 28.02.24:20:30, the number before the first colon ends the date.
+    let is_open = |date: &str| {
+        let lacks_a_part = date.matches('.').count() == 2 && !date.contains([' ', '/', '-']);
+        date.ends_with(['-', '/']) || date.ends_with('.') && lacks_a_part
+    };
+    let is_hour = |&(at, end): &(_, _)| at == 0 || end - at <= 2 && !is_open(&text[..at]);
     let first = text.find(|c: char| c.is_ascii_digit())?;
     let start = match (leading_digits(&text[first..]), hours.find(is_hour)) {
         (compact @ (6 | 8..), _) => first + compact.min(8),
         (_, Some((hour, _))) => hour,
+        _ if !text.contains(['m', 'M']) => text.len(),
         _ => HOUR_ALONE.find(&text).map_or(text.len(), |hour| hour.start()),
     };
     if start == text.len() {

@@ -7,11 +7,11 @@ use super::instant::{ELAPSED, NOT_A_TIME, Numbers, date_in, range_start};
 use super::number::Marks;
 use super::record::Cell;
 use super::survey::Bare;
-use super::unit::{self, Assumption};
-use super::{DecimalMark, Table, file_error, listed};
+use super::{DecimalMark, Table, ambiguous, file_error, listed, unit};
 use crate::error::Result;
 use crate::require;
 use crate::units::{self, quoted};
+use crate::warning::Warning;
 
 /// A column of text or of numbers, from [`Table::column`].
 #[derive(Debug, Clone)]
@@ -48,30 +48,21 @@ pub struct InstantColumn {
     pub(super) dates: Option<(Column, Orders)>,
 }
 
-impl AsRef<Column> for Column {
-    fn as_ref(&self) -> &Column {
-        self
-    }
+macro_rules! as_column {
+    ($($type:ty $(: $field:ident)?),*) => {$(
+        impl AsRef<Column> for $type {
+            fn as_ref(&self) -> &Column {
+                &(*self)$(.$field)?
+            }
+        }
+    )*};
 }
-
-impl AsRef<Column> for DurationColumn {
-    fn as_ref(&self) -> &Column {
-        &self.column
-    }
-}
-
-impl AsRef<Column> for InstantColumn {
-    fn as_ref(&self) -> &Column {
-        &self.column
-    }
-}
+as_column!(Column, DurationColumn: column, InstantColumn: column);
 
 impl Table<'_> {
     /// The columns that have a name, in the file's order.
     pub fn columns(&self) -> Vec<Column> {
-        let named =
-            (0..self.header.names.len()).filter(|&index| !self.header.names[index].is_empty());
-        named.map(|index| self.column_at(index)).collect()
+        self.indices(|name| !name.is_empty()).map(|index| self.column_at(index)).collect()
     }
 
     /// The column of this name, whatever its case, spaces and punctuation, or at this position
@@ -86,21 +77,21 @@ impl Table<'_> {
     /// `latency_ms` does. The summary warns of that, and of any other word that may be a unit.
     pub fn duration_column(&self, name: &str) -> Result<DurationColumn> {
         let (column, given) = self.column_with_unit(name)?;
-        self.durations(column, given)
+        Ok(self.durations(column, given))
     }
 
-    pub(super) fn durations(&self, column: Column, given: Option<f64>) -> Result<DurationColumn> {
+    pub(super) fn durations(&self, column: Column, given: Option<f64>) -> DurationColumn {
         let cells = Vec::from_iter(self.first_cells(column.index));
         let (unit, named) = given.map_or_else(|| unit::in_name(&column.name), |_| (given, None));
         let has_unit = |it: &str| it.ends_with(char::is_alphabetic) || it.matches(':').count() > 1;
         let is_bare = !cells.iter().all(|cell| has_unit(cell.text));
         let (has_shifted_times, of_times) = unit::of_times(&cells, unit, given).unzip();
         let of_days = || unit::of_days(&cells).filter(|_| unit.is_none() && self.is_workbook());
-        self.assume(&column, of_times.or_else(of_days).or(named.filter(|_| is_bare)))?;
+        self.assume(&column, of_times.or_else(of_days).or(named.filter(|_| is_bare)));
         if unit.is_none() && is_bare {
             self.survey().bare_service.get_or_insert(self.bare(&column));
         }
-        Ok(DurationColumn { column, unit, has_shifted_times: has_shifted_times == Some(true) })
+        DurationColumn { column, unit, has_shifted_times: has_shifted_times == Some(true) }
     }
 
     /// A column of points in time: `NAME`, or `NAME=TIME` where it holds counts of that time.
@@ -120,7 +111,7 @@ impl Table<'_> {
             None => Numbers::of(&mut plain, given, unit),
         };
         let is_as_named = matches!(numbers, Numbers::Bare | Numbers::Count(_, ELAPSED));
-        self.assume(&column, guess.map(Assumption::doubtful).or(named.filter(|_| is_as_named)))?;
+        self.assume(&column, guess.map(ambiguous).or(named.filter(|_| is_as_named)));
         if numbers == Numbers::Bare {
             self.survey().bare_clock.get_or_insert(self.bare(&column));
         }
@@ -149,35 +140,29 @@ impl Table<'_> {
 
     pub(super) fn index_of(&self, name: &str) -> Result<usize> {
         let (name, key) = (name.trim(), folded(name));
-        let having = |is_it: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.header.names.len()).filter(|&index| is_it(&self.header.names[index])).collect()
-        };
-        let mut found = having(&|other| !name.is_empty() && other == name);
+        let mut found = Vec::from_iter(self.indices(|other| !name.is_empty() && other == name));
         if found.is_empty() && !key.is_empty() {
-            found = having(&|other| folded(other) == key);
+            found.extend(self.indices(|other| folded(other) == key));
         }
         let (last, asked) = (self.header.names.len(), quoted(name));
-        let problem = match (
-            found.as_slice(),
-            name.parse().ok().filter(|at| (1..=last).contains(at)),
-        ) {
+        let position = name.parse().ok().filter(|at| (1..=last).contains(at));
+        let names = || listed(self.header.names.iter().filter(|name| !name.is_empty()));
+        let problem = match (found.as_slice(), position) {
             (&[index], _) => return Ok(index),
             ([], Some(position)) => return Ok(position - 1),
-            ([], None) if self.header.is_in_file => {
-                let names = listed(self.header.names.iter().filter(|name| !name.is_empty()));
-                format!("has no column {asked}; its columns are {names}")
+            ([], _) if self.header.is_in_file => {
+                format!("no column {asked}; its columns are {}", names())
             }
-            ([], None) => format!(
-                "has no column {asked}, and no header; name its columns by position, from 1 to {last}"
+            ([], _) => format!(
+                "no column {asked}, and no header; name its columns by position, from 1 to {last}"
             ),
-            ([one, other, ..], _) => {
-                let both = format!("{} or {}", one + 1, other + 1);
-                format!(
-                    "has the column {asked} twice; name the one to read by its position, {both}"
-                )
-            }
+            ([one, other, ..], _) => format!(
+                "the column {asked} twice; name the one to read by its position, {} or {}",
+                one + 1,
+                other + 1
+            ),
         };
-        Err(file_error(&self.path, None, problem))
+        Err(file_error(&self.path, None, format_args!("has {problem}")))
     }
 
     pub(super) fn column_with_unit(&self, text: &str) -> Result<(Column, Option<f64>)> {
@@ -226,9 +211,11 @@ impl Table<'_> {
 
     /// The same, of every column that the caller may ask for.
     fn wanted_cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        let wanted = (0..self.header.names.len())
-            .filter(|&at| self.wanted.may_include(&self.header.names[at]));
-        wanted.flat_map(|at| self.first_cells(at))
+        self.indices(|name| self.wanted.may_include(name)).flat_map(|at| self.first_cells(at))
+    }
+
+    fn indices(&self, is_it: impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
+        (0..self.header.names.len()).filter(move |&index| is_it(&self.header.names[index]))
     }
 
     fn first_numbers(&self, column: &Column) -> impl Iterator<Item = (f64, &str)> {
@@ -241,19 +228,11 @@ impl Table<'_> {
         Bare { name: column.name.clone(), is_whole }
     }
 
-    fn assume(&self, column: &Column, assumption: Option<Assumption>) -> Result<()> {
-        let Some(Assumption { reading, is_doubtful }) = assumption else { return Ok(()) };
-        let text = format!("column {} is read as {reading}", quoted(&column.name));
-        if is_doubtful && self.options.refuses_doubts {
-            return Err(file_error(
-                &self.path,
-                None,
-                text + "; settle it with unit=TIME in the law",
-            ));
-        }
+    fn assume(&self, column: &Column, reading: Option<Warning>) {
+        let Some(reading) = reading else { return };
         let advice = if self.has_named_columns { "; NAME=TIME sets the unit" } else { "" };
-        self.survey().warn(text + advice);
-        Ok(())
+        let text = format_args!("column {} is read as {reading}{advice}", quoted(&column.name));
+        self.survey().warnings.push(reading.kind(), text);
     }
 }
 

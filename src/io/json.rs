@@ -1,8 +1,6 @@
 //! JSON Lines: one object a line, its keys as columns.
 
-use std::collections::BTreeMap;
-
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
 
 use super::file_error;
@@ -58,10 +56,7 @@ impl Keys {
         record: &mut Record,
     ) -> serde_json::Result<()> {
         // Raw values keep every digit of a time in nanoseconds.
-        let members: BTreeMap<String, &RawValue> = serde_json::from_str(object)?;
-        let mut members = Vec::from_iter(members);
-        members.sort_by_key(|(_, value)| value.get().as_ptr());
-        for (key, value) in members {
+        for (key, value) in serde_json::from_str::<IndexMap<String, &RawValue>>(object)? {
             let name = if depth == 0 { key } else { format!("{prefix}.{key}") };
             let text = value.get();
             if text.starts_with('{') && depth < MOST_DEPTH {
@@ -69,12 +64,10 @@ impl Keys {
             } else if name.len() <= 1000 && (self.0.len() < MOST_COLUMNS || self.0.contains(&name))
             {
                 let index = self.0.insert_full(name).0;
-                match text.as_bytes().first() {
-                    Some(b'"') => {
-                        record.set(index, Cell::plain(&serde_json::from_str::<String>(text)?))
-                    }
-                    Some(b'n') => {}
-                    _ => record.set(index, Cell { text, is_typed: true }),
+                if text.starts_with('"') {
+                    record.set(index, Cell::plain(&serde_json::from_str::<String>(text)?));
+                } else if text != "null" {
+                    record.set(index, Cell { text, is_typed: true });
                 }
             }
         }

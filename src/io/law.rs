@@ -7,6 +7,7 @@ use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::require;
 use crate::units::quoted;
+use crate::warning::{Warning, WarningKind};
 
 const KEYS: [&str; 7] = ["file", "column", "unit", "sheet", "decimal-mark", "where", "separator"];
 const HISTOGRAM_KEYS: [&str; 4] = ["file", "metric", "unit", "where"];
@@ -33,17 +34,27 @@ const MOST_SAMPLES: u64 = 10_000_000;
 /// # Ok::<(), lindley::Error>(())
 /// ```
 pub fn parse_law(text: &str) -> Result<Dist> {
-    match text.split_once(':') {
-        Some((family, settings)) if family.trim().eq_ignore_ascii_case("samples") => {
-            read_samples(&split_settings(settings, &KEYS)?).map_err(in_terms_of_settings)
+    parse_law_with_warnings(text).map(|(law, _)| law)
+}
+
+/// The same, with what was assumed of the file, such as that the rows which a workbook hides count.
+pub fn parse_law_with_warnings(text: &str) -> Result<(Dist, Vec<Warning>)> {
+    let (family, settings) = text.split_once(':').unwrap_or_default();
+    let law = match &*family.trim().to_ascii_lowercase() {
+        "samples" => {
+            return read_samples(&split_settings(settings, &KEYS)?).map_err(|mut error| {
+                if let Error::File { problem, .. } = &mut error {
+                    *problem = in_terms_of_settings(problem);
+                }
+                error
+            });
         }
-        Some((family, settings))
-            if family.trim().eq_ignore_ascii_case("histogram") && settings.contains("file=") =>
-        {
+        "histogram" if settings.contains("file=") => {
             read_histogram(&split_settings(settings, &HISTOGRAM_KEYS)?)
         }
         _ => text.parse(),
-    }
+    };
+    Ok((law?, Vec::new()))
 }
 
 /// Splits only at a comma that a known key follows, since a path may hold commas.
@@ -85,7 +96,7 @@ fn read_histogram(settings: &[(&str, String)]) -> Result<Dist> {
     prometheus::read(path, &selection)
 }
 
-fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
+fn read_samples(settings: &[(&str, String)]) -> Result<(Dist, Vec<Warning>)> {
     let (mut path, mut name, mut unit, mut options) = (None, None, None, ReadOptions::new());
     for (key, value) in settings {
         match *key {
@@ -102,43 +113,41 @@ fn read_samples(settings: &[(&str, String)]) -> Result<Dist> {
     if name.is_none() && options.decimal_mark == Some(super::DecimalMark::Comma) {
         options.separator.get_or_insert(b';');
     }
-    options.refuses_doubts = true;
-    let table = Table::open(path, name.as_slice(), &options)?;
-    let (column, given) = match (name, table.header.names.as_slice()) {
-        (Some(name), _) => table.column_with_unit(name)?,
-        (None, [_]) => table.column_with_unit("1")?,
-        (None, names) => {
-            let or_else = if table.header.is_in_file {
-                ""
-            } else {
-                ", or decimal-mark=comma if 1,5 is one number"
-            };
-            let problem =
-                format!("has the columns {}; add column=NAME to the law{or_else}", listed(names));
-            return Err(file_error(table.path(), None, problem));
-        }
-    };
-    let column = table.durations(column, unit.or(given))?;
-    let mut times = Vec::new();
-    table.for_each_row(|row| {
+    let mut table = Table::open(path, name.as_slice(), &options)?;
+    if let (None, names @ [_, _, ..]) = (name, table.header.names.as_slice()) {
+        let comma = Some(", or decimal-mark=comma if 1,5 is one number");
+        let or_else = comma.filter(|_| !table.header.is_in_file).unwrap_or("");
+        let problem =
+            format!("has the columns {}; add column=NAME to the law{or_else}", listed(names));
+        return Err(file_error(table.path(), None, problem));
+    }
+    let (column, given) = table.column_with_unit(name.unwrap_or("1"))?;
+    table.has_named_columns = true;
+    let (column, path, mut times) =
+        (table.durations(column, unit.or(given)), table.path.clone(), Vec::new());
+    let summary = table.for_each_row(|row| {
         times.push(row.duration(&column)?);
         require::limit("the number of samples", times.len() as u64, MOST_SAMPLES).map(drop)
     })?;
-    Dist::samples(&times)
+    // Most callers of a law have no place for a warning, so what is in doubt is an error.
+    let warnings = summary.warnings.typed().map(|it| match it.kind() {
+        WarningKind::AmbiguousInput => Err(file_error(&path, None, it)),
+        kind => Ok(Warning::new(kind, in_terms_of_settings(it.message())).about(&path)),
+    });
+    Ok((Dist::samples(&times)?, warnings.collect::<Result<_>>()?))
 }
 
 /// The reader's messages name the settings of `ReadOptions`, which a law spells otherwise.
-fn in_terms_of_settings(mut error: Error) -> Error {
-    if let Error::File { problem, .. } = &mut error {
-        for (method, setting) in [
-            ("`with_decimal_mark` ", "decimal-mark="),
-            ("`with_separator`", "separator="),
-            ("naming the column as NAME=1min or NAME=1h", "unit=1min or unit=1h"),
-            ("NAME=1d", "unit=1d"),
-            (" or pass `with_bad_rows_skipped`", ""),
-        ] {
-            *problem = problem.replace(method, setting);
-        }
-    }
-    error
+fn in_terms_of_settings(message: &str) -> String {
+    const SETTINGS: [(&str, &str); 8] = [
+        ("`with_decimal_mark` ", "decimal-mark="),
+        ("`with_separator`", "separator="),
+        ("`with_sheet`", "sheet="),
+        ("`with_filter`", "where="),
+        ("naming the column as NAME=1min or NAME=1h", "unit=1min or unit=1h"),
+        ("NAME=1d", "unit=1d"),
+        ("NAME=TIME", "unit=TIME in the law"),
+        (" or pass `with_bad_rows_skipped`", ""),
+    ];
+    SETTINGS.iter().fold(message.to_owned(), |text, (method, it)| text.replace(method, it))
 }

@@ -21,38 +21,36 @@ use crate::trace::Log;
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogColumns {
-    arrival: String,
-    services: Vec<String>,
-    /// In place of `services`, the columns of the start and the end of service.
-    ends: Vec<String>,
+    /// The arrival, and then the service times or else the start and the end of service.
+    names: Vec<String>,
+    has_ends: bool,
 }
 
 impl LogColumns {
     /// A job's service time is the sum of its `services`.
     pub fn new(arrival: &str, services: &[&str]) -> Result<Self> {
         require::not_empty("service columns", services)?;
-        let services = services.iter().map(|&name| name.to_owned()).collect();
-        Ok(Self { arrival: arrival.to_owned(), services, ends: Vec::new() })
+        Ok(Self::of(&[&[arrival], services].concat()))
+    }
+
+    /// Arrivals alone. Each service time is 0, until [`Log::with_service`] draws them from a law.
+    pub fn arrivals(arrival: &str) -> Self {
+        Self::of(&[arrival])
     }
 
     /// A job's service time runs from its `start` to its `end`. Where the log has no start, name
     /// the arrival again; any wait then counts as service.
     pub fn between(arrival: &str, start: &str, end: &str) -> Self {
-        Self {
-            arrival: arrival.to_owned(),
-            services: Vec::new(),
-            ends: vec![start.into(), end.into()],
-        }
+        Self { has_ends: true, ..Self::of(&[arrival, start, end]) }
+    }
+
+    fn of(names: &[&str]) -> Self {
+        Self { names: names.iter().map(|&name| name.to_owned()).collect(), has_ends: false }
     }
 
     /// The names, for opening a [`Table`].
     pub fn names(&self) -> Vec<&str> {
-        [&self.arrival]
-            .into_iter()
-            .chain(&self.services)
-            .chain(&self.ends)
-            .map(String::as_str)
-            .collect()
+        self.names.iter().map(String::as_str).collect()
     }
 
     /// The log in a file, or in standard input for `-`, with its times in seconds.
@@ -77,11 +75,11 @@ impl LogColumns {
 
     /// The log in a table that is open.
     pub fn read_table(&self, table: Table<'_>) -> Result<(Log, ReadSummary)> {
-        let arrival = table.instant_column(&self.arrival)?;
-        let services = self.services.iter().map(|name| table.duration_column(name));
-        let services = services.collect::<Result<Vec<_>>>()?;
-        let ends = self.ends.iter().map(|name| table.instant_column(name));
-        let ends = ends.collect::<Result<Vec<_>>>()?;
+        let arrival = table.instant_column(&self.names[0])?;
+        let (ends, services) = self.names[1..].split_at(if self.has_ends { 2 } else { 0 });
+        let services: Vec<_> =
+            services.iter().map(|it| table.duration_column(it)).collect::<Result<_>>()?;
+        let ends: Vec<_> = ends.iter().map(|it| table.instant_column(it)).collect::<Result<_>>()?;
         let mut jobs = Vec::new();
         let summary = table.for_each_row(|row| {
             let service = services.iter().map(|column| row.duration(column));

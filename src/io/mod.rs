@@ -52,7 +52,7 @@ mod workbook;
 pub use column::{Column, DurationColumn, InstantColumn};
 pub use forecast::{CallColumns, CallLog, ForecastColumns, ForecastFile, Profile};
 pub use instant::TimeForm;
-pub use law::parse_law;
+pub use law::{parse_law, parse_law_with_warnings};
 pub use log::LogColumns;
 pub use network::{parse_network, read_network};
 pub use options::{DateOrder, DecimalMark, ReadOptions};

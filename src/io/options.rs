@@ -78,8 +78,6 @@ pub struct ReadOptions {
     pub(super) date_column: Option<String>,
     pub(super) conditions: Vec<Condition>,
     pub(super) skips_bad_rows: bool,
-    /// The caller has no place for a warning, so what is in doubt is an error.
-    pub(super) refuses_doubts: bool,
     pub(super) progress: Option<Progress>,
 }
 

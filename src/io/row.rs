@@ -1,22 +1,18 @@
 //! One row, and the values in its cells.
 
 use std::borrow::Cow;
-use std::cell::{Cell as Shared, RefCell};
+use std::cell::RefCell;
 use std::fmt::Display;
 
 use super::calendar::DAY;
 use super::header::is_value;
-use super::instant::{Instant, TIME_OF_DAY, TimeForm};
+use super::instant::{Instant, TimeForm};
 use super::record::{Cell, Record};
 use super::survey::{Doubt, Survey};
-use super::{Column, DurationColumn, Fault, InstantColumn, Origin, duration, file_error, unit};
+use super::{Column, DurationColumn, Fault, InstantColumn, duration, file_error, unit};
 use crate::error::{Error, Result};
 use crate::units::quoted;
 
-const PAST_MIDNIGHT: Doubt = &(
-    "the times have no date and fall back",
-    "they are all taken as one day's, so if they run past midnight, give their dates using `with_date_column`",
-);
 const NEXT_DAY: Doubt = &(
     "an end is taken to be on the day after its start",
     "if it stands for none, filter the row out",
@@ -26,32 +22,7 @@ const NEXT_DAY: Doubt = &(
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
     pub(super) record: &'a Record,
-    pub(super) visit: &'a Visit,
-}
-
-/// What the rows of one table share.
-#[derive(Debug, Default)]
-pub(super) struct Visit {
-    pub(super) path: String,
-    /// The row that may be a second line of the header, where such a row can be skipped.
-    pub(super) first_line: Option<u64>,
-    /// The first instant, whose midnight is the origin of them all.
-    pub(super) first_instant: Shared<Option<Instant>>,
-    /// The last time of day in the first column that had one.
-    pub(super) last_clock: Shared<Option<(usize, i128)>>,
-    pub(super) survey: RefCell<Survey>,
-    /// The last error must not be skipped.
-    pub(super) is_ambiguous: Shared<bool>,
-}
-
-impl Visit {
-    pub(super) fn origin(&self) -> Origin {
-        match self.first_instant.get() {
-            Some(Instant { day: Some(day), .. }) => Origin::Date(day),
-            Some(first) if first.kind == TIME_OF_DAY => Origin::Midnight,
-            _ => Origin::Elapsed,
-        }
-    }
+    pub(super) survey: &'a RefCell<Survey>,
 }
 
 impl<'a> Row<'a> {
@@ -92,7 +63,7 @@ impl<'a> Row<'a> {
         let typed = unit::as_typed(cell).filter(|_| *has_shifted_times);
         let seconds = duration::parse(typed.map_or(cell, Cell::plain), column.marks, *unit);
         let seconds = seconds.map_err(|fault| self.faulty(column, fault))?;
-        self.visit.survey.borrow_mut().work += seconds;
+        self.survey.borrow_mut().work += seconds;
         Ok(seconds)
     }
 
@@ -108,27 +79,15 @@ impl<'a> Row<'a> {
     /// The same on the row's own clock, so that 09:00 stays 09:00 when summer time begins.
     pub(super) fn wall_clock(&self, column: &InstantColumn) -> Result<f64> {
         let (seconds, instant) = self.surveyed(column)?;
-        let days = instant.day.zip(self.origin_day()).map(|(day, origin)| day - origin);
+        let origin = self.survey.borrow().first_instant.and_then(|first| first.day);
+        let days = instant.day.zip(origin).map(|(day, origin)| day - origin);
         let clock = (instant.nanoseconds - instant.midnight) as f64 / 1e9;
         Ok(days.map_or(seconds, |days| days as f64 * 86_400.0 + clock))
     }
 
     fn surveyed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
-        let (seconds, instant) = self.placed(column)?;
-        let (index, clock) = (column.column.index, instant.nanoseconds);
-        let mut survey = self.visit.survey.borrow_mut();
-        let (watched, last) = self.visit.last_clock.get().unwrap_or((index, clock));
-        if instant.kind == TIME_OF_DAY && watched == index {
-            self.visit.last_clock.set(Some((index, clock)));
-            if last - clock > i128::from(DAY / 2) {
-                survey.note_doubt(PAST_MIDNIGHT, self.line());
-            }
-        }
-        let (first, last) = survey.span.unwrap_or((seconds, seconds));
-        survey.span = Some((first.min(seconds), last.max(seconds)));
-        survey.has_fine_clock |=
-            instant.form != TimeForm::BareNumber && seconds != seconds as i64 as f64;
-        Ok((seconds, instant))
+        let (line, index) = (self.line(), column.column.index);
+        self.placed(column).inspect(|it| self.survey.borrow_mut().note_job(it, index, line))
     }
 
     /// The seconds from one instant to a later one. A time of day may be on the next day.
@@ -137,7 +96,7 @@ impl<'a> Row<'a> {
         let mut length = to.nanoseconds - from.nanoseconds;
         if to.form == TimeForm::TimeOfDay && (-DAY..-DAY / 2).contains(&(length as i64)) {
             length += i128::from(DAY);
-            self.visit.survey.borrow_mut().note_doubt(NEXT_DAY, self.line());
+            self.survey.borrow_mut().note_doubt(NEXT_DAY, self.line());
         } else if length < 0 {
             let (to, from) = (quoted(self.text(end)), quoted(self.text(start)));
             return Err(self.cell_error(end, format_args!("{to} is before the start, {from}")));
@@ -152,11 +111,6 @@ impl<'a> Row<'a> {
         self.placed(column).map(|(seconds, instant)| (seconds, instant.form))
     }
 
-    /// The date on which the instants' origin falls, in days since 1970, if they have dates.
-    pub(super) fn origin_day(&self) -> Option<i64> {
-        self.visit.first_instant.get()?.day
-    }
-
     /// The instant, after its seconds from the table's origin.
     fn placed(&self, column: &InstantColumn) -> Result<(f64, Instant)> {
         let day = column.dates.as_ref().map(|(dates, orders)| {
@@ -164,45 +118,43 @@ impl<'a> Row<'a> {
         });
         let instant = column.instant(self.record.cell(column.column.index), day.transpose()?);
         let instant = instant.map_err(|fault| self.faulty(&column.column, fault))?;
-        let first = self.visit.first_instant.get().unwrap_or(instant);
-        self.visit.first_instant.set(Some(first));
+        let first = *self.survey.borrow_mut().first_instant.get_or_insert(instant);
         if instant.kind != first.kind {
-            self.visit.is_ambiguous.set(true);
+            self.survey.borrow_mut().is_ambiguous = true;
             let (text, this, that) = (quoted(self.text(column)), instant.kind.0, first.kind.0);
             let problem = format!("{text} is {this}, but the first time read is {that}");
             return Err(self.cell_error(column, problem + "; write them all alike"));
         }
         let since = instant.nanoseconds - first.midnight;
         let seconds = i64::try_from(since).map_or_else(|_| since as f64, |it| it as f64) / 1e9;
-        self.visit.survey.borrow_mut().note_time(seconds, self.line());
+        self.survey.borrow_mut().note_time(seconds, self.line());
         Ok((seconds, instant))
     }
 
     /// An error of the caller's own about this row. Like any other, it is skipped on request.
     pub fn error(&self, problem: impl Display) -> Error {
-        file_error(&self.visit.path, Some(self.line()), problem)
+        file_error(&self.survey.borrow().path, Some(self.line()), problem)
     }
 
     /// An error of the caller's own about one cell of this row.
     pub fn cell_error(&self, column: impl AsRef<Column>, problem: impl Display) -> Error {
-        let (path, line) = (self.visit.path.clone(), Some(self.line()));
+        let (path, line) = (self.survey.borrow().path.clone(), Some(self.line()));
         let column = Some(column.as_ref().name().to_owned());
         Error::File { path, line, column, problem: problem.to_string() }
     }
 
     #[cold]
     fn faulty(&self, column: &Column, fault: Fault) -> Error {
-        self.visit.is_ambiguous.set(matches!(fault, Fault::Ambiguous(_)));
+        self.survey.borrow_mut().is_ambiguous = matches!(fault, Fault::Ambiguous(_));
         let (Fault::Bad(why) | Fault::Ambiguous(why)) = fault;
         let problem = match self.text(column) {
             "" => "the cell is empty".to_owned(),
             text => format!("{} {why}", quoted(text)),
         };
-        if Some(self.line()) == self.visit.first_line && !self.record.filled().any(is_value) {
-            let hint =
-                "if this row holds units or more names, delete it or pass `with_bad_rows_skipped`";
-            return self.cell_error(column, format_args!("{problem}; {hint}"));
-        }
-        self.cell_error(column, problem)
+        let is_first = Some(self.line()) == self.survey.borrow().first_line;
+        let hint =
+            "; if this row holds units or more names, delete it or pass `with_bad_rows_skipped`";
+        let is_of_words = is_first && !self.record.filled().any(is_value);
+        self.cell_error(column, problem + if is_of_words { hint } else { "" })
     }
 }

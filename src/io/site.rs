@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use jiff::civil::{Date, date};
+use jiff::civil::Date;
 use jiff::{SignedDuration, ToSpan};
 
 use super::{Column, ReadOptions, ReadSummary, Row, Table};
@@ -126,7 +126,7 @@ impl SiteColumns {
         let unit = of_power.or(of_energy);
         let power = self.power.map(|power| power.value_in(unit));
 
-        let (mut jobs, mut first_day) = (Vec::new(), None);
+        let mut jobs = Vec::new();
         let mut summary = table.for_each_row(|row| {
             let start = row.instant(&arrival)?;
             let after_arrival = |column| match row.instant(column)? {
@@ -154,7 +154,6 @@ impl SiteColumns {
                 .and_then(|job| left.map_or(Ok(job), |time| job.with_leave(time)))
                 .and_then(|job| if full > 0.0 { job.with_power(full) } else { Ok(job) });
             jobs.push(job.map_err(|error| row.error(error))?);
-            first_day = row.origin_day();
             Ok(())
         })?;
         // Kilowatts are what nearly everyone means by a bare number.
@@ -167,11 +166,7 @@ impl SiteColumns {
             );
             summary.warnings.push(WarningKind::AmbiguousInput, message);
         }
-        let first_day = first_day.and_then(|day| {
-            date(1970, 1, 1)
-                .checked_add(SignedDuration::from_hours(24 * day.clamp(-10_000_000, 10_000_000)))
-                .ok()
-        });
+        let first_day = summary.origin.date();
         Ok((SiteLog { site: Site::new(&jobs)?, power_unit: unit, first_day }, summary))
     }
 }

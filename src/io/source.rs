@@ -1,7 +1,7 @@
 //! From a file's bytes to numbered lines of text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Seek, SeekFrom};
 use std::mem;
 use std::path::Path;
 
@@ -27,6 +27,8 @@ type Bytes<'a> = Box<dyn Read + Send + Sync + 'a>;
 pub(super) struct Source<'a> {
     pub(super) name: String,
     size: Option<u64>,
+    /// What a file's last four bytes say, which in gzip is the size of its last part unpacked.
+    stated_size: Option<u64>,
     bytes: Bytes<'a>,
 }
 
@@ -37,13 +39,21 @@ impl<'a> Source<'a> {
             return Ok(Self::new("standard input", io::stdin()));
         }
         let name = path.display().to_string();
-        let file = File::open(path).map_err(|error| unreadable(&name, error))?;
+        let mut file = File::open(path).map_err(|error| unreadable(&name, error))?;
         let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-        Ok(Self { size, ..Self::new(&name, file) })
+        let mut last = [0; 4];
+        if size >= Some(4) {
+            let read = file.seek(SeekFrom::End(-4)).and_then(|_| file.read(&mut last));
+            read.and_then(|_| file.rewind()).map_err(|error| unreadable(&name, error))?;
+        }
+        // Deflate packs 1,032 bytes into one at best, so a file that says more is cut short.
+        let stated = u64::from(u32::from_le_bytes(last));
+        let stated_size = size.and_then(|size| (stated / 1032 <= size).then_some(stated));
+        Ok(Self { size, stated_size, ..Self::new(&name, file) })
     }
 
     pub(super) fn new(name: &str, reader: impl Read + Send + Sync + 'a) -> Self {
-        Self { name: name.to_owned(), size: None, bytes: Box::new(reader) }
+        Self { name: name.to_owned(), size: None, stated_size: None, bytes: Box::new(reader) }
     }
 
     /// The content, which may have `most_bytes` both as it is stored and once gzip is undone.
@@ -53,7 +63,11 @@ impl<'a> Source<'a> {
             return Ok(stored);
         }
         let bytes = Box::new(MultiGzDecoder::new(stored.bytes));
-        Self { size: None, bytes, ..stored }.limited("unpacked size", most_bytes, None)
+        Self { size: stored.stated_size, bytes, ..stored }.limited(
+            "unpacked size",
+            most_bytes,
+            None,
+        )
     }
 
     pub(super) fn limited(self, what: &str, most: u64, progress: Option<Progress>) -> Result<Self> {
@@ -99,19 +113,14 @@ impl<'a> Source<'a> {
 /// The encoding of a file that has no byte-order mark.
 fn encoding_of(start: &[u8]) -> &'static Encoding {
     // The detector does not know UTF-16, in which each ASCII letter has a zero beside it.
-    match start
-        .windows(6)
-        .take(512)
-        .position(|it| matches!(it, [1..=127, 0, 1..=127, 0, 1..=127, 0]))
-    {
-        Some(at) => [UTF_16LE, UTF_16BE][at % 2],
-        None => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(start, start.len() < SAMPLE_BYTES);
-            // A table has few words to go by. A western domain tips a close call to Windows-1252.
-            detector.guess(Some(b"fr"), Utf8Detection::Allow)
-        }
+    let is_wide = |bytes: &[u8]| matches!(bytes, [1..=127, 0, 1..=127, 0, 1..=127, 0]);
+    if let Some(at) = start.windows(6).take(512).position(is_wide) {
+        return [UTF_16LE, UTF_16BE][at % 2];
     }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(start, start.len() < SAMPLE_BYTES);
+    // A table has few words to go by. A western domain tips a close call to Windows-1252.
+    detector.guess(Some(b"fr"), Utf8Detection::Allow)
 }
 
 /// A reader, the bytes that it has given, and a check of that count.

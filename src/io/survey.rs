@@ -1,10 +1,14 @@
-//! What the rows of a table show together: the signs of a misreading that no one cell gives.
+//! What the rows of a table share, and the signs of a misreading that no one cell gives.
 
 use std::collections::BTreeMap;
 
-use super::shown;
+use super::calendar::DAY;
+use super::instant::{Instant, TIME_OF_DAY, TimeForm};
+use super::workbook::HIDDEN;
+use super::{Origin, shown};
 use crate::units::quoted;
-use crate::warning::{WarningKind, Warnings};
+use crate::warning::WarningKind::{AmbiguousInput, Assumption};
+use crate::warning::Warnings;
 
 /// What may be wrong with a row that is read all the same, and what to do about it.
 pub(super) type Doubt = &'static (&'static str, &'static str);
@@ -12,6 +16,10 @@ pub(super) type Doubt = &'static (&'static str, &'static str);
 const STRAY_TIME: Doubt = &(
     "a time lies half a year or more from the rest",
     "if it is a slip or a placeholder, as 1970 often is, correct it or delete the row",
+);
+const PAST_MIDNIGHT: Doubt = &(
+    "the times have no date and fall back",
+    "they are all taken as one day's, so if they run past midnight, give their dates using `with_date_column`",
 );
 /// Half a year, so that an empty period lies between rows that are a year apart.
 const PERIOD: f64 = 182.0 * 86_400.0;
@@ -25,23 +33,38 @@ pub(super) struct Bare {
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
-    warnings: Warnings,
+    pub(super) path: String,
+    /// The row that may be a second line of the header, where such a row can be skipped.
+    pub(super) first_line: Option<u64>,
+    /// The first instant, whose midnight is the origin of them all.
+    pub(super) first_instant: Option<Instant>,
+    /// The last error must not be skipped.
+    pub(super) is_ambiguous: bool,
+    /// The last time of day in the first column that had one.
+    last_clock: Option<(usize, i128)>,
+    pub(super) warnings: Warnings,
     pub(super) bare_clock: Option<Bare>,
     pub(super) bare_service: Option<Bare>,
     /// Some time of a known unit has a fraction of a second.
-    pub(super) has_fine_clock: bool,
+    has_fine_clock: bool,
     /// The sum of the durations.
     pub(super) work: f64,
     /// The earliest and the latest time, where the rows are jobs.
-    pub(super) span: Option<(f64, f64)>,
+    span: Option<(f64, f64)>,
     /// The first line and the count of each doubt, and of the times in each period.
     doubts: BTreeMap<Doubt, (u64, u64)>,
     periods: BTreeMap<i64, (u64, u64)>,
 }
 
 impl Survey {
+    /// Tells of a reading that is no likelier than another.
     pub(super) fn warn(&mut self, warning: impl std::fmt::Display) {
-        self.warnings.push(WarningKind::AmbiguousInput, warning);
+        self.warnings.push(AmbiguousInput, warning);
+    }
+
+    /// Tells of one that is most likely right.
+    pub(super) fn assume(&mut self, warning: impl std::fmt::Display) {
+        self.warnings.push(Assumption, warning);
     }
 
     pub(super) fn note_doubt(&mut self, doubt: Doubt, line: u64) {
@@ -52,14 +75,35 @@ impl Survey {
         self.periods.entry((seconds / PERIOD).round() as i64).or_insert((line, 0)).1 += 1;
     }
 
-    /// The first doubt, other than `allowed`, for a caller that must refuse.
-    pub(super) fn doubt_besides(&self, allowed: Doubt) -> Option<String> {
-        self.doubts.iter().find(|it| *it.0 != allowed).map(located)
+    /// Takes note of a time at which a job does something, in the column at `index`.
+    pub(super) fn note_job(&mut self, &(seconds, time): &(f64, Instant), index: usize, line: u64) {
+        let (watched, last) = self.last_clock.unwrap_or((index, time.nanoseconds));
+        if time.kind == TIME_OF_DAY && watched == index {
+            self.last_clock = Some((index, time.nanoseconds));
+            if last - time.nanoseconds > i128::from(DAY / 2) {
+                self.note_doubt(PAST_MIDNIGHT, line);
+            }
+        }
+        let (first, last) = self.span.unwrap_or((seconds, seconds));
+        self.span = Some((first.min(seconds), last.max(seconds)));
+        self.has_fine_clock |=
+            time.form != TimeForm::BareNumber && seconds != seconds as i64 as f64;
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        match self.first_instant {
+            Some(Instant { day: Some(day), .. }) => Origin::Date(day),
+            Some(first) if first.kind == TIME_OF_DAY => Origin::Midnight,
+            _ => Origin::Elapsed,
+        }
     }
 
     pub(super) fn into_warnings(mut self, rows: u64) -> Warnings {
-        let found = self.doubts.iter().map(located).chain(self.stray_times());
-        Vec::from_iter(found.chain(self.wrong_unit(rows))).iter().for_each(|it| self.warn(it));
+        for doubt in &self.doubts {
+            let kind = if *doubt.0 == HIDDEN { Assumption } else { AmbiguousInput };
+            self.warnings.push(kind, located(doubt));
+        }
+        [self.stray_times(), self.wrong_unit(rows)].iter().flatten().for_each(|it| self.warn(it));
         self.warnings
     }
 

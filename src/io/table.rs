@@ -1,8 +1,10 @@
 //! A file of any format as a stream of rows.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::io::Read;
+use std::mem::take;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -11,7 +13,6 @@ use super::filter::{self, Condition};
 use super::header::{Header, Wanted, folded, is_value};
 use super::number::Marks;
 use super::record::{MOST_COLUMNS, Record};
-use super::row::Visit;
 use super::source::{Lines, Source};
 use super::survey::{Doubt, Survey};
 use super::workbook::{self, Workbook};
@@ -124,7 +125,7 @@ impl<'a> Table<'a> {
             table.options.conditions[at].index = table.index_of(&condition.column)?;
         }
         if separator == Some(b' ') && table.header.names[0] == "#" {
-            table.survey().warn("the header's # is taken to name the first column; if it marks a comment, delete it");
+            table.survey().assume("the header's # is taken to name the first column; if it marks a comment, delete it");
         }
         Ok(table)
     }
@@ -159,45 +160,39 @@ impl<'a> Table<'a> {
         is_series: bool,
         mut visit: impl FnMut(Row<'_>, Option<Error>) -> Result<()>,
     ) -> Result<ReadSummary> {
-        let first_line = self.ahead.front().map(|first| first.line).filter(|_| is_series);
-        let shared = Visit { path: self.path.clone(), first_line, ..Visit::default() };
-        shared.survey.replace(std::mem::take(&mut self.survey()));
+        let survey = RefCell::new(take(&mut *self.survey()));
+        survey.borrow_mut().path = self.path.clone();
+        survey.borrow_mut().first_line = self.ahead.front().map(|it| it.line).filter(|_| is_series);
         let (mut summary, last) = (ReadSummary::default(), self.last_column_of_values());
-        let (mut record, mut first_skipped, mut count) = (Record::default(), None, 0);
+        let (mut record, mut skipped, mut count) = (Record::default(), None, 0);
         let quantity = format!("the number of rows in {}", self.path);
-        while self.next(&mut record)? {
+        while self.ahead.pop_front().map(|it| record = it).is_some() || self.read(&mut record)? {
             count = require::limit(&quantity, count + 1, MOST_ROWS)?;
-            let row = Row { record: &record, visit: &shared };
+            let row = Row { record: &record, survey: &survey };
             let error = self.flaw(&record, is_series)?.map(|problem| row.error(problem));
             // Some writers leave off empty cells. Nothing has slipped if the last value is in place.
             let is_short = self.separator.is_some() && record.len() < self.header.names.len();
             let may_have_slipped =
                 Some(SHORT_ROW).filter(|_| is_short && !is_value(record.text(last)));
             if let (Some(doubt), None) = (record.doubt.or(may_have_slipped), &error) {
-                shared.survey.borrow_mut().note_doubt(doubt, record.line);
+                survey.borrow_mut().note_doubt(doubt, record.line);
             }
             if error.is_none() && !filter::keeps(&mut self.options.conditions, &record) {
                 summary.filtered_rows += 1;
                 continue;
             }
             let outcome = visit(row, error);
-            let may_skip = !shared.is_ambiguous.take() && self.options.skips_bad_rows;
+            let may_skip =
+                !take(&mut survey.borrow_mut().is_ambiguous) && self.options.skips_bad_rows;
             match outcome {
                 Ok(()) => summary.rows += 1,
                 Err(error @ Error::File { .. }) if may_skip => {
                     summary.skipped_rows += 1;
-                    first_skipped.get_or_insert(error);
+                    skipped.get_or_insert(error);
                 }
                 Err(error) => return Err(error),
             }
         }
-        summary.origin = shared.origin();
-        *self.survey() = shared.survey.take();
-        self.finish(summary, first_skipped)
-    }
-
-    fn finish(self, mut summary: ReadSummary, skipped: Option<Error>) -> Result<ReadSummary> {
-        let survey = std::mem::take(&mut *self.survey());
         let mut unmatched = self.options.conditions.iter().filter_map(Condition::unmatched);
         if summary.rows == 0 {
             let problem = match (summary.filtered_rows, unmatched.next()) {
@@ -207,11 +202,8 @@ impl<'a> Table<'a> {
             };
             return Err(skipped.unwrap_or_else(|| file_error(&self.path, None, problem)));
         }
-        let doubt = survey.doubt_besides(workbook::HIDDEN);
-        if let Some(doubt) = doubt.filter(|_| self.options.refuses_doubts) {
-            return Err(file_error(&self.path, None, doubt));
-        }
-        summary.warnings = survey.into_warnings(summary.rows);
+        summary.origin = survey.borrow().origin();
+        summary.warnings = survey.into_inner().into_warnings(summary.rows);
         unmatched.for_each(|text| summary.warnings.push(WarningKind::NoEffect, text));
         if let Some(error) = skipped {
             let (skipped, all) = (summary.skipped_rows, summary.skipped_rows + summary.rows);
@@ -255,13 +247,6 @@ impl<'a> Table<'a> {
         Err(file_error(&self.path, line, problem))
     }
 
-    fn next(&mut self, record: &mut Record) -> Result<bool> {
-        let Some(ahead) = self.ahead.pop_front() else { return self.read(record) };
-        *record = ahead;
-        Ok(true)
-    }
-
-    /// The next row of data from the file itself.
     fn read(&mut self, record: &mut Record) -> Result<bool> {
         loop {
             let has_more = match &mut self.format {
@@ -270,15 +255,11 @@ impl<'a> Table<'a> {
                 Format::Sheet(rows) => rows.next().map(|row| *record = row).is_some(),
             };
             // Files that were joined end to end repeat their header.
-            let is_header = self.header.is_in_file
-                && self
-                    .header
-                    .names
-                    .iter()
-                    .enumerate()
-                    .all(|(index, name)| record.text(index) == name);
+            let is_named = |(index, name): (usize, &String)| record.text(index) == name;
+            let Header { names, is_in_file, data_line, .. } = &self.header;
+            let is_header = *is_in_file && names.iter().enumerate().all(is_named);
             let is_remark = record.is_blank() || record.is_comment() && self.is_not_data(record);
-            if !has_more || !(is_remark || is_header || record.line < self.header.data_line) {
+            if !has_more || !(is_remark || is_header || record.line < *data_line) {
                 return Ok(has_more);
             }
         }
@@ -286,9 +267,14 @@ impl<'a> Table<'a> {
 
     /// Whether a row that starts as a comment does is one. A first cell may well be `# 12`.
     fn is_not_data(&self, record: &Record) -> bool {
-        let is_prose = || record.len() != self.header.names.len() && !record.filled().any(is_value);
-        let is_spaced = self.separator == Some(b' ') && record.text(0).len() == 1;
-        self.separator.is_some() && (record.width() == 1 || is_spaced || is_prose())
+        let (fits, has_value) =
+            (record.len() == self.header.names.len(), record.filled().any(is_value));
+        // Between spaces, the words of any comment make cells, and `; Version: 2.2` has a value.
+        let is_row = match self.separator == Some(b' ') && record.text(0).len() == 1 {
+            true => fits && has_value && !record.text(1).ends_with(':'),
+            false => fits || has_value,
+        };
+        self.separator.is_some() && (record.width() == 1 || !is_row)
     }
 
     /// Why a row as a whole is not data.

@@ -1,7 +1,10 @@
-//! The unit of a column's plain numbers, from its name and its cells.
+//! The unit of a column's plain numbers, from its name and its cells. Each warning here holds only
+//! how the column is read, and why.
 
+use super::ambiguous;
 use super::record::Cell;
 use crate::units::quoted;
+use crate::warning::{Warning, WarningKind};
 
 /// Each unit's seconds, its name in a message, and its spellings.
 const UNITS: [(f64, &str, &str); 7] = [
@@ -14,23 +17,9 @@ const UNITS: [(f64, &str, &str); 7] = [
     (86_400.0, "days", "day days tage jours días"),
 ];
 
-/// What had to be assumed of a column's unit.
-pub(super) struct Assumption {
-    /// How the column is read, and why.
-    pub(super) reading: String,
-    /// The other reading is as likely, so a caller that cannot warn must refuse.
-    pub(super) is_doubtful: bool,
-}
-
-impl Assumption {
-    pub(super) fn doubtful(reading: impl ToString) -> Self {
-        Self { reading: reading.to_string(), is_doubtful: true }
-    }
-}
-
 /// The seconds in the unit that a name ends in, as `latency_ms` and `AHT (min.)` do, and what to
 /// say of it. A word elsewhere may be a unit, as in `min_per_call`, or not, as in `min_latency`.
-pub(super) fn in_name(name: &str) -> (Option<f64>, Option<Assumption>) {
+pub(super) fn in_name(name: &str) -> (Option<f64>, Option<Warning>) {
     let words = words(name);
     // An `s` alone is as likely to stand for service.
     let Some((last, before)) = words.split_last().filter(|_| words != ["s"]) else {
@@ -42,7 +31,7 @@ pub(super) fn in_name(name: &str) -> (Option<f64>, Option<Assumption>) {
     let is_divisor = before.last().is_some_and(|word| word == "per");
     let spelling = if last == "h" && is_set_off { "hours" } else { last };
     if let Some((seconds, unit)) = unit_of(spelling).filter(|_| ends_in_word && !is_divisor) {
-        let said = Assumption { reading: format!("{unit}, by its name"), is_doubtful: false };
+        let said = Warning::new(WarningKind::Assumption, format_args!("{unit}, by its name"));
         return (Some(seconds), (seconds != 1.0).then_some(said));
     }
     let bracketed = name.split(['(', '[']).skip(1).filter_map(|it| it.split([')', ']']).next());
@@ -55,7 +44,7 @@ pub(super) fn in_name(name: &str) -> (Option<f64>, Option<Assumption>) {
     let known = words.iter().find(|word| unit_of(word).is_some_and(|unit| unit.0 != 1.0));
     let word = known.or(is_letter.then_some(last)).map(String::as_str).or(bracketed.next());
     let reading = word.map(|word| format!("seconds, though {} may be its unit", quoted(word)));
-    (None, reading.map(Assumption::doubtful))
+    (None, reading.map(ambiguous))
 }
 
 fn unit_of(word: &str) -> Option<(f64, &'static str)> {
@@ -91,7 +80,7 @@ pub(super) fn of_times(
     cells: &[Cell<'_>],
     unit: Option<f64>,
     given: Option<f64>,
-) -> Option<(bool, Assumption)> {
+) -> Option<(bool, Warning)> {
     let times = Vec::from_iter(cells.iter().copied().filter(is_time).map(as_typed));
     let (lacks_seconds, is_in_minutes) = (times.iter().all(Option::is_some), unit == Some(60.0));
     // Under an hour, 00:03:00 is most likely three minutes, unless the caller speaks up.
@@ -105,14 +94,14 @@ pub(super) fn of_times(
         false => "hours and minutes, which is how a workbook holds a typed m:ss too",
     };
     let reading = format!("lengths of time, of which {example} is read as {reading}");
-    Some((is_shifted, Assumption { reading, is_doubtful: unit.is_none() }))
+    let kind = unit.map_or(WarningKind::AmbiguousInput, |_| WarningKind::Assumption);
+    Some((is_shifted, Warning::new(kind, reading)))
 }
 
 /// A workbook holds the difference of two times in days: long fractions that are whole milliseconds.
-pub(super) fn of_days(cells: &[Cell<'_>]) -> Option<Assumption> {
+pub(super) fn of_days(cells: &[Cell<'_>]) -> Option<Warning> {
     let is_round = |days: f64| ((days * 8.64e7).round() - days * 8.64e7).abs() < 0.01;
     let are_days = cells.iter().all(|cell| cell.text.parse().is_ok_and(is_round));
-    (are_days && cells.iter().any(|cell| cell.text.len() > 12)).then(|| {
-        Assumption::doubtful("seconds, though its numbers look like days, which are NAME=1d")
-    })
+    (are_days && cells.iter().any(|cell| cell.text.len() > 12))
+        .then(|| ambiguous("seconds, though its numbers look like days, which are NAME=1d"))
 }

@@ -66,10 +66,10 @@ impl<'a> Workbook<'a> {
         };
         let name = others.remove(0);
         if matches == wanted.names.len() && !is_visible {
-            survey.warn(format_args!("read the hidden sheet {}", quoted(&name)));
+            survey.assume(format_args!("read the hidden sheet {}", quoted(&name)));
         } else if matches == wanted.names.len() && !others.is_empty() {
             let choice = format!("{} and not {}", quoted(&name), listed(&others));
-            survey.warn(format_args!("read the sheet {choice}; `with_sheet` picks another"));
+            survey.assume(format_args!("read the sheet {choice}; `with_sheet` picks another"));
         }
         Ok(name)
     }
@@ -139,14 +139,13 @@ impl<'a> Workbook<'a> {
         while let Some(event) = xml.read_event_into(&mut buffer).ok().filter(|it| *it != Event::Eof)
         {
             if let Event::Start(tag) | Event::Empty(tag) = &event {
+                let pairs = tag.attributes().flatten();
                 let value = |key: &str| {
-                    let it =
-                        tag.attributes().flatten().find(|it| it.key.local_name().as_ref() == key);
-                    Some(it?.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+                    let it = pairs.clone().find(|it| it.key.local_name().as_ref() == key)?;
+                    Some(it.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
                 };
-                found.extend(
-                    value(other.0).filter(|it| other.1.contains(&&**it)).and_then(|_| value(asked)),
-                );
+                let is_picked = value(other.0).is_some_and(|it| other.1.contains(&&*it));
+                found.extend(is_picked.then(|| value(asked)).flatten());
             }
             buffer.clear();
         }

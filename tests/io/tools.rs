@@ -52,6 +52,8 @@ fn a_header_in_a_comment_names_the_columns_below_it() {
         "# t,s\n0,1.5\n# a remark, with commas, in it\n10,2.5\n",
         "#t s\n0 1.5\n10 2.5\n",
         "; t s\n0 1.5\n10 2.5\n",
+        "id t s\n# 0 1.5\n# a remark\n; Version: 2\n7 10 2.5\n",
+        "id t s\n7 0 1.5\n# 8 5 9.5\n; 10 2.5\n",
         "#,t,s\n1,0,1.5\n2,10,2.5\n",
         "id,t,s\n#1,0,1.5\n# 2,10,2.5\n",
         // Zeek, Exchange and CloudFront.
@@ -243,6 +245,13 @@ fn gzip_is_unpacked_whole_and_counts_against_the_limits() {
     assert!(
         matches!(read_network(&path), Err(Error::PastLimit { quantity, .. }) if quantity.contains("unpacked"))
     );
+    // The stated size is refused before anything is unpacked, so the damage behind it is never met.
+    let mut stating = gzip(&megabyte.repeat(17));
+    stating[10..20].fill(0xff);
+    std::fs::write(&path, &stating).unwrap();
+    assert_refused(read_network(&path), &["unpacked size", "17825792"]);
+    std::fs::write(&path, [&gzip(b"[[station]]")[..12], &[0xff; 4]].concat()).unwrap();
+    assert!(matches!(read_network(&path), Err(Error::File { .. })));
 }
 
 #[test]

@@ -132,6 +132,25 @@ fn what_is_hidden_is_passed_over_or_named() {
 }
 
 #[test]
+fn a_law_tells_of_hidden_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("calls.xlsx");
+    let filtered = CALLS.replace(r#"<row r="6">"#, r#"<row r="6" hidden="1">"#);
+    std::fs::write(&path, workbook(&[("March", &filtered)])).unwrap();
+    let law = format!("samples:file={},column=handle_time,unit=1s", path.display());
+    let (_, warnings) = lindley::io::parse_law_with_warnings(&law).unwrap();
+    let said = "calls.xlsx: a hidden row is read on line 6; where= leaves rows out";
+    assert!(matches!(&warnings[..], [only] if only.message().ends_with(said)), "{warnings:?}");
+    #[cfg(feature = "cli")]
+    {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lindley"));
+        command.args(["queue", "--arrival-rate", "1/d", "--servers", "infinite", "--json"]);
+        let output = command.args(["--service", &law]).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(said), "{output:?}");
+    }
+}
+
+#[test]
 fn formulas_that_were_never_calculated_are_named() {
     let with = |value: &str| CALLS.replace("<v>1.234</v>", &format!("<f>A4*2</f>{value}"));
     assert_eq!(warnings(&[("A", &with("<v>1.234</v>"))]), "");

@@ -119,7 +119,10 @@ impl Cli {
 
     /// Reads one question and answers it.
     fn ask(definition: &mut clap::Command, words: &[OsString], asked: Asked) -> Outcome<Answer> {
-        let mut answer = Self::read(definition, words)?.answer(asked)?;
+        let answer = Self::read(definition, words).and_then(|it| it.answer(asked));
+        let of_laws = values::LAW_WARNINGS.take();
+        let mut answer = answer?;
+        answer.warn_all(&of_laws);
         if let Some(doubt) = CommandLine::split(definition, words).and_then(|it| it.doubtful_rate())
         {
             answer.warn(lindley::WarningKind::AmbiguousInput, doubt);

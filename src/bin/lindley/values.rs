@@ -1,13 +1,21 @@
 //! Readers of flag values, for `#[arg(value_parser = values::time)]`. Clap adds the flag's name
 //! to their errors.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
-use lindley::Dist;
 pub use lindley::units::{parse_rate as rate, parse_share as share, parse_time as time};
+use lindley::{Dist, Warning};
+
+thread_local! {
+    /// What the files behind laws have brought. Clap gives a reader no way to return it.
+    pub static LAW_WARNINGS: RefCell<Vec<Warning>> = RefCell::default();
+}
 
 pub fn law(text: &str) -> lindley::Result<Dist> {
-    lindley::io::parse_law(text)
+    let (law, warnings) = lindley::io::parse_law_with_warnings(text)?;
+    LAW_WARNINGS.with_borrow_mut(|all| all.extend(warnings));
+    Ok(law)
 }
 
 /// A whole number, also as `1e6`, `1_000_000` or a spreadsheet's `12.0`.
