@@ -94,3 +94,14 @@ fn any_room() {
         assert_no_faults(|law| poisson(1.0, law).with_waiting_room(places), &pools);
     }
 }
+
+/// Of each 2,000 jobs, the last 1,100 find all 900 servers busy, however low the mean load is.
+#[test]
+fn a_large_group_by_the_clock_is_not_taken_for_no_wait() {
+    let arrivals = "renewal:det:mean=500,group-size=2000".parse().unwrap();
+    let load = Workload::new(arrivals, lindley::Dist::exponential(1.0).unwrap()).unwrap();
+    match Queue::new(load.with_solver(Solver::Fast), 900).unwrap().solve() {
+        Ok(steady) => assert!((steady.wait_probability().unwrap() - 0.55).abs() < 0.01),
+        Err(error) => assert!(matches!(error, Error::NoFormula { .. }), "{error}"),
+    }
+}

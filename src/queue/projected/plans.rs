@@ -20,7 +20,9 @@ impl Model<'_> {
         });
         // A long run of arrivals is at most about as likely as exp(-margin² / spread).
         let of_groups = 2.0 * self.traffic.mean_size - 1.0;
-        let spread = (2.0 * self.traffic.peakedness - 1.0).max(of_groups * scv);
+        // However even the gaps are, a whole group comes at once.
+        let spread =
+            (2.0 * self.traffic.peakedness - 1.0).max(of_groups * scv).max(self.traffic.stages);
         let is_far = margin * margin > 750.0 * spread;
         is_far.then(|| no_wait::unlimited(self.load, count))
     }
