@@ -51,6 +51,8 @@ pub enum Part {
     BurstyFormula,
     /// A log's jobs under Poisson arrivals.
     PoissonFormula,
+    /// A log's replay without the jobs of the hundredth of its duration that fares worst.
+    WithoutWorstStretch,
 }
 
 /// What a figure measures. A queue's [`Figure`] and a [`deferral::Figure`] convert to it.
@@ -206,6 +208,7 @@ impl Display for Part {
             Self::Replay => f.write_str("replay"),
             Self::BurstyFormula => f.write_str("bursty_formula"),
             Self::PoissonFormula => f.write_str("formula"),
+            Self::WithoutWorstStretch => f.write_str("without_worst_stretch"),
         }
     }
 }

@@ -21,6 +21,12 @@ const UNITS: [(&[&str], f64, f64); 9] = [
     (&["yr", "year", "years"], 365.0 * 86400.0, 1.0),
 ];
 
+/// A count with its noun, as in `1 server` and `2 servers`.
+#[doc(hidden)]
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A time in seconds, from `250ms`, `20s`, `3min`, `1.5h`, `2d`, `1week` or a bare number of
 /// seconds. A year has 365 days. Months have no one length, and are refused.
 ///

@@ -13,7 +13,7 @@ use crate::queue::{Figure, Target};
 use crate::simulate::{Estimate, Estimates, Goal, Options, Standing};
 use crate::warning::{Warning, WarningKind};
 
-const DEFAULT_MAX_ERROR: f64 = 0.05;
+pub(super) const DEFAULT_MAX_ERROR: f64 = 0.05;
 /// A run sees too few of the jobs that wait, or are turned away, where their share is under this.
 pub(super) const RAREST_SEEN: f64 = 1e-6;
 /// A percentile, a share or a variance may have this multiple of the relative error of a mean: 3% by default.

@@ -35,6 +35,7 @@ pub(crate) mod network;
 mod options;
 mod pool;
 pub(crate) mod queue;
+mod replay;
 mod sampler;
 pub(crate) mod service;
 pub(crate) mod shared;

@@ -16,6 +16,16 @@ const PARTS: usize = 12;
 /// The jobs in a run whose service times are summed.
 const RUN: usize = 50;
 
+/// What is known of the clock that wrote a log, beyond what its times show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Clock {
+    Unknown,
+    /// Jobs that share a time did come together.
+    Exact,
+    /// As was found of the log that this one was made from.
+    Coarse(Finding),
+}
+
 /// Which answer to go by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
@@ -93,7 +103,7 @@ impl fmt::Display for Finding {
             Self::Regular { dispersion, .. } => write!(
                 f,
                 "arrivals are regular: their counts vary {dispersion:.2} times as much as Poisson \
-                 counts do, so both formulas overstate waits"
+                 counts do, so the Poisson formula overstates waits"
             ),
             Self::Unsteady { low, high } => write!(
                 f,
@@ -153,7 +163,7 @@ impl Log {
     /// # Ok::<(), lindley::Error>(())
     /// ```
     pub fn diagnosis(&self) -> Diagnosis {
-        self.diagnosis.get_or_init(|| self.diagnose()).clone()
+        self.known.diagnosis.get_or_init(|| self.diagnose()).clone()
     }
 
     fn diagnose(&self) -> Diagnosis {
@@ -163,7 +173,7 @@ impl Log {
         let mut findings = Vec::new();
         if self.duration() >= 1e-100 {
             let (clustering, local_dispersion) = self.clustering();
-            findings.extend(clustering);
+            findings.extend(clustering.or_else(|| self.even_gaps()));
             findings.extend(self.unsteadiness(local_dispersion));
         }
         findings.extend(self.correlated_service());
@@ -202,6 +212,17 @@ impl Log {
         (bursty.or(regular), most)
     }
 
+    /// A log that is too short for the test on counts can still show a timer in its gaps.
+    fn even_gaps(&self) -> Option<Finding> {
+        let scv = Some(self.interarrival_scv()).filter(|&scv| scv < 1.0 / MATERIAL)?;
+        // The scv of n exponential gaps has the variance 4 / n, and a thinner lower tail than this.
+        let chance = chi_squared(scv, 0.5 * self.gaps().len() as f64).below;
+        let window = 5.0 / self.arrival_rate();
+        let dispersion = self.index_of_dispersion(window).ok()?;
+        let is_regular = dispersion < 1.0 / MATERIAL;
+        (is_regular && chance < FALSE_ALARM).then_some(Finding::Regular { window, dispersion })
+    }
+
     fn unsteadiness(&self, local_dispersion: f64) -> Option<Finding> {
         let counts = self.sums(PARTS, |_| 1.0);
         let (mean, scv) = mean_and_scv(counts.iter().copied());
@@ -237,7 +258,12 @@ impl Log {
         (is_certain && 1.0 + excess > MATERIAL).then_some(Finding::CorrelatedService { dispersion })
     }
 
-    fn coarse_clock(&self) -> Option<Finding> {
+    pub(super) fn coarse_clock(&self) -> Option<Finding> {
+        match self.clock {
+            Clock::Unknown => {}
+            Clock::Exact => return None,
+            Clock::Coarse(finding) => return Some(finding),
+        }
         let tied = self.gaps().filter(|&gap| gap == 0.0).count() as f64 / self.jobs().len() as f64;
         let tick = self.gaps().filter(|&gap| gap > 0.0).fold(f64::INFINITY, f64::min);
         let is_on_grid = |gap: f64| (gap / tick - (gap / tick).round()).abs() < 0.01;

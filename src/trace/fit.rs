@@ -1,256 +1,299 @@
-//! Fits a Markov-modulated Poisson process to counts of arrivals in equal windows.
+//! Finds the levels between which a log's rate switches.
 //!
-//! The counts are a hidden Markov chain with Poisson outputs, fitted by the algorithm of Baum and
-//! Welch. The number of states doubles for as long as that clearly fits better.
+//! The counts in equal windows are a hidden Markov chain with Poisson outputs, fitted by the
+//! algorithm of Baum and Welch.
 
-use crate::error::Result;
-use crate::numeric::linear::{self, Matrix};
+use std::array::from_fn;
 
-const STATE_COUNTS: [usize; 4] = [2, 4, 8, 16];
-/// The gain in log-likelihood for which states are added. On Poisson counts chance gives about 3.
+pub(super) const MOST_LEVELS: usize = 8;
+/// The gain in log-likelihood for which levels are added. On Poisson counts chance gives about 3.
 /// A criterion that charges for each parameter would drop the rare highest level, which is the one
 /// that sets the tail of the wait.
 const LEAST_GAIN: f64 = 12.0;
+const MOST_WINDOWS: usize = 1 << 20;
+/// A silence keeps this many of its windows, so that nights and weekends cost nothing.
+const LONGEST_SILENCE: f64 = 32.0;
 /// The backward pass starts afresh after this many windows, which bounds its memory.
 const BLOCK: usize = 1024;
-/// The number of states is chosen on about this many blocks, spread over the log.
-const SAMPLE_BLOCKS: usize = 16;
+/// The number of levels is chosen on this many blocks spread over the log, and its fullest ones.
+const SAMPLE_BLOCKS: usize = 12;
 const MOST_ROUNDS: usize = 40;
-/// Rounds on the whole of a log that is longer than the sample.
-const FINAL_ROUNDS: usize = 4;
-/// The chance of a step that was never seen. It keeps every state within reach.
-const LEAST_STEP: f64 = 1e-14;
 
-/// A chain that moves once a window.
+/// One number for each level. A fixed length lets the compiler use vector instructions.
+type ByLevel = [f64; MOST_LEVELS];
+
+/// What a log has at one level.
 #[derive(Debug, Clone)]
-pub(super) struct Chain {
-    /// The mean count in each state.
-    pub(super) means: Vec<f64>,
-    /// Row by row, the chance of each next state.
-    steps: Vec<f64>,
-    /// The share of windows spent in each state.
-    shares: Vec<f64>,
+pub(super) struct Level {
+    pub(super) time: f64,
+    pub(super) work: f64,
+    /// The number of switches to each level.
+    pub(super) switches: Vec<f64>,
+}
+
+/// Up to `most` levels of `(time, work)` arrivals that are in order, seen through windows that have
+/// at least this width.
+pub(super) fn levels(
+    arrivals: impl Iterator<Item = (f64, f64)> + Clone,
+    width: f64,
+    most: usize,
+) -> Vec<Level> {
+    let windows = Windows::new(arrivals, width);
+    let sample = windows.sample();
+    let mut best = Chain::spanning(&sample, 1, 1).improved(&sample, 2);
+    // Bursts may be as short as a window, or show only over some dozens of arrivals.
+    let slow = (30.0 / best.means[0]).clamp(8.0, (sample.len() as f64 / 8.0).max(8.0));
+    for levels in [2, 4, MOST_LEVELS].into_iter().filter(|&levels| levels <= most) {
+        let [quick, slow] = [1, slow as usize]
+            .map(|span| Chain::spanning(&sample, levels, span).improved(&sample, 8));
+        let likelier = if quick.ln_likelihood > slow.ln_likelihood { quick } else { slow };
+        if likelier.ln_likelihood > best.ln_likelihood {
+            let chain = likelier.improved(&sample, MOST_ROUNDS);
+            if chain.ln_likelihood > best.ln_likelihood + LEAST_GAIN {
+                best = chain;
+            }
+        }
+    }
+    if sample.len() < windows.counts.len() && best.shares[0] < 1.0 {
+        best.ln_likelihood = f64::NEG_INFINITY;
+        best = best.improved(&windows.counts, (3 * MOST_WINDOWS / windows.counts.len()).min(8));
+    }
+    windows.by_level(&best)
+}
+
+struct Windows {
+    counts: Vec<u32>,
+    /// The work that arrives in each, and the time that it stands for.
+    contents: Vec<(f64, f64)>,
+}
+
+impl Windows {
+    fn new(arrivals: impl Iterator<Item = (f64, f64)> + Clone, mut width: f64) -> Self {
+        let mut windows = Self { counts: Vec::new(), contents: Vec::new() };
+        while let Err(share_done) = windows.fill(arrivals.clone(), width) {
+            width *= 1.25 / share_done;
+        }
+        windows
+    }
+
+    /// If there are too many windows, it gives the share of the arrivals that fit.
+    fn fill(
+        &mut self,
+        mut arrivals: impl Iterator<Item = (f64, f64)>,
+        width: f64,
+    ) -> Result<(), f64> {
+        self.counts.clear();
+        self.contents.clear();
+        let (mut start, mut done) = (f64::INFINITY, 0.0);
+        while let Some((time, work)) = arrivals.next() {
+            if self.counts.is_empty() || time - start >= width {
+                let passed =
+                    if self.counts.is_empty() { 1.0 } else { ((time - start) / width).floor() };
+                let kept = (passed - 1.0).min(LONGEST_SILENCE);
+                let length = self.counts.len() + kept as usize;
+                self.contents.resize(length, (0.0, width * (passed - 1.0) / kept));
+                self.contents.push((0.0, width));
+                self.counts.resize(length + 1, 0);
+                start = (start + passed * width).min(time);
+            }
+            let last = self.counts.len() - 1;
+            if last >= MOST_WINDOWS {
+                return Err(done / (done + arrivals.count() as f64 + 1.0));
+            }
+            self.counts[last] += 1;
+            self.contents[last].0 += work;
+            done += 1.0;
+        }
+        Ok(())
+    }
+
+    /// Evenly spaced blocks, and those with the highest counts and the most arrivals: the few
+    /// bursts of a long log must not be missed.
+    fn sample(&self) -> Vec<u32> {
+        let blocks = Vec::from_iter(self.counts.chunks(BLOCK));
+        let top = |measure: fn(&[u32]) -> u32| {
+            let mut order = Vec::from_iter(0..blocks.len());
+            order.sort_by_cached_key(|&at| std::cmp::Reverse(measure(blocks[at])));
+            order.into_iter().take(2)
+        };
+        let sharpest = top(|block| block.iter().copied().max().unwrap_or(0));
+        let busiest = Vec::from_iter(sharpest.chain(top(|block| block.iter().sum())));
+        let stride = blocks.len().div_ceil(SAMPLE_BLOCKS);
+        let chosen = (0..blocks.len()).filter(|at| at % stride == 0 || busiest.contains(at));
+        chosen.flat_map(|at| blocks[at]).copied().collect()
+    }
+
+    /// The log is closed to a ring, so that each level is left as often as it is entered. The
+    /// long run of the switches then has the log's own shares of time, even where the log ends in
+    /// a level that it never leaves.
+    fn by_level(&self, chain: &Chain) -> Vec<Level> {
+        let (mut time, mut work) = ([0.0; MOST_LEVELS], [0.0; MOST_LEVELS]);
+        let totals = chain.totals(&self.counts, |window, shares| {
+            add_scaled(&mut work, shares, self.contents[window].0);
+            add_scaled(&mut time, shares, self.contents[window].1);
+        });
+        let used = Vec::from_iter((0..MOST_LEVELS).filter(|&at| totals.visits[at] >= 0.25));
+        let level = |&at: &usize| Level {
+            time: time[at],
+            work: work[at],
+            switches: used.iter().map(|&to| totals.moves[at][to]).collect(),
+        };
+        used.iter().map(level).collect()
+    }
+}
+
+/// A chain that moves once a window. A level that is not in use has a share of 0.
+#[derive(Debug, Clone)]
+struct Chain {
+    /// The mean count at each level.
+    means: ByLevel,
+    /// From each level, the chance of each next one.
+    steps: [ByLevel; MOST_LEVELS],
+    shares: ByLevel,
     ln_likelihood: f64,
 }
 
-/// The chain, and the mean of the windows' `work` in each of its states.
-pub(super) fn fit(counts: &[f64], work: &[f64]) -> (Chain, Vec<f64>) {
-    let counts = Counts::new(counts);
-    let sample = counts.sample();
-    let mut best = Chain::spanning(&sample, 1, 1).improved(&sample, 2);
-    // Bursts may be as short as a window, or show only over some dozens of arrivals.
-    let slow = (30.0 / best.means[0]).clamp(8.0, (sample.indices.len() as f64 / 8.0).max(8.0));
-    for states in STATE_COUNTS {
-        let starts = [1, slow as usize]
-            .map(|span| Chain::spanning(&sample, states, span).improved(&sample, 8));
-        let [quick, slow] = starts;
-        let likelier = if quick.ln_likelihood > slow.ln_likelihood { quick } else { slow };
-        let chain = likelier.improved(&sample, MOST_ROUNDS);
-        if chain.ln_likelihood <= best.ln_likelihood + LEAST_GAIN {
-            break;
-        }
-        best = chain;
-    }
-    if sample.indices.len() < counts.indices.len() {
-        best = best.loosened().improved(&counts, FINAL_ROUNDS);
-    }
-    let mut totals = vec![0.0; best.means.len()];
-    let chain =
-        best.reestimated(&counts, |window, state, share| totals[state] += share * work[window]);
-    let windows = chain.shares.iter().map(|share| (share * work.len() as f64).max(1e-300));
-    let mean_work = totals.iter().zip(windows).map(|(total, windows)| total / windows).collect();
-    (chain, mean_work)
-}
-
-/// Counts by their index among the distinct ones, so that each Poisson term is computed once.
-struct Counts {
-    distinct: Vec<f64>,
-    indices: Vec<u32>,
-}
-
-impl Counts {
-    fn new(counts: &[f64]) -> Self {
-        let mut distinct = counts.to_vec();
-        distinct.sort_unstable_by(f64::total_cmp);
-        distinct.dedup();
-        distinct.shrink_to_fit();
-        let index = |count: &f64| distinct.partition_point(|other| other < count) as u32;
-        Self { indices: counts.iter().map(index).collect(), distinct }
-    }
-
-    fn values<'a>(&'a self, indices: &'a [u32]) -> impl Iterator<Item = f64> {
-        indices.iter().map(|&index| self.distinct[index as usize])
-    }
-
-    /// Evenly spaced blocks, and those with the highest count and the most arrivals: the few
-    /// bursts of a long log must not be missed.
-    fn sample(&self) -> Self {
-        let blocks = || self.indices.chunks(BLOCK).enumerate();
-        let stride = blocks().len().div_ceil(SAMPLE_BLOCKS);
-        let sharpest = blocks().max_by_key(|(_, block)| block.iter().max()).map(|it| it.0);
-        let fullest =
-            blocks().max_by_key(|(_, block)| self.values(block).sum::<f64>() as u64).map(|it| it.0);
-        let chosen =
-            blocks().filter(|&(at, _)| at % stride == 0 || [sharpest, fullest].contains(&Some(at)));
-        let indices = chosen.flat_map(|(_, block)| block).copied().collect();
-        Self { distinct: self.distinct.clone(), indices }
-    }
+/// What a chain expects to have happened at each level, given the counts.
+#[derive(Default)]
+struct Totals {
+    visits: ByLevel,
+    arrivals: ByLevel,
+    moves: [ByLevel; MOST_LEVELS],
+    ln_likelihood: f64,
 }
 
 impl Chain {
-    /// The rates, per window, of a chain in continuous time with the same long-run variance:
-    /// 2(P - I)(P + I)⁻¹. P - I alone would give a burst of exactly one window an exponential
-    /// length, and so twice its variance. The diagonal is 0.
-    pub(super) fn switch_rates(&self) -> Result<Matrix> {
-        // A little under ½, so that a chain that alternates has an inverse too.
-        const WEIGHT: f64 = 0.49;
-        let identity = Matrix::identity(self.means.len(), self.means.len());
-        let steps = Matrix::from_row_slice(self.means.len(), self.means.len(), &self.steps);
-        let change = &steps - &identity;
-        let rates = &change * linear::inverse(&(identity + &change * WEIGHT))?;
-        let rates = rates.map_with_location(
-            |from, to, rate| if from == to { 0.0 } else { rate.max(LEAST_STEP) },
-        );
-        // Dropping the negative rates shifts the shares of time. Each state's pace puts them back.
-        let pace = linear::stationary(&rates)?.component_div(&linear::stationary(&steps)?);
-        Ok(Matrix::from_diagonal(&pace) * rates)
-    }
-
-    /// A first guess: states that last some times `span` windows, and cover the range of the means
+    /// A first guess: levels that last some times `span` windows, and cover the range of the means
     /// over that many. They are even in the square root, where Poisson noise has one size.
-    fn spanning(counts: &Counts, states: usize, span: usize) -> Self {
-        let means = counts.indices.chunks_exact(span.min(counts.indices.len()));
-        let roots =
-            means.map(|chunk| (counts.values(chunk).sum::<f64>() / chunk.len() as f64).sqrt());
+    fn spanning(counts: &[u32], levels: usize, span: usize) -> Self {
+        let root = |run: &[u32]| (f64::from(run.iter().sum::<u32>()) / run.len() as f64).sqrt();
+        let roots = counts.chunks_exact(span.min(counts.len())).map(root);
         let (low, high) =
             roots.fold((f64::INFINITY, 0.0), |(low, high), root| (root.min(low), root.max(high)));
-        let mean =
-            |state: usize| (low + (high - low) * (state as f64 + 0.5) / states as f64).powi(2);
+        let shares: ByLevel = from_fn(|at| f64::from(at < levels) / levels as f64);
         let leaving = 0.2 / span as f64;
-        let step = |at: usize| {
-            leaving / states as f64
-                + if at.is_multiple_of(states + 1) { 1.0 - leaving } else { 0.0 }
-        };
         Self {
-            means: (0..states).map(mean).collect(),
-            steps: (0..states * states).map(step).collect(),
-            shares: vec![1.0 / states as f64; states],
+            means: from_fn(|at| (low + (high - low) * (at as f64 + 0.5) / levels as f64).powi(2)),
+            steps: from_fn(|from| {
+                from_fn(|to| leaving * shares[to] + (1.0 - leaving) * f64::from(from == to))
+            }),
+            shares,
             ln_likelihood: f64::NEG_INFINITY,
         }
     }
 
-    /// Ready for more counts, in which steps that the sample lacked may happen.
-    fn loosened(mut self) -> Self {
-        self.steps.iter_mut().for_each(|step| *step += 1e-7);
-        Self { ln_likelihood: f64::NEG_INFINITY, ..self }
-    }
-
-    fn improved(mut self, counts: &Counts, rounds: usize) -> Self {
+    /// The likelihood that it records is that before the last round.
+    fn improved(mut self, counts: &[u32], rounds: usize) -> Self {
+        // A step that was never seen keeps this chance, so that every level stays within reach.
+        let least_step = 1e-3 / counts.len() as f64;
         for _ in 0..rounds {
-            let next = self.reestimated(counts, |_, _, _| ());
-            let has_settled = next.ln_likelihood - self.ln_likelihood < 0.1;
-            self = next;
+            let Totals { visits, arrivals, moves, ln_likelihood } = self.totals(counts, |_, _| ());
+            let has_settled = ln_likelihood - self.ln_likelihood < 0.1;
+            let shares = visits.map(|it| if it < 0.01 { 0.0 } else { it / counts.len() as f64 });
+            let per_visit = |total: f64, at: usize| total / visits[at].max(1e-300);
+            let step = |from: usize, to: usize| per_visit(moves[from][to], from).max(least_step);
+            self = Self {
+                means: from_fn(|at| per_visit(arrivals[at], at)),
+                steps: from_fn(|from| from_fn(|to| f64::from(shares[to] > 0.0) * step(from, to))),
+                shares,
+                ln_likelihood,
+            };
             if has_settled {
                 break;
             }
         }
-        self.without_unused_states(counts.indices.len())
+        self
     }
 
-    fn without_unused_states(self, windows: usize) -> Self {
-        let states = self.means.len();
-        let kept: Vec<usize> = (0..states)
-            .filter(|&at| self.shares[at] * windows as f64 >= 0.5 / states as f64)
-            .collect();
-        let pairs = kept.iter().flat_map(|from| kept.iter().map(move |to| from * states + to));
-        Self {
-            means: kept.iter().map(|&at| self.means[at]).collect(),
-            steps: pairs.map(|at| self.steps[at]).collect(),
-            shares: kept.iter().map(|&at| self.shares[at]).collect(),
-            ..self
-        }
+    /// A count's chance at each level over that at the likeliest, and the log of the latter less
+    /// the term that no model changes.
+    fn output(&self, count: u32) -> (ByLevel, f64) {
+        let logs: ByLevel = from_fn(|at| match self.shares[at] > 0.0 {
+            true => f64::from(count) * self.means[at].max(1e-12).ln() - self.means[at],
+            false => f64::NEG_INFINITY,
+        });
+        let top = logs.into_iter().fold(f64::NEG_INFINITY, f64::max);
+        (logs.map(|log| (log - top).exp().max(1e-60)), top)
     }
 
-    /// For each distinct count, its chance in each state over that in the likeliest, and the log
-    /// of the latter less the term that no model changes.
-    fn outputs(&self, counts: &Counts) -> (Vec<f64>, Vec<f64>) {
-        let (mut chances, mut ln_scales) = (Vec::new(), Vec::new());
-        for count in &counts.distinct {
-            let logs = self.means.iter().map(|&mean| count * mean.max(1e-12).ln() - mean);
-            let top = logs.clone().fold(f64::NEG_INFINITY, f64::max);
-            chances.extend(logs.map(|log| (log - top).exp().max(1e-60)));
-            ln_scales.push(top);
-        }
-        (chances, ln_scales)
-    }
-
-    /// One round. The likelihood that it records is that of the chain before the round.
-    /// `observe` is given each window and state, with the chance that the chain was in it then.
-    fn reestimated(&self, counts: &Counts, mut observe: impl FnMut(usize, usize, f64)) -> Self {
-        let states = self.means.len();
-        let (chances, ln_scales) = self.outputs(counts);
-        let output = |index: u32| &chances[index as usize * states..][..states];
-        let (mut visits, mut arrivals) = (vec![0.0; states], vec![0.0; states]);
-        let (mut moves, mut ln_likelihood) = (vec![0.0; states * states], 0.0);
-        // Row n is the law of the state after n windows of the block, given the counts so far.
-        let mut forward = vec![0.0; (BLOCK + 1) * states];
-        forward[..states].copy_from_slice(&self.shares);
-        let (mut scales, mut ahead) = (vec![0.0; BLOCK], vec![0.0; states]);
-        for (number, block) in counts.indices.chunks(BLOCK).enumerate() {
-            for (at, &index) in block.iter().enumerate() {
-                let (before, now) = forward[at * states..][..2 * states].split_at_mut(states);
-                now.fill(0.0);
-                for (from, row) in before.iter().zip(self.steps.chunks_exact(states)) {
-                    now.iter_mut().zip(row).for_each(|(to, step)| *to += from * step);
-                }
-                now.iter_mut().zip(output(index)).for_each(|(to, chance)| *to *= chance);
-                scales[at] = 1.0 / now.iter().sum::<f64>();
-                now.iter_mut().for_each(|to| *to *= scales[at]);
-                ln_likelihood += ln_scales[index as usize] - scales[at].ln();
-            }
-            let mut backward = vec![1.0; states];
-            for (at, &index) in block.iter().enumerate().rev() {
-                let (before, now) = forward[at * states..][..2 * states].split_at(states);
-                for state in 0..states {
-                    let share = now[state] * backward[state];
-                    observe(number * BLOCK + at, state, share);
-                    visits[state] += share;
-                    arrivals[state] += share * counts.distinct[index as usize];
-                    ahead[state] = backward[state] * output(index)[state] * scales[at];
-                }
-                let rows = self.steps.chunks_exact(states).zip(moves.chunks_exact_mut(states));
-                for (from, (steps, moves)) in rows.enumerate() {
-                    backward[from] = steps.iter().zip(&ahead).map(|(step, to)| step * to).sum();
-                    moves.iter_mut().zip(&ahead).for_each(|(sum, to)| *sum += before[from] * to);
+    /// The forward and backward passes. `observe` is given each window, with the chance of each
+    /// level then.
+    fn totals(&self, counts: &[u32], mut observe: impl FnMut(usize, &ByLevel)) -> Totals {
+        let common =
+            Vec::from_iter((0..256.min(counts.len() as u32 / 8)).map(|it| self.output(it)));
+        let into: [ByLevel; MOST_LEVELS] = from_fn(|to| from_fn(|from| self.steps[from][to]));
+        let (mut totals, mut first, mut last) = (Totals::default(), self.shares, self.shares);
+        // For each window: the law of the level before it and in it, given the counts so far, and
+        // the chance of its count at each level over that chance on the whole.
+        let mut forward: Vec<[ByLevel; 3]> = Vec::with_capacity(BLOCK);
+        let mut law = self.shares;
+        for (number, block) in counts.chunks(BLOCK).enumerate() {
+            let mut likelihood = 1.0;
+            for &count in block {
+                let (chances, ln_scale) =
+                    common.get(count as usize).copied().unwrap_or_else(|| self.output(count));
+                let (before, next) = (law, times(&law, &self.steps));
+                let chance: f64 = product(&next, &chances).iter().sum();
+                let evidence = product(&chances, &[1.0 / chance; MOST_LEVELS]);
+                law = product(&next, &evidence);
+                forward.push([before, law, evidence]);
+                totals.ln_likelihood += ln_scale;
+                likelihood *= chance;
+                if likelihood < 1e-200 {
+                    totals.ln_likelihood += std::mem::replace(&mut likelihood, 1.0).ln();
                 }
             }
-            forward.copy_within(block.len() * states..(block.len() + 1) * states, 0);
+            totals.ln_likelihood += likelihood.ln();
+            let mut backward = [1.0; MOST_LEVELS];
+            for (at, [before, now, evidence]) in forward.drain(..).enumerate().rev() {
+                let (window, shares) = (number * BLOCK + at, product(&now, &backward));
+                observe(window, &shares);
+                add_scaled(&mut totals.visits, &shares, 1.0);
+                add_scaled(&mut totals.arrivals, &shares, f64::from(block[at]));
+                if window + 1 == counts.len() {
+                    last = shares;
+                }
+                if window == 0 {
+                    first = shares;
+                    break;
+                }
+                let ahead = product(&backward, &evidence);
+                for (row, &share) in totals.moves.iter_mut().zip(&before) {
+                    add_scaled(row, &ahead, share);
+                }
+                backward = times(&ahead, &into);
+            }
         }
-        moves.iter_mut().zip(&self.steps).for_each(|(sum, step)| *sum *= step);
-        self.with_totals(&visits, &arrivals, moves, ln_likelihood)
+        for ((row, steps), &share) in totals.moves.iter_mut().zip(&self.steps).zip(&last) {
+            *row = product(row, steps);
+            // The step from the last window to the first closes the ring.
+            add_scaled(row, &first, share);
+        }
+        totals
     }
+}
 
-    fn with_totals(
-        &self,
-        visits: &[f64],
-        arrivals: &[f64],
-        mut moves: Vec<f64>,
-        ln_likelihood: f64,
-    ) -> Self {
-        for row in moves.chunks_exact_mut(visits.len()) {
-            let total = row.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            row.iter_mut().for_each(|step| *step = (*step / total).max(LEAST_STEP));
-        }
-        let windows: f64 = visits.iter().sum();
-        Self {
-            means: arrivals
-                .iter()
-                .zip(visits)
-                .map(|(sum, visits)| sum / visits.max(1e-300))
-                .collect(),
-            steps: moves,
-            shares: visits.iter().map(|visits| visits / windows).collect(),
-            ln_likelihood,
-        }
+#[inline(always)]
+fn add_scaled(sum: &mut ByLevel, values: &ByLevel, factor: f64) {
+    for at in 0..MOST_LEVELS {
+        sum[at] += factor * values[at];
     }
+}
+
+#[inline(always)]
+fn product(one: &ByLevel, other: &ByLevel) -> ByLevel {
+    let mut result = *one;
+    for at in 0..MOST_LEVELS {
+        result[at] *= other[at];
+    }
+    result
+}
+
+#[inline(always)]
+fn times(row: &ByLevel, matrix: &[ByLevel; MOST_LEVELS]) -> ByLevel {
+    let mut result = [0.0; MOST_LEVELS];
+    for (line, &factor) in matrix.iter().zip(row) {
+        add_scaled(&mut result, line, factor);
+    }
+    result
 }

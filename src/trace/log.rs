@@ -3,10 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use super::diagnosis::Clock;
+use super::pattern::Pattern;
+use super::{Diagnosis, Split};
+use crate::arrivals::Arrivals;
 use crate::dist::Dist;
 use crate::error::{Error, Result};
 use crate::numeric::{careful_sum, snap_to_whole};
-use crate::queue::Workload;
+use crate::queue::{Routing, Workload};
 use crate::require;
 
 pub(super) const MOST_JOBS: u64 = 100_000_000;
@@ -15,6 +19,9 @@ const MOST_RAW_SAMPLES: usize = 10_000;
 
 /// Jobs in order of arrival, each an arrival time and a service time. A job takes 16 bytes, and
 /// clones share them.
+///
+/// A log can be given the room, the patience and the replicas of the system that it ran on. Its
+/// replay, its sizing and its [evaluation](Self::evaluate) then keep to them.
 ///
 /// ```
 /// let log = lindley::trace::Log::new([(4.0, 1.0), (0.0, 3.0), (2.0, 5.0)])?;
@@ -25,16 +32,33 @@ const MOST_RAW_SAMPLES: usize = 10_000;
 #[derive(Clone)]
 pub struct Log {
     // Not `Arc<[_]>`, which would copy them all once more.
-    jobs: Arc<Vec<(f64, f64)>>,
-    mean_service: f64,
-    service_scv: f64,
-    /// Kept, since it takes several passes over the jobs.
-    pub(super) diagnosis: OnceLock<super::Diagnosis>,
+    pub(super) jobs: Arc<Vec<(f64, f64)>>,
+    pub(super) mean_service: f64,
+    pub(super) service_scv: f64,
+    /// The law that the service times were drawn from, unless they are the log's own.
+    pub(crate) law: Option<Dist>,
+    /// The room and the patience. Its arrivals and service only stand in for the log's.
+    pub(crate) rules: Workload,
+    pub(crate) split: Split,
+    pub(crate) routing: Routing,
+    pub(crate) seed: u64,
+    pub(super) clock: Clock,
+    pub(super) known: Arc<Known>,
+}
+
+/// What is kept of a log's jobs, since each takes one pass over them or more.
+#[derive(Default)]
+pub(super) struct Known {
+    pub(super) peak: OnceLock<u64>,
+    pub(super) diagnosis: OnceLock<Diagnosis>,
+    pub(super) pattern: OnceLock<Result<Pattern>>,
 }
 
 impl PartialEq for Log {
     fn eq(&self, other: &Self) -> bool {
-        self.jobs == other.jobs
+        let system = |it: &Self| (it.split, it.routing, it.seed, it.clock);
+        (&self.jobs, &self.law, &self.rules) == (&other.jobs, &other.law, &other.rules)
+            && system(self) == system(other)
     }
 }
 
@@ -66,7 +90,33 @@ impl Log {
             jobs.sort_by(|one, other| one.0.total_cmp(&other.0));
         }
         let (mean_service, service_scv) = mean_and_scv(jobs.iter().map(|job| job.1));
-        Ok(Self { jobs: Arc::new(jobs), mean_service, service_scv, diagnosis: OnceLock::new() })
+        Ok(Self {
+            jobs: Arc::new(jobs),
+            mean_service,
+            service_scv,
+            law: None,
+            rules: Workload::poisson(1.0, Dist::exponential(1.0)?)?,
+            split: Split::OnePool,
+            routing: Routing::Random,
+            seed: 1,
+            clock: Clock::Unknown,
+            known: Arc::default(),
+        })
+    }
+
+    /// The same arrivals, with service times that `draw` takes from `law`.
+    pub(crate) fn with_drawn_service(mut self, law: Dist, mut draw: impl FnMut() -> f64) -> Self {
+        // A far tail of a law can leave the range that times keep to.
+        let within = |time: f64| if time < 1e-100 { 0.0 } else { time.min(1e100) };
+        Arc::make_mut(&mut self.jobs).iter_mut().for_each(|job| job.1 = within(draw()));
+        let (mean_service, service_scv) = mean_and_scv(self.jobs.iter().map(|job| job.1));
+        Self { mean_service, service_scv, law: Some(law), known: Arc::default(), ..self }
+    }
+
+    /// Other jobs, in the same system.
+    pub(crate) fn with_jobs(&self, jobs: Vec<(f64, f64)>) -> Result<Self> {
+        let Self { jobs, mean_service, service_scv, known, .. } = Self::from_vec(jobs)?;
+        Ok(Self { jobs, mean_service, service_scv, known, ..self.clone() })
     }
 
     /// The `(arrival, service)` pairs, in order of arrival.
@@ -113,7 +163,7 @@ impl Log {
     }
 
     /// Poisson arrivals at the log's rate, with its service times as their law: what the usual
-    /// formulas make of the log.
+    /// formulas make of the log. It has the log's room and patience, and knows of no replicas.
     ///
     /// Past 10,000 jobs, service times within 0.8% of each other are pooled at their mean.
     /// Without a rate, or without any service, it is [`Error::NoAnswer`].
@@ -123,12 +173,14 @@ impl Log {
         } else if self.mean_service == 0.0 {
             "all its service times are 0"
         } else {
-            return Workload::poisson(self.arrival_rate(), self.service_law()?);
+            let service = self.law.clone().map_or_else(|| self.service_law(), Ok)?;
+            require::positive("mean service time", service.mean())?;
+            return Ok(self.under_rules(Arrivals::poisson(self.arrival_rate())?, service));
         };
         Err(Error::no_answer("a formula for this log", reason))
     }
 
-    pub(super) fn start(&self) -> f64 {
+    pub(crate) fn start(&self) -> f64 {
         self.jobs[0].0
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A [`Log`] gives three answers. Its [`Replay`] is exact for the jobs that it holds. Its
 //! [`Workload`](crate::Workload) gives the usual formulas, which take arrivals to be Poisson. Its
-//! [`BurstyWorkload`] gives a formula that allows for a rate that comes and goes. Its
+//! [`BurstyWorkload`] gives a formula that allows for bursts, groups and timers. Its
 //! [`Diagnosis`] says which to trust.
 //!
 //! ```
@@ -23,13 +23,19 @@
 mod bursty;
 mod diagnosis;
 mod fit;
+mod in_order;
 mod log;
+mod pattern;
 mod replay;
 mod reshape;
+mod system;
 mod windows;
+mod yardstick;
 
 pub use bursty::BurstyWorkload;
 pub use diagnosis::{Diagnosis, Finding, Trust};
 pub use log::Log;
+pub(crate) use replay::Fate;
 pub use replay::Replay;
 pub use reshape::Scaling;
+pub(crate) use system::Split;

@@ -1,94 +1,15 @@
-//! The log's own jobs on k servers.
+//! What a log's own jobs meet on k servers.
 
 use std::collections::BinaryHeap;
 use std::fmt;
+use std::ops::Range;
 
 use super::Log;
-use crate::erlang;
-use crate::error::{Error, Result, Rounded};
+use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::numeric::{careful_sum, quantile_rank, roots};
-use crate::queue::{Figure, Outcomes, Target, figure_accessors};
-use crate::recursion::{Earliest, MultiServer};
-
-impl Log {
-    /// Serves the jobs in order of arrival on `servers` that start idle, by the recursion of
-    /// Kiefer and Wolfowitz. It takes O(n log k) time and 8 bytes a job.
-    ///
-    /// Any load has an answer, since the log ends. Where [`offered_load`](Self::offered_load) is
-    /// over `servers`, a longer log would wait longer.
-    pub fn replay(&self, servers: u64) -> Result<Replay> {
-        let mut pool = MultiServer::new(erlang::checked_servers(servers)?)?;
-        let (start, rounding) = (self.start(), self.rounding());
-        let mut waits = Vec::with_capacity(self.jobs().len());
-        let (mut previous, mut duration) = (start, 0.0_f64);
-        for &(arrival, service) in self.jobs() {
-            let delay = pool.serve(arrival - previous, service)?;
-            waits.push(if delay.wait() > rounding { delay.wait() } else { 0.0 });
-            duration = duration.max(arrival - start + delay.response());
-            previous = arrival;
-        }
-        Ok(Replay { log: self.clone(), servers, waits, duration })
-    }
-
-    /// The least number of servers on which the replay meets every target: that number does, and
-    /// one less does not.
-    ///
-    /// Unlike a formula, a replay can meet a wait of 0 or a service level of 100%. It can also
-    /// meet a loose target with fewer servers than the offered load; add a
-    /// [`Target::utilization`] to rule that out.
-    ///
-    /// ```
-    /// let log = lindley::trace::Log::new([(0.0, 4.0), (1.0, 4.0), (2.0, 4.0)])?;
-    /// assert_eq!(log.servers_for(&[lindley::Target::mean_wait(1.0)?])?, 2);
-    /// # Ok::<(), lindley::Error>(())
-    /// ```
-    pub fn servers_for(&self, targets: &[Target]) -> Result<u64> {
-        Outcomes::LOSSLESS.require_binding(targets)?;
-        let peak = self.peak_concurrency();
-        let unhindered = self.replay(peak)?;
-        // Past the peak nobody waits, so only the utilization still falls.
-        let mut most = peak;
-        for target in targets {
-            if unhindered.miss(target)? <= 0.0 {
-                continue;
-            }
-            let value = unhindered.figure(target.figure())?;
-            let needed = (value * peak as f64 / target.limit()).ceil() + 1.0;
-            if target.figure() != Figure::Utilization {
-                let reason = format!("the service time alone gives {}", Rounded(value));
-                return Err(Error::out_of_reach(target, reason));
-            } else if needed >= erlang::MOST_SERVERS as f64 {
-                return Err(Error::out_of_reach(target, "only endless servers would meet it"));
-            }
-            most = most.max(needed as u64);
-        }
-        drop(unhindered);
-        let miss = |servers| {
-            let replay = self.replay(servers)?;
-            let worse = |worst: f64, target| Ok(worst.max(replay.miss(target)?));
-            targets.iter().try_fold(f64::NEG_INFINITY, worse)
-        };
-        let load = self.offered_load().min(most as f64);
-        let guess = (load * most as f64).sqrt() as u64;
-        roots::least_integer(miss, 1..=most, guess, guess / 4)?
-            .ok_or_else(|| Error::no_convergence("the search for the least servers"))
-    }
-
-    /// The most jobs that would be in service at once if none waited: the least number of servers
-    /// on which none does.
-    pub fn peak_concurrency(&self) -> u64 {
-        let (mut ends, rounding) = (BinaryHeap::<Earliest<f64>>::new(), self.rounding());
-        for &(arrival, service) in self.jobs() {
-            let end = Earliest(arrival + service);
-            let free = ends.peek_mut().filter(|first| first.0 <= arrival + 0.5 * rounding);
-            if free.map(|mut first| *first = end).is_none() {
-                ends.push(end);
-            }
-        }
-        ends.len() as u64
-    }
-}
+use crate::numeric::{careful_sum, quantile_rank};
+use crate::queue::{Figure, Target, figure_accessors};
+use crate::recursion::Earliest;
 
 /// What the jobs of a [`Log`] meet on a number of servers. It is exact for that log, and no
 /// promise about the next.
@@ -107,39 +28,93 @@ impl Log {
 pub struct Replay {
     log: Log,
     servers: u64,
+    /// The log's jobs that never came, which have no wait and no fate.
+    absent: Range<usize>,
     waits: Vec<f64>,
+    /// Empty where every job is served.
+    fates: Vec<Fate>,
     duration: f64,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Served,
+    Blocked,
+    Abandoned,
+}
+
+/// One job of a replay. Its arrival counts from the first, and its service is 0 unless it was served.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Visit {
+    pub(crate) arrival: f64,
+    pub(crate) wait: f64,
+    service: f64,
+    pub(crate) fate: Fate,
+}
+
 impl Replay {
+    pub(crate) fn new(
+        log: Log,
+        servers: u64,
+        absent: Range<usize>,
+        waits: Vec<f64>,
+        fates: Vec<Fate>,
+    ) -> Self {
+        let replay = Self { log, servers, absent, waits, fates, duration: 0.0 };
+        let ends = replay.visits().map(|it| it.arrival + (it.wait + it.service));
+        Self { duration: ends.fold(0.0, f64::max), ..replay }
+    }
+
     /// The number of servers.
     pub fn servers(&self) -> u64 {
         self.servers
     }
 
-    /// Each job's time in the queue, in the order of [`Log::jobs`].
+    /// Each job's time in the queue, in the order of [`Log::jobs`]: until it was served or gave up,
+    /// and 0 if it was turned away.
     pub fn waits(&self) -> &[f64] {
         &self.waits
     }
 
-    /// Any figure, by name. No job is lost, so the shares blocked and giving up are 0.
+    /// Any figure, by name.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for a quantile or a time that is out of range.
     pub fn figure(&self, figure: Figure) -> Result<f64> {
-        let service = self.log.mean_service();
-        let wait = || careful_sum(self.waits.iter().copied()) / self.waits.len() as f64;
+        let is_served = |it: &Visit| it.fate == Fate::Served;
+        let is_counted = |it: &Visit| match figure.is_over_served() {
+            true => is_served(it),
+            false => it.fate != Fate::Blocked,
+        };
+        // The first job is always served, so there is one to count.
+        let (all, count) = (self.waits.len(), self.visits().filter(is_counted).count());
+        let counted = || self.visits().filter(is_counted);
+        let wait = || careful_sum(counted().map(|it| it.wait));
+        let work = || careful_sum(counted().map(|it| it.service));
+        let per_time = |total: f64| if total == 0.0 { 0.0 } else { total / self.duration };
+        let share = |jobs: usize, of: usize| jobs as f64 / of as f64;
+        let gives_up = |it: &Visit| it.fate == Fate::Abandoned;
         Ok(match figure.checked()?.over_all_jobs() {
-            Figure::Utilization => (self.per_time(service) / self.servers as f64).min(1.0),
-            Figure::Throughput => self.per_time(1.0),
-            Figure::BlockingProbability
-            | Figure::AbandonProbability
-            | Figure::FailureProbability => 0.0,
-            Figure::WaitProbability => self.share(|wait| wait > 0.0),
-            Figure::MeanWait => wait(),
-            Figure::MeanResponse => wait() + service,
-            Figure::MeanQueueLength => self.per_time(wait()),
-            Figure::MeanInSystem => self.per_time(wait() + service),
-            Figure::ServiceLevel(within) => self.share(|wait| wait <= within + self.log.rounding()),
-            Figure::WaitQuantile(p) => quantile(self.waits.clone(), p),
-            Figure::ResponseQuantile(p) => quantile(self.responses().collect(), p),
+            Figure::Utilization => (per_time(work()) / self.servers as f64).min(1.0),
+            Figure::Throughput => per_time(counted().filter(is_served).count() as f64),
+            Figure::BlockingProbability => share(all - count, all),
+            Figure::AbandonProbability => share(counted().filter(gives_up).count(), count),
+            Figure::FailureProbability => share(all - counted().filter(is_served).count(), all),
+            Figure::WaitProbability => {
+                share(counted().filter(|it| it.wait > 0.0 || gives_up(it)).count(), count)
+            }
+            Figure::MeanWait => wait() / count as f64,
+            Figure::MeanResponse => (wait() + work()) / count as f64,
+            Figure::MeanQueueLength => per_time(wait()),
+            Figure::MeanInSystem => per_time(wait() + work()),
+            Figure::ServiceLevel(within) => {
+                let within = within + self.log.rounding();
+                share(counted().filter(|it| is_served(it) && it.wait <= within).count(), all)
+            }
+            Figure::WaitQuantile(p) => quantile(counted().map(|it| it.wait), count, p),
+            Figure::ResponseQuantile(p) => {
+                quantile(counted().map(|it| it.wait + it.service), count, p)
+            }
             Figure::StateProbability(jobs) => self.share_of_time_with(jobs),
             other => return Err(Error::no_formula(other, "a replay")),
         })
@@ -147,9 +122,13 @@ impl Replay {
 
     figure_accessors!();
 
-    /// Exact, for this log.
+    /// Exact, for this log. If some of its times or choices are drawn at random, it is one
+    /// simulated sample, whose error [`Log::evaluate`] estimates.
     pub fn method(&self) -> Method {
-        Method::exact("replay of the log")
+        match self.log.is_random() {
+            true => Method::simulated("replay of the log, with random draws", f64::INFINITY),
+            false => Method::exact("replay of the log"),
+        }
     }
 
     /// Whether the replay meets a target.
@@ -166,25 +145,25 @@ impl Replay {
         Ok(if is_at_limit { 0.0 } else { target.miss_of(value) })
     }
 
-    fn responses(&self) -> impl Iterator<Item = f64> {
-        self.waits.iter().zip(self.log.jobs()).map(|(wait, job)| wait + job.1)
+    pub(crate) fn log(&self) -> &Log {
+        &self.log
     }
 
-    fn share(&self, counts: impl Fn(f64) -> bool) -> f64 {
-        self.waits.iter().filter(|&&wait| counts(wait)).count() as f64 / self.waits.len() as f64
-    }
-
-    /// Little's law: the time average of what each job adds `mean` to.
-    fn per_time(&self, mean: f64) -> f64 {
-        if mean == 0.0 { 0.0 } else { self.waits.len() as f64 * mean / self.duration }
+    pub(crate) fn visits(&self) -> impl Iterator<Item = Visit> + Clone {
+        let (jobs, start) = (self.log.jobs(), self.log.start());
+        self.waits.iter().enumerate().map(move |(turn, &wait)| {
+            let job = jobs[if turn < self.absent.start { turn } else { turn + self.absent.len() }];
+            let fate = self.fates.get(turn).copied().unwrap_or(Fate::Served);
+            let service = if fate == Fate::Served { job.1 } else { 0.0 };
+            Visit { arrival: job.0 - start, wait, service, fate }
+        })
     }
 
     fn share_of_time_with(&self, jobs: u64) -> f64 {
         if self.duration == 0.0 {
             return f64::from(u8::from(jobs == 0));
         }
-        let arrivals = self.log.jobs().iter().map(|job| job.0 - self.log.start());
-        let mut stays = arrivals.zip(self.responses()).peekable();
+        let mut stays = self.visits().map(|it| (it.arrival, it.wait + it.service)).peekable();
         let (mut departures, mut now, mut time) = (BinaryHeap::<Earliest<f64>>::new(), 0.0, 0.0);
         while stays.peek().is_some() || !departures.is_empty() {
             let departure = departures.peek().map_or(f64::INFINITY, |first| first.0);
@@ -210,7 +189,11 @@ impl fmt::Debug for Replay {
     }
 }
 
-fn quantile(mut times: Vec<f64>, p: f64) -> f64 {
-    let rank = quantile_rank(p, times.len());
-    *times.select_nth_unstable_by(rank - 1, f64::total_cmp).1
+/// Of `count` times. Most waits are 0, and those need no sorting.
+fn quantile(times: impl Iterator<Item = f64>, count: usize, p: f64) -> f64 {
+    let mut positive = Vec::from_iter(times.filter(|&time| time > 0.0));
+    match (quantile_rank(p, count) - 1).checked_sub(count - positive.len()) {
+        Some(index) => *positive.select_nth_unstable_by(index, f64::total_cmp).1,
+        None => 0.0,
+    }
 }

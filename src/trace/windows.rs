@@ -7,19 +7,6 @@ use crate::require;
 const MOST_PROFILE_WINDOWS: u64 = 10_000_000;
 
 impl Log {
-    /// Up to four windows, each ten times the last, with their
-    /// [`index_of_dispersion`](Self::index_of_dispersion). The first is the power of ten that is
-    /// nearest to a service or a gap, whichever is longer, and the log holds ten of the last.
-    pub fn dispersion_curve(&self) -> Vec<(f64, f64)> {
-        let shortest =
-            10_f64.powf(self.mean_service().max(1.0 / self.arrival_rate()).log10().round());
-        let windows = (0..4).map(|step| shortest * 10_f64.powi(step));
-        let windows = windows.take_while(|window| 10.0 * window <= self.duration());
-        windows
-            .filter_map(|window| Some((window, self.index_of_dispersion(window).ok()?)))
-            .collect()
-    }
-
     /// The variance of the number of arrivals in a `window` of time over its mean: the index of
     /// dispersion for counts. It is 1 for Poisson arrivals at any window, and far more for bursts.
     ///

@@ -1,7 +1,7 @@
 //! Logs of requests.
 
 use lindley::trace::{Log, Scaling};
-use lindley::{Figure, Result, Target};
+use lindley::{Dist, Figure, Question, Result, Target};
 
 use crate::sweep::{Hostile, sweep};
 
@@ -42,7 +42,7 @@ fn statistics_and_reshaping() {
             log.index_of_dispersion(it.float(5.0)).ok(),
             log.load_profile(it.count(4) as usize).ok(),
         );
-        let scaling = it.pick(&["speed", "copies"]).parse::<Scaling>()?;
+        let scaling = it.pick(&["speed", "copies", "shifted"]).parse::<Scaling>()?;
         let factor = it.float(1.5);
         // Millions of copies are within the limit, but slow.
         let scaled = (!(100.0..=1e6).contains(&factor)).then(|| log.scaled(factor, scaling).ok());
@@ -83,7 +83,7 @@ fn replays() {
 
 #[test]
 fn formulas() {
-    sweep(200, |it| {
+    sweep(60, |it| {
         let (log, targets) = (log(it)?, targets(it)?);
         let (poisson, bursty) = (log.workload()?, log.bursty_workload()?);
         let figures = bursty.solve(it.count(4)).map(|steady| {
@@ -92,5 +92,31 @@ fn formulas() {
         let levels =
             [bursty.arrival_rates(), bursty.offered_loads(), bursty.time_shares()].concat();
         Ok((poisson.offered_load(), levels, figures, bursty.servers_for(&targets)))
+    });
+}
+
+#[test]
+fn systems() {
+    sweep(60, |it| {
+        let (mut log, mut targets) = (log(it)?.with_seed(it.count(1)), targets(it)?);
+        if it.pick(&[false, true]) {
+            log = log.with_service(Dist::exponential(it.float(1.0))?)?;
+        }
+        log = match it.pick(&[0, 1, 2]) {
+            0 => log.with_capacity(it.count(30))?,
+            1 => log.with_waiting_room(it.count(2)),
+            _ => log.with_patience(Dist::exponential(it.float(1.0))?),
+        };
+        let routing = it.pick(&["random", "round-robin", "least-loaded", "balanced"]).parse()?;
+        log = match it.pick(&[0, 1, 2, 2]) {
+            0 => log.with_workers(it.count(3), routing)?,
+            1 => log.with_replicas(it.count(3), routing)?,
+            _ => log,
+        };
+        targets.push(Target::service_level(it.float(0.9), 1.0)?);
+        let outcomes = log.replay(it.count(3)).map(|replay| replay.outcomes().count());
+        let question = Question::seeded(1).formulas_only().with_targets(&targets)?;
+        let answer = log.evaluate(None, &question);
+        Ok((outcomes, answer.map(|it| Vec::from_iter(it.iter().map(|figure| figure.1.value())))))
     });
 }

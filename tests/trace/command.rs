@@ -155,3 +155,72 @@ fn service_comes_from_an_end_column_and_messages_name_flags() {
     let (start, _folder) = trace("at,took\n03/04/2025,1\n");
     assert_refused(&format!("{start} --service-column took"), 2, "--date-order dmy");
 }
+
+#[test]
+fn the_system_has_a_law_a_room_and_patience() {
+    let (start, _folder) = trace(&bursts());
+    let start = format!("{start}_ms=1ms --service det:mean=1s");
+    // Of each 20 jobs, those past the servers and the places are lost.
+    let answer = json(&format!("{start} --waiting-room 3 --max-blocking 25%"));
+    assert_eq!(number(&answer, "replay.servers"), 12.0);
+    assert_eq!(number(&answer, "replay.blocking_probability"), 0.25);
+    assert!(number(&answer, "formula.servers") < 3.0);
+    let answer = json(&format!("{start} --capacity 16 --patience det:mean=1.5s --servers 6"));
+    assert_eq!(number(&answer, "replay.blocking_probability"), 0.2);
+    assert_eq!(number(&answer, "replay.abandon_probability"), 0.25);
+    assert_refused(&format!("{start} --patience 1s --max-wait p99=1s"), 2, "abandonment");
+    assert_refused(&format!("{start} --service-column in --servers 1"), 2, "--service");
+}
+
+#[test]
+fn the_fitted_arrivals_serve_another_command() {
+    let (start, _folder) = trace(&bursts());
+    let question = "--service det:mean=1s --max-wait p90=1s";
+    let answer = json(&format!("{start}_ms=1ms {question}"));
+    let (fit, printed) = (&answer["bursty_formula"], text(&format!("{start}_ms=1ms {question}")));
+    let arrivals = format!("--arrivals {}", fit["arrivals"].as_str().unwrap());
+    assert!(
+        printed.contains(&arrivals) && printed.contains("without its worst stretch"),
+        "{printed}"
+    );
+    assert_eq!(fit["has_failed"], false);
+    // On 9 servers the last 2 of each 20 jobs wait for two services, and on 8 the last 4.
+    assert_eq!(number(&answer, "replay.servers"), 9.0);
+    assert_eq!(number(&answer, "bursty_formula.servers"), 9.0);
+    // Half of each 20 jobs find 10 servers busy.
+    let again = json(&format!("queue {arrivals} --service 1s --servers 10"));
+    assert_close(number(&again, "wait_probability"), 0.5, 0.01);
+}
+
+#[test]
+fn advice_on_a_coarse_clock_can_be_followed_or_declined() {
+    let rows = (0..600).map(|job| format!("{},1\n", job / 6 * 60));
+    let (start, _folder) = trace(&format!("at,work\n{}", rows.collect::<String>()));
+    let warnings = |flags: &str| {
+        json(&format!("{start}=1s --service-column work=1s {flags}"))["warnings"].to_string()
+    };
+    assert!(warnings("").contains("--spread 0 says"));
+    assert!(warnings("--scale 2").contains("--spread 60s"), "{}", warnings("--scale 2"));
+    assert!(!warnings("--spread 0").contains("--spread"));
+}
+
+#[test]
+fn replicas_are_replayed_sized_and_plotted() {
+    let (start, folder) = trace(&bursts());
+    let start = format!("{start}_ms=1ms --service det:mean=1s --max-wait p99=0.5s");
+    let sized = |flags: &str| {
+        let answer = json(&format!("{start} --routing round-robin {flags}"));
+        ["replicas", "workers", "servers"].map(|key| number(&answer["replay"], key))
+    };
+    let plot = folder.path().join("plot.svg");
+    assert_eq!(sized(&format!("--workers 8 --plot {}", plot.display())), [3.0, 8.0, 24.0]);
+    assert_eq!(sized("--replicas 3"), [3.0, 7.0, 21.0]);
+    let given = json(&format!("{start} --workers 4 --replicas 5"));
+    assert_eq!(
+        (&given["meets_targets"], &given["replay"]["method"]["kind"]),
+        (&false.into(), &"simulated".into())
+    );
+    assert!(given["warnings"].to_string().contains("give --routing"));
+    assert_refused(&format!("{start} --routing random"), 2, "--workers");
+    assert_refused(&format!("{start} --workers 0"), 2, "workers is 0");
+}

@@ -1,6 +1,6 @@
 //! Each departure from Poisson is found, and none is found where there is none.
 
-use lindley::trace::{Finding, Log, Trust};
+use lindley::trace::{Finding, Log, Scaling, Trust};
 
 use crate::common::assert_close;
 use crate::sampled::{self, Arrivals, Service};
@@ -64,4 +64,36 @@ fn a_coarse_clock_is_found_and_undone() {
     let wait = |log: &Log| log.replay(4).unwrap().mean_wait().unwrap();
     assert!(wait(&coarse) > 10.0 * wait(&log));
     assert_close(wait(&coarse.spread(10.0, 1).unwrap()), wait(&log), 0.15);
+}
+
+#[test]
+fn constant_gaps_are_not_poisson_in_a_short_log() {
+    for (jobs, service) in [(20, 0.5), (100, 0.5), (101, 4.9), (150, 7.0)] {
+        let log = Log::new((0..jobs).map(|job| (f64::from(job), service))).unwrap();
+        let diagnosis = log.diagnosis();
+        assert!(matches!(diagnosis.findings()[0], Finding::Regular { .. }), "{diagnosis:?}");
+    }
+    let short = |seed| {
+        sampled::log(Arrivals::Poisson(1.0), Service::Constant, 12 + seed as usize % 80, seed)
+    };
+    let is_regular = |it: &Finding| matches!(it, Finding::Regular { .. });
+    assert!((0..1000).all(|seed| !short(seed).diagnosis().findings().iter().any(is_regular)));
+}
+
+#[test]
+fn batches_that_are_meant_are_no_coarse_clock() {
+    let doubts = |log: &Log| {
+        log.diagnosis().findings().iter().any(|it| matches!(it, Finding::CoarseClock { .. }))
+    };
+    let single = Log::new((0..500).map(|job| (f64::from(job) * 60.0, 1.0))).unwrap();
+    assert!(!doubts(&single.scaled(5.0, Scaling::Copies).unwrap()));
+
+    let cron = Log::new((0..500).map(|job| (f64::from(job / 5) * 60.0, 1.0))).unwrap();
+    let real = cron.spread(0.0, 1).unwrap();
+    assert_eq!((real.jobs(), real.diagnosis().trust()), (cron.jobs(), Trust::Replay));
+    for how in [Scaling::Speed, Scaling::Copies, Scaling::Shifted] {
+        assert!(
+            doubts(&cron.scaled(2.0, how).unwrap()) && !doubts(&real.scaled(2.0, how).unwrap())
+        );
+    }
 }

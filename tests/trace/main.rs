@@ -9,3 +9,4 @@ mod command;
 mod diagnosis;
 mod replay;
 mod sampled;
+mod system;

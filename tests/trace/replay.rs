@@ -1,7 +1,8 @@
 //! The replay against a plain simulation in integers, and against Erlang's formula.
 
+use lindley::evaluate::{Key, Measure, Part};
 use lindley::trace::{Log, Scaling};
-use lindley::{Error, Figure, Target};
+use lindley::{Error, Figure, Question, Target};
 use proptest::prelude::*;
 
 use crate::common::{assert_close, seeded};
@@ -19,16 +20,16 @@ fn plain_waits(jobs: &[(u32, u32)], servers: usize) -> Vec<u32> {
     jobs.into_iter().map(serve).collect()
 }
 
-fn in_unit(jobs: &[(u32, u32)], unit: f64) -> Log {
+pub fn in_unit(jobs: &[(u32, u32)], unit: f64) -> Log {
     Log::new(jobs.iter().map(|job| (f64::from(job.0) * unit, f64::from(job.1) * unit))).unwrap()
 }
 
-fn jobs() -> impl Strategy<Value = Vec<(u32, u32)>> {
+pub fn jobs() -> impl Strategy<Value = Vec<(u32, u32)>> {
     prop::collection::vec((100..300_u32, 0..20_u32), 1..80)
 }
 
 /// Units that floats cannot hold, so that every tie is broken by rounding.
-fn unit() -> impl Strategy<Value = f64> {
+pub fn unit() -> impl Strategy<Value = f64> {
     prop::sample::select(vec![1.0, 0.1, 1e-9, 7e8 / 3.0])
 }
 
@@ -119,4 +120,60 @@ fn the_two_scalings_bracket_true_growth() {
     let sizes = [size(&low), size(&sample(4.0)), size(&high)];
     println!("four times the traffic: by speed, in truth, by copies: {sizes:?}");
     assert!(sizes.is_sorted(), "{sizes:?}");
+}
+
+/// Two independent Poisson tenants are one Poisson stream, whose counts have a dispersion of 1.
+/// Copies at the same instant have 2.
+#[test]
+fn shifted_copies_are_independent_tenants() {
+    let log = sampled::log(Arrivals::Poisson(2.0), Service::Exponential, 50_000, 1);
+    for factor in [0.5, 2.0, 3.25] {
+        let grown = log.scaled(factor, "shifted".parse().unwrap()).unwrap();
+        assert_close(grown.arrival_rate(), factor * log.arrival_rate(), 1e-3);
+        assert_close(grown.duration(), log.duration(), 1e-3);
+    }
+    let doubled = |seed| log.clone().with_seed(seed).scaled(2.0, Scaling::Shifted).unwrap();
+    assert_close(doubled(1).index_of_dispersion(5.0).unwrap(), 1.0, 0.12);
+    assert_close(doubled(1).mean_service(), log.mean_service(), 1e-12);
+    assert_ne!(doubled(1).jobs(), doubled(2).jobs());
+}
+
+/// A fifth of all shifts put the two copies of the burst together, which takes 20 servers.
+/// Otherwise it takes 10, and one more for each of the two lone jobs that falls in a burst.
+#[test]
+fn a_shift_is_typical_and_not_unlucky() {
+    let burst = (0..1000).map(|job| (500.0 + 0.1 * f64::from(job), 1.0));
+    let log = Log::new(burst.chain([(0.0, 1.0), (1000.0, 1.0)])).unwrap();
+    for seed in 0..30 {
+        let doubled = log.clone().with_seed(seed).scaled(2.0, Scaling::Shifted).unwrap();
+        assert!(doubled.peak_concurrency() <= 12, "{seed}");
+    }
+}
+
+/// A job every second that takes 3 needs 3 servers, and 20 more at one instant need 20 more.
+#[test]
+fn a_size_that_hangs_on_one_stretch_says_so() {
+    let steady = || (0..1000).map(|second| (f64::from(second), 3.0));
+    let sized = |log: Log| {
+        let question = Question::seeded(1).with_targets(&[Target::mean_wait(0.0).unwrap()]);
+        let answer = log.evaluate(None, &question.unwrap()).unwrap();
+        let size = |part| answer.get(Key::new(part, Measure::Servers)).unwrap().value();
+        let warns = answer.warnings().iter().any(|it| it.message().contains("hang on one stretch"));
+        (size(Part::Replay), size(Part::WithoutWorstStretch), warns)
+    };
+    let burst = |at: f64| [(at, 3.0); 20];
+    assert_eq!(sized(Log::new(steady().chain(burst(400.5))).unwrap()), (23.0, 3.0, true));
+    let twice = steady().chain(burst(400.5)).chain(burst(700.5));
+    assert_eq!(sized(Log::new(twice).unwrap()), (23.0, 23.0, false));
+}
+
+/// Each server has over a thousand jobs in a row with no gap, so rounding could add up.
+#[test]
+fn a_long_log_on_many_servers_keeps_its_digits() {
+    let jobs = Vec::from_iter((0..6000).map(|job| (job / 3, 1 + u32::from(job % 1000 == 999))));
+    let replay = in_unit(&jobs, 0.1).replay(3).unwrap();
+    for (got, wanted) in replay.waits().iter().zip(plain_waits(&jobs, 3)) {
+        assert_close(*got, f64::from(wanted) * 0.1, 1e-10);
+    }
+    assert_eq!(in_unit(&jobs, 0.1).replay(1 << 30).unwrap().mean_wait(), Ok(0.0));
 }

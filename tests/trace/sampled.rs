@@ -24,6 +24,12 @@ pub enum Arrivals {
     Cycle(f64, f64),
     /// The rate of batches, and the jobs in each.
     Batches(f64, usize),
+    /// The rate at the top of a ramp, and its length. A silence 5 times as long comes before each.
+    Ramps(f64, f64),
+    /// So many jobs at once, by the clock, with this period.
+    Cron(usize, f64),
+    /// A rate, and the one that takes its place for the last fifth of the jobs.
+    BusyLast(f64, f64),
 }
 
 pub fn log(arrivals: Arrivals, service: Service, jobs: usize, seed: u64) -> Log {
@@ -40,6 +46,14 @@ pub fn log(arrivals: Arrivals, service: Service, jobs: usize, seed: u64) -> Log 
                 let switches = chance * (rate + switch) < switch;
                 is_burst ^= switches;
                 (rate + switch, usize::from(!switches))
+            }
+            Arrivals::Cron(size, period) => (step / period, size),
+            Arrivals::BusyLast(calm, busy) => {
+                (if 5 * times.len() < 4 * jobs { calm } else { busy }, 1)
+            }
+            Arrivals::Ramps(top, length) => {
+                let height = (now + step / top) / length % 6.0 - 5.0;
+                (top, usize::from(chance < height))
             }
             Arrivals::Cycle(mean, period) => {
                 let phase = TAU * (now + step / (1.8 * mean)) / period;

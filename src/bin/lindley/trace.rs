@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lindley::evaluate::Part;
 use lindley::io::LogColumns;
-use lindley::queue::staff_for;
+use lindley::queue::{Routing, staff_for};
 use lindley::trace::{Finding, Log, Scaling};
-use lindley::{Evaluation, Target, WarningKind};
+use lindley::units::counted;
+use lindley::{Dist, Evaluation, Target, WarningKind};
 use serde_json::{Value, json};
 
 use crate::answer::Answer;
@@ -18,6 +19,7 @@ use crate::failure::{Failure, Outcome};
 use crate::figures::FigureFlags;
 use crate::file_flags::FileFlags;
 use crate::plot::{self, PlotFlag};
+use crate::service_flags::ReplicaFlags;
 use crate::table::Unit;
 use crate::target_flags::{self, TargetFlags};
 use crate::values;
@@ -33,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "COLUMN")]
     arrival_column: String,
     /// The column with its service time, or NAME=TIME for the time that 1 stands for; repeats add up
-    #[arg(long, value_name = "COLUMN", required_unless_present = "end_column")]
+    #[arg(long, value_name = "COLUMN", required_unless_present_any = ["end_column", "service"])]
     service_column: Vec<String>,
     /// In place of --service-column: the column with the time at which its service ends
     #[arg(long, value_name = "COLUMN", conflicts_with = "service_column")]
@@ -41,6 +43,19 @@ pub struct Args {
     /// The column with the time at which its service starts [default: the arrival]
     #[arg(long, value_name = "COLUMN", requires = "end_column", conflicts_with = "service_column")]
     start_column: Option<String>,
+    /// In place of --service-column: draw each service time from this law
+    #[arg(long, value_name = "LAW", value_parser = values::law)]
+    #[arg(conflicts_with_all = ["service_column", "end_column", "start_column"])]
+    service: Option<Dist>,
+    /// The most jobs present, those in service included; others are turned away
+    #[arg(long, value_name = "N", value_parser = values::count, conflicts_with = "waiting_room")]
+    capacity: Option<u64>,
+    /// The most jobs waiting, those in service not included; 0 is a loss system
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    waiting_room: Option<u64>,
+    /// The law of the time that a job waits before it gives up
+    #[arg(long, value_name = "LAW", value_parser = values::law)]
+    patience: Option<Dist>,
     /// Replay on this many servers; without it, find the least that meet the targets
     #[arg(long, value_name = "K", value_parser = values::count)]
     servers: Option<u64>,
@@ -50,7 +65,8 @@ pub struct Args {
     /// Multiply the arrival rate: 2 asks what happens if traffic doubles
     #[arg(long, value_name = "FACTOR", help_heading = "What if")]
     scale: Option<f64>,
-    /// speed (the same arrivals in less time; errs low) or copies (of each job; errs high)
+    /// speed (the same arrivals in less time; errs low), copies (of each job; errs high) or
+    /// shifted (copies of the log that start at other times: new, independent tenants)
     #[arg(
         long,
         value_name = "HOW",
@@ -59,9 +75,12 @@ pub struct Args {
         help_heading = "What if"
     )]
     scale_by: Scaling,
-    /// Spread arrivals at random over the clock's tick, such as 1s where it writes whole seconds
+    /// Spread arrivals at random over the clock's tick, such as 1s where it writes whole
+    /// seconds; 0 says that jobs with the same time do come together
     #[arg(long, value_name = "TIME", value_parser = values::time, help_heading = "What if")]
     spread: Option<f64>,
+    #[command(flatten)]
+    replicas: ReplicaFlags,
     #[command(flatten)]
     targets: TargetFlags,
     #[command(flatten)]
@@ -78,25 +97,24 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let targets = args.targets.targets(args.figures.within)?;
     args.shrinkage.map(|share| staff_for(1.0, share)).transpose()?;
     let goal = target_flags::describe(&targets);
-    let mut answer = Answer::new(match args.servers {
-        Some(servers) => format!("The log on {}", counted(servers)),
+    let servers = args.servers()?;
+    let mut answer = Answer::new(match servers {
+        Some(servers) => format!("The log on {}", counted(servers, "server")),
         None if targets.is_empty() => "The log; give --servers or a target to replay it".into(),
+        None if args.replicas.workers.is_some() => format!("The least replicas for {goal}"),
         None => format!("The least servers for {goal}"),
     });
     // Drawn only on a terminal, and only once the file has proved long.
     let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
     let log = args.read(&bar, &mut answer)?;
     describe(&log, &mut answer);
-    diagnose(&log, &mut answer);
+    args.diagnose(&log, &mut answer);
     let mut charts = Vec::from_iter(args.plot.plot.as_ref().map(|_| charts::load_chart(&log)));
 
-    if args.servers.is_some() || !targets.is_empty() {
+    if servers.is_some() || !targets.is_empty() {
         bar.set_message("replaying");
         let evaluation = args.check.ask(|question| {
-            log.evaluate(
-                args.servers,
-                &args.figures.add_to(question, &targets)?.with_targets(&targets)?,
-            )
+            log.evaluate(servers, &args.figures.add_to(question, &targets)?.with_targets(&targets)?)
         })?;
         args.report(&evaluation, &targets, &mut answer)?;
         if let Some(load) = charts.pop() {
@@ -114,6 +132,18 @@ pub fn run(args: &Args) -> Outcome<Answer> {
 }
 
 impl Args {
+    /// The servers of all replicas, unless they are to be found.
+    fn servers(&self) -> Outcome<Option<u64>> {
+        match self.replicas {
+            ReplicaFlags { workers: None, replicas: None, routing: Some(_) } => {
+                Err(Failure::usage("give --workers: the servers of each replica"))
+            }
+            ReplicaFlags { workers, replicas, routing: _ } => {
+                Ok(self.servers.or(workers.zip(replicas).map(|it| it.0.saturating_mul(it.1))))
+            }
+        }
+    }
+
     fn read(&self, bar: &ProgressBar, answer: &mut Answer) -> Outcome<Log> {
         let services: Vec<&str> = self.service_column.iter().map(String::as_str).collect();
         let shown = bar.clone();
@@ -122,14 +152,12 @@ impl Args {
         let (arrival, start) = (&self.arrival_column, self.start_column.as_ref());
         let columns = match &self.end_column {
             Some(end) => LogColumns::between(arrival, start.unwrap_or(arrival), end),
+            None if self.service.is_some() => LogColumns::arrivals(arrival),
             None => LogColumns::new(arrival, &services)?,
         };
-        let (mut log, summary) = columns.read(&self.file, &options)?;
-        if let Some(tick) = self.spread {
-            log = log.spread(tick, self.check.seed.unwrap_or(1))?;
-        }
+        let (log, summary) = columns.read(&self.file, &options)?;
+        let log = self.reshape(log)?;
         if let Some(factor) = self.scale {
-            log = log.scaled(factor, self.scale_by)?;
             answer.number("scale", Unit::Plain, factor);
         }
         answer.count("jobs", log.jobs().len() as u64).warn_all(&summary.typed_warnings());
@@ -143,6 +171,48 @@ impl Args {
             };
         }
         Ok(log)
+    }
+
+    /// The log as the flags would have it, in the system that they describe.
+    fn reshape(&self, log: Log) -> lindley::Result<Log> {
+        let seed = self.check.seed.unwrap_or(1);
+        let mut log = log.with_seed(seed);
+        if let Some(tick) = self.spread {
+            log = log.spread(tick, seed)?;
+        }
+        // Whether a clock is too coarse depends on the service, and a scaled log takes that over.
+        log = self.service.clone().into_iter().try_fold(log, Log::with_service)?;
+        if let Some(factor) = self.scale {
+            // Setting the seed again gives each copy of a job a service time of its own.
+            log = log.scaled(factor, self.scale_by)?.with_seed(seed);
+        }
+        let routing = self.replicas.routing.unwrap_or(Routing::Random);
+        if let Some(replicas) = self.replicas.replicas {
+            log = log.with_replicas(replicas, routing)?;
+        }
+        if let Some(workers) = self.replicas.workers {
+            log = log.with_workers(workers, routing)?;
+        }
+        log = self.capacity.into_iter().try_fold(log, Log::with_capacity)?;
+        log = self.waiting_room.into_iter().fold(log, Log::with_waiting_room);
+        Ok(self.patience.clone().into_iter().fold(log, Log::with_patience))
+    }
+
+    fn diagnose(&self, log: &Log, answer: &mut Answer) {
+        let diagnosis = log.diagnosis();
+        // --spread comes before --scale, and so takes the tick as the file has it.
+        let speed = self.scale.filter(|_| self.scale_by == Scaling::Speed).unwrap_or(1.0);
+        for finding in diagnosis.findings() {
+            let advice = match *finding {
+                Finding::CoarseClock { tick, .. } => format!(
+                    "; --spread {} spreads them over its tick, and --spread 0 says that the batches are real",
+                    Unit::Time.show(tick * speed).replace(' ', "")
+                ),
+                _ => String::new(),
+            };
+            answer.warn(WarningKind::PoorFit, format_args!("{finding}{advice}"));
+        }
+        answer.set("findings", json!(diagnosis.findings())).set("trust", json!(diagnosis.trust()));
     }
 
     fn report(
@@ -159,17 +229,39 @@ impl Args {
             (Part::PoissonFormula, "Poisson"),
         ] {
             let json = &mut answer.json[&part.to_string()];
-            let mut column =
-                Answer::column(plain_name(part), json, &["throughput", "mean_in_system"]);
+            let mut column = Answer::column(
+                plain_name(part),
+                json,
+                &["throughput", "mean_in_system", "arrivals", "has_failed"],
+            );
             if let Some(servers) = json["servers"].as_u64().filter(|_| self.shrinkage.is_some()) {
                 json["staff"] = column.staff(servers, self.shrinkage)?.json["staff"].take();
             }
+            let arrivals = if json["has_failed"] == true { "failed fit" } else { arrivals };
             column.row("arrivals", arrivals).rows.rotate_right(1);
             columns.push(column);
         }
         answer.side_by_side(&columns);
-        if self.servers.is_some() {
+        let replicas = answer.json["replay"]["replicas"].as_u64();
+        self.replicas.warn_of_default(answer, replicas.unwrap_or(1));
+        if self.servers()?.is_some() {
             answer.score("replay", evaluation.meets_targets(), targets);
+        }
+        if let Some(calmer) = answer.json.get(&Part::WithoutWorstStretch.to_string()) {
+            let time = |key: &str| Unit::Time.show(calmer[key].as_f64().unwrap_or(0.0));
+            let count = |key: &str, noun| counted(calmer[key].as_u64().unwrap_or(0), noun);
+            answer.block(crate::table::wrapped(&format!(
+                "The replay needs {} without its worst stretch: {} in {}, from {} after the first arrival.",
+                count("servers", "server"),
+                count("jobs", "job"),
+                time("duration"),
+                time("start")
+            )));
+        }
+        if let Some(text) = answer.json["bursty_formula"]["arrivals"].as_str() {
+            // Not wrapped, so that it can be pasted.
+            answer
+                .block(format!("The fitted bursts, for `queue` and `size`:\n  --arrivals {text}"));
         }
         let advice = answer.json.get("advice").and_then(Value::as_str).map(crate::table::wrapped);
         answer.block(advice.unwrap_or_default());
@@ -203,7 +295,12 @@ fn describe(log: &Log, answer: &mut Answer) {
         .number("service_scv", Unit::Plain, log.service_scv())
         .number("offered_load", Unit::Plain, log.offered_load())
         .count("peak_concurrency", log.peak_concurrency());
-    let curve = log.dispersion_curve();
+    // Round windows from about a service or a gap on, as long as the log holds ten of them.
+    let shortest = log.mean_service().max(1.0 / log.arrival_rate()).log10().round();
+    let windows = (0..4).map(|step| 10_f64.powf(shortest) * 10_f64.powi(step));
+    let windows = windows.take_while(|window| 10.0 * window <= log.duration());
+    let curve =
+        Vec::from_iter(windows.filter_map(|it| Some((it, log.index_of_dispersion(it).ok()?))));
     answer.set(
         "dispersion",
         Value::from_iter(
@@ -219,25 +316,4 @@ fn describe(log: &Log, answer: &mut Answer) {
             format_args!("{} (Poisson: 1)", Vec::from_iter(curve.iter().map(at)).join(", ")),
         );
     }
-}
-
-fn diagnose(log: &Log, answer: &mut Answer) {
-    let diagnosis = log.diagnosis();
-    for finding in diagnosis.findings() {
-        match *finding {
-            Finding::CoarseClock { tick, .. } => {
-                let tick = Unit::Time.show(tick).replace(' ', "");
-                answer.warn(
-                    WarningKind::PoorFit,
-                    format_args!("{finding}; --spread {tick} spreads them over its tick"),
-                )
-            }
-            _ => answer.warn(WarningKind::PoorFit, finding),
-        };
-    }
-    answer.set("findings", json!(diagnosis.findings())).set("trust", json!(diagnosis.trust()));
-}
-
-fn counted(servers: u64) -> String {
-    format!("{servers} server{}", if servers == 1 { "" } else { "s" })
 }

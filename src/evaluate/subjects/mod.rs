@@ -3,11 +3,13 @@
 mod batch;
 mod burst;
 mod deferral;
+mod fitted;
 mod network;
 mod network_sizing;
 mod offload;
 mod pool;
 mod priority;
+mod replay;
 mod roster;
 mod service;
 mod staffing;

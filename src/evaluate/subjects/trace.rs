@@ -1,26 +1,28 @@
 //! A log: its replay, beside the formulas that are fitted to it.
 
-use std::sync::Arc;
-
-use super::pool::{self, Pool};
-use crate::dist::Dist;
+use super::fitted::SAME_SIZE;
+use super::replay::STRETCH;
 use crate::error::{Error, Result};
-use crate::evaluate::rule::{self, percent};
-use crate::evaluate::system::{Formulas, Model, Solution, Solved, keys_of, no_formula};
+use crate::evaluate::rule::percent;
 use crate::evaluate::{Evaluation, Key, Measure, Part, Question, evaluate};
-use crate::method::Method;
-use crate::queue::{Figure, Outcomes, Queue, Target};
-use crate::simulate::{Estimates, Options};
-use crate::trace::{BurstyWorkload, Log, Replay, Trust};
+use crate::queue::{Figure, Target, Workload};
+use crate::trace::{Log, Split, Trust};
+use crate::units::counted;
 use crate::warning::WarningKind;
+
+/// The servers of a formula, and its figures there.
+pub(super) type Answer = Result<(u64, Result<Evaluation>)>;
 
 impl Log {
     /// Replays the log, and sets its two formulas beside that, as [`Part::Replay`],
-    /// [`Part::BurstyFormula`] and [`Part::PoissonFormula`]. Each has the figures of a [`Queue`] and
-    /// [`Measure::Servers`].
+    /// [`Part::BurstyFormula`] and [`Part::PoissonFormula`]. Each has the figures of a
+    /// [`Queue`](crate::Queue) and [`Measure::Servers`], and with replicas [`Measure::Replicas`].
     ///
     /// All three have these `servers` or, with `None`, the least that meet the question's targets.
-    /// The warnings say which to go by. A check is of the Poisson formula, since a replay needs none.
+    /// A sizing also gives the servers [without the worst stretch](Part::WithoutWorstStretch). The
+    /// error of each figure of the bursty formula is its distance from the replay on the same
+    /// servers. The warnings say which number to go by, and whether the fit has failed. A check is
+    /// of the Poisson formula, since a replay needs none.
     ///
     /// ```
     /// use lindley::evaluate::{Key, Measure, Part};
@@ -37,53 +39,119 @@ impl Log {
     /// an answer is no error: its figures are absent, with a warning.
     pub fn evaluate(&self, servers: Option<u64>, question: &Question) -> Result<Evaluation> {
         let targets: Vec<Target> = question.targets.iter().map(|it| it.1).collect();
-        let unchecked = Question { checks: false, ..question.clone() }.formulas_only();
-        let by_formula =
-            |system: &dyn Model| rule::answer(system, &system.formulas(&[])?, &unchecked, None);
-        let replay =
-            Arc::new(self.replay(servers.map_or_else(|| self.servers_for(&targets), Ok)?)?);
-        let replayed = by_formula(&Replayed(replay.clone()))?;
-        let bursty = self.bursty_workload().and_then(|load| {
-            let size = servers.map_or_else(|| load.servers_for(&targets), Ok)?;
-            Ok((size, by_formula(&Bursts(load, size))))
-        });
-        let poisson = self.workload().and_then(|load| match servers {
-            Some(servers) => Ok((servers, evaluate(&Queue::new(load, servers)?, question))),
-            None => {
-                let unbounded =
-                    Question { targets: Vec::new(), ..question.clone() }.without_headroom();
-                let (queue, evaluation) = load.size_servers(&targets, &unbounded)?;
-                Ok((queue.servers().unwrap_or(0), Ok(evaluation)))
-            }
-        });
+        let sought = servers.is_none().then_some(&targets[..]);
+        let size = servers.map_or_else(|| self.servers_for(&targets), Ok)?;
+        let mut replayed = self.evaluate_replay(size, sought, question)?;
+        self.add_errors_of_draws((size, sought), &mut replayed)?;
+        let poisson =
+            self.workload().and_then(|it| self.by_formula(it, servers, &targets, question));
         if let (true, Err(error) | Ok((_, Err(error)))) = (question.checks, &poisson) {
             return Err(error.clone());
         }
+        let fit = self.bursty_workload();
+        let mut bursty = fit.clone().and_then(|fit| self.by_fit(&fit, servers, &targets, question));
+
         let poisson_servers = poisson.as_ref().ok().map(|sized| sized.0);
         let meets_targets = replayed.meets_targets.filter(|_| servers.is_some());
         let mut whole =
             Evaluation { meets_targets, within: replayed.within, ..Evaluation::default() };
-        let measures: Vec<Measure> =
-            replayed.figures.iter().map(|figure| figure.0.measure).collect();
-        whole.nest((Part::Replay, "replay"), Ok((replay.servers(), Ok(replayed))), &measures);
+        let measures =
+            Vec::from_iter(replayed.figures.iter().filter_map(|it| it.0.measure.figure()));
+        let failure = match (&fit, &mut bursty) {
+            (Ok(fit), Ok((servers, Ok(figures)))) => {
+                Some(self.judge(fit, *servers, figures, sought.map(|_| size))?)
+            }
+            _ => None,
+        };
+        whole.nest((Part::Replay, "replay"), Ok((size, Ok(replayed))), &measures);
         whole.nest((Part::BurstyFormula, "bursty formula"), bursty, &measures);
         whole.nest((Part::PoissonFormula, "Poisson formula"), poisson, &measures);
-        self.warn_of_replay(&replay, &measures, &mut whole);
-        self.advise(
-            servers.is_none().then_some(replay.servers()),
-            poisson_servers,
-            &targets,
-            &mut whole,
-        )?;
+        self.add_replicas(&mut whole)?;
+        whole.put(Part::BurstyFormula, "arrivals", fit.ok().map(|it| it.arrivals().to_string()));
+        whole.put(Part::BurstyFormula, "has_failed", failure.as_ref().map(Option::is_some));
+        if let Some(Some(failure)) = failure {
+            let message = format!("the bursty formula has failed on this log: {failure}");
+            whole.warn(WarningKind::PoorFit, message + "; do not rely on it or on its arrivals");
+        }
+        self.warn_of_replay(size, &measures, &mut whole);
+        if let Some(targets) = sought.filter(|_| size > self.step() && self.jobs().len() >= 100) {
+            self.add_worst_stretch(targets, size, &mut whole)?;
+        }
+        self.advise(sought.map(|_| size), poisson_servers, &targets, &mut whole)?;
         Ok(whole)
     }
 
-    fn warn_of_replay(&self, replay: &Replay, measures: &[Measure], whole: &mut Evaluation) {
-        if self.offered_load() >= replay.servers() as f64 && self.duration() > 0.0 {
+    /// A workload in the log's system: on these servers, or on the least that meet the targets.
+    pub(super) fn by_formula(
+        &self,
+        load: Workload,
+        servers: Option<u64>,
+        targets: &[Target],
+        question: &Question,
+    ) -> Answer {
+        let service = self.service(load, servers.unwrap_or(self.step()))?;
+        if let Some(servers) = servers {
+            return Ok((servers, evaluate(&service, question)));
+        }
+        let alone = Question { targets: Vec::new(), is_aside: true, ..question.clone() };
+        let (service, mut evaluation) = match self.split {
+            Split::Workers(_) => service.size_replicas(targets, &alone.without_headroom())?,
+            Split::OnePool | Split::Replicas(_) => {
+                service.size_servers(targets, &alone.without_headroom())?
+            }
+        };
+        evaluation.figures.retain(|figure| figure.0.measure != Measure::Replicas);
+        Ok((service.servers().unwrap_or(0), Ok(evaluation)))
+    }
+
+    /// Each part's servers as replicas and workers, if the log has those.
+    fn add_replicas(&self, whole: &mut Evaluation) -> Result<()> {
+        let parts = [Part::Replay, Part::BurstyFormula, Part::PoissonFormula];
+        for part in parts.into_iter().filter(|_| self.split != Split::OnePool) {
+            let Ok(servers) = whole.get(Key::new(part, Measure::Servers)) else { continue };
+            let service = self.service(self.rules.clone(), servers.value as u64)?;
+            let replicas = service.replicas();
+            whole.put(part, "replicas", replicas);
+            whole.put(part, "workers", service.pool().servers());
+            whole.add(Key::new(part, Measure::Replicas), Ok((replicas as f64, servers.method)));
+        }
+        Ok(())
+    }
+
+    fn add_worst_stretch(
+        &self,
+        targets: &[Target],
+        size: u64,
+        whole: &mut Evaluation,
+    ) -> Result<()> {
+        let Some((stretch, fewer)) = self.without_worst_stretch(targets, size)? else {
+            return Ok(());
+        };
+        let (part, jobs) = (Part::WithoutWorstStretch, &self.jobs()[stretch]);
+        whole.put(part, "start", jobs[0].0 - self.start());
+        whole.put(part, "duration", jobs[jobs.len() - 1].0 - jobs[0].0);
+        whole.put(part, "jobs", jobs.len() as u64);
+        let method = whole.get(Key::new(Part::Replay, Measure::Servers))?.method;
+        whole.add(Key::new(part, Measure::Servers), Ok((fewer as f64, method)));
+        if size - fewer > self.step() && !SAME_SIZE.contains(&(fewer as f64 / size as f64)) {
+            let message = format!(
+                "the replay's {size} servers hang on one stretch: without the {} of the worst {} of \
+                 the log's time, {fewer} would do, so another log may need far fewer or far more",
+                counted(jobs.len() as u64, "job"),
+                percent(STRETCH)
+            );
+            whole.warn(WarningKind::Imprecise, message);
+        }
+        Ok(())
+    }
+
+    fn warn_of_replay(&self, servers: u64, figures: &[Figure], whole: &mut Evaluation) {
+        let is_overloaded = self.offered_load() >= servers as f64 && self.duration() > 0.0;
+        if is_overloaded && self.rules.lasting_load() > 0.0 {
             let message = "the servers are overloaded: the replay's waits are finite only because the log ends";
             whole.warn(WarningKind::Overloaded, message);
         }
-        let risks = measures.iter().filter_map(|measure| match measure.figure()? {
+        let risks = figures.iter().filter_map(|figure| match *figure {
             Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) => Some(1.0 - p),
             _ => None,
         });
@@ -105,14 +173,12 @@ impl Log {
         targets: &[Target],
         whole: &mut Evaluation,
     ) -> Result<()> {
-        let counted =
-            |servers: u64| format!("{servers} server{}", if servers == 1 { "" } else { "s" });
         let mut outcome = String::new();
         if let Some(fewer) = poisson.filter(|&size| Some(size) < found) {
             let (short, mut misses) = (self.replay(fewer)?, Vec::new());
             for target in targets.iter().filter(|target| short.meets(target) == Ok(false)) {
                 let (figure, value) = (target.figure(), short.figure(target.figure())?);
-                let name = figure.over_all_jobs().to_string().replace('_', " ");
+                let name = spoken(figure);
                 misses.push(match figure {
                     Figure::ServiceLevel(_) => format!("a service level of {}", percent(value)),
                     _ if !figure.is_over_served() => format!("a {name} of {}", percent(value)),
@@ -122,11 +188,12 @@ impl Log {
             }
             outcome = format!(
                 "; on the Poisson formula's {} this log has {}",
-                counted(fewer),
+                counted(fewer, "server"),
                 misses.join(" and ")
             );
         }
-        let size = found.map(|servers| format!("'s {}", counted(servers))).unwrap_or_default();
+        let size =
+            found.map(|servers| format!("'s {}", counted(servers, "server"))).unwrap_or_default();
         match self.diagnosis().trust() {
             Trust::Replay => whole.warn(
                 WarningKind::PoorFit,
@@ -145,14 +212,13 @@ impl Log {
     }
 }
 
+pub(super) fn spoken(figure: Figure) -> String {
+    figure.over_all_jobs().to_string().replace('_', " ")
+}
+
 impl Evaluation {
     /// Takes in the servers of another system and its evaluation, as a part of this one.
-    fn nest(
-        &mut self,
-        (part, name): (Part, &str),
-        sized: Result<(u64, Result<Self>)>,
-        measures: &[Measure],
-    ) {
+    fn nest(&mut self, (part, name): (Part, &str), sized: Answer, figures: &[Figure]) {
         let servers = sized.as_ref().map(|sized| sized.0).map_err(Error::clone);
         self.put(part, "servers", servers.clone().ok());
         match sized.and_then(|sized| sized.1) {
@@ -182,73 +248,8 @@ impl Evaluation {
                 self.warn(WarningKind::LeftOut, format_args!("the {name} has no answer: {error}"));
                 let absent = Error::no_answer(format_args!("the {name}"), error);
                 self.figures
-                    .extend(measures.iter().map(|&it| (Key::new(part, it), Err(absent.clone()))));
+                    .extend(figures.iter().map(|&it| (Key::new(part, it), Err(absent.clone()))));
             }
         }
     }
-}
-
-/// Shared, since a replay holds a wait for each job.
-struct Replayed(Arc<Replay>);
-
-impl Model for Replayed {
-    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
-        Formulas::of(&(), Ok(self.0.clone()))
-    }
-
-    fn estimates(&self, _: &[Key], _: &Options) -> Result<Estimates> {
-        Err(Error::no_answer("the simulation", "a replay is exact"))
-    }
-}
-
-impl Solution for Solved<(), Arc<Replay>> {
-    fn keys(&self, measures: &[Measure]) -> Vec<Key> {
-        keys_of(Part::Whole, &pool::queue_figures(measures, None)).collect()
-    }
-
-    fn figure(&self, key: Key) -> Result<(f64, Method)> {
-        let Some(figure) = key.measure.figure() else { return no_formula(key) };
-        Ok((self.state()?.figure(figure)?, self.state()?.method()))
-    }
-
-    fn describe(&self, _: &mut Evaluation) -> Result<()> {
-        Ok(())
-    }
-
-    fn outcomes(&self) -> Option<Outcomes> {
-        Some(Outcomes::LOSSLESS)
-    }
-
-    fn miss(&self, _: Key, target: &Target) -> Result<f64> {
-        self.state()?.miss(target)
-    }
-}
-
-#[derive(Clone)]
-struct Bursts(BurstyWorkload, u64);
-
-impl Model for Bursts {
-    fn formulas(&self, _: &[Measure]) -> Result<Formulas> {
-        Formulas::of(self, self.0.solve(self.1))
-    }
-
-    fn estimates(&self, _: &[Key], _: &Options) -> Result<Estimates> {
-        Err(Error::no_answer("the simulation", "the replay is the test of the fitted bursts"))
-    }
-}
-
-impl Pool for Bursts {
-    fn service(&self) -> &Dist {
-        self.0.poisson.service()
-    }
-
-    fn patience(&self) -> Option<&Dist> {
-        None
-    }
-
-    fn is_solver_chosen(&self) -> bool {
-        true
-    }
-
-    fn put_details(&self, _: &mut Evaluation) {}
 }

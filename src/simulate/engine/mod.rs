@@ -223,6 +223,13 @@ impl<O: Observer> Path<O> {
         added
     }
 
+    /// The same for a job whose size is known, as those of a log are.
+    pub(super) fn add_job_of_size(&mut self, source: usize, size: f64) -> Result<()> {
+        let job = self.sources[source].add_job(&mut self.state.jobs, self.state.now);
+        (self.state.jobs[job].size, self.arrived) = (size, self.arrived + 1);
+        self.admit(source, job)
+    }
+
     /// The same for a job that only measures its wait, and takes no place and no server.
     pub(super) fn add_probe(&mut self, source: usize) -> Result<()> {
         let job = self.sources[source].add_job(&mut self.state.jobs, self.state.now);

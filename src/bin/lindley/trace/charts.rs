@@ -1,9 +1,10 @@
 //! The plots of `trace`.
 
 use lindley::trace::Log;
+use lindley::units::counted;
 use lindley::{Figure, Queue, Target};
 
-use super::{Args, counted};
+use super::Args;
 use crate::figures::{label, unit_of};
 use crate::plot::{Chart, Mark};
 use crate::table::Unit;
@@ -32,6 +33,8 @@ impl Sizes<'_> {
             .collect();
         // The Poisson formula has all of its curve near the mean load.
         sizes.extend(least..most.min(least + 6));
+        let step = self.args.replicas.workers.or(self.args.replicas.replicas).unwrap_or(1);
+        sizes.iter_mut().for_each(|size| *size = size.next_multiple_of(step));
         sizes.sort_unstable();
         sizes.dedup();
 
@@ -45,7 +48,9 @@ impl Sizes<'_> {
         };
         let charts =
             shown.into_iter().map(|(figure, target)| self.size_chart(&sizes, figure, target));
-        std::iter::once(load.with(Mark::Dashes, counted(servers), level)).chain(charts).collect()
+        std::iter::once(load.with(Mark::Dashes, counted(servers, "server"), level))
+            .chain(charts)
+            .collect()
     }
 
     fn size_chart(&self, sizes: &[u64], figure: Figure, target: Option<&Target>) -> Chart {
@@ -68,6 +73,10 @@ impl Sizes<'_> {
             |points: Vec<(f64, f64)>| points.into_iter().filter(move |point| point.1 >= floor);
         chart = chart.with(Mark::Line, "replay", visible(replayed));
         let (bursty, poisson) = (self.log.bursty_workload(), self.log.workload());
+        // These formulas are of one pool, and would flatter replicas.
+        let is_one_pool = self.args.replicas.workers.or(self.args.replicas.replicas).is_none();
+        let curve =
+            |value_at: &dyn Fn(u64) -> _| if is_one_pool { curve(value_at) } else { vec![] };
         let bursty = curve(&|size| bursty.clone()?.solve(size)?.figure(figure));
         let poisson = curve(&|size| Queue::new(poisson.clone()?, size)?.solve()?.figure(figure));
         chart = chart.with(Mark::Line, "bursty formula", visible(bursty)).with(
@@ -85,7 +94,11 @@ impl Sizes<'_> {
             .and_then(|replay| replay.figure(figure))
             .ok()
             .map(|value| (servers as f64, value));
-        chart.with(Mark::Dashes, "target", limit).with(Mark::Points, counted(servers), chosen)
+        chart.with(Mark::Dashes, "target", limit).with(
+            Mark::Points,
+            counted(servers, "server"),
+            chosen,
+        )
     }
 }
 
