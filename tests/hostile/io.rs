@@ -111,6 +111,7 @@ fn logs_of_calls() {
         let columns = columns.with_gave_up(it.pick(&["lost=1", "lost!=2", "lost=2", "="]))?;
         let profile = it.pick(&[None, Some(Profile::Day), Some(Profile::Week)]);
         let columns = profile.into_iter().fold(columns, CallColumns::with_profile);
+        let columns = columns.with_scale(it.float(1.1))?;
         let log = columns.with_short_abandon(it.float(1.0))?.read(&path, &ReadOptions::new())?;
         let estimates = [log.service_scv().ok(), log.dispersion().ok(), log.forecast_error().ok()];
         Ok((estimates, log.forecast()?, log.summary().warnings().to_vec()))

@@ -192,6 +192,7 @@ fn one_command_prints_each_estimate_and_a_flag_overrides_it() {
         assert_close(number(&from_log, "service_level"), number(&by_hand, "service_level"), 1e-9);
         assert_eq!(from_log["peak_servers"], by_hand["peak_servers"]);
     }
+    assert_eq!(number(&json(&format!("{staff} --scale 1.5")), "arrivals"), 1125.0);
     let table = text(&format!("{staff} --service 90"));
     assert!(
         table.contains("replaced by --service") && table.contains("used; --patience"),

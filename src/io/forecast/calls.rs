@@ -51,6 +51,7 @@ pub struct CallColumns {
     gave_up: Vec<Condition>,
     short_abandon: Option<f64>,
     profile: Option<Profile>,
+    scale: f64,
 }
 
 /// What [`CallColumns::read`] found: the counts by interval, and the estimates that a plan needs.
@@ -58,6 +59,7 @@ pub struct CallColumns {
 #[derive(Debug, Clone)]
 pub struct CallLog {
     counts: Counts,
+    scale: f64,
     served: Moments,
     gave_up: u64,
     patience: Result<PatienceEstimate>,
@@ -98,6 +100,7 @@ impl CallColumns {
             gave_up: Vec::new(),
             short_abandon: None,
             profile: None,
+            scale: 1.0,
         })
     }
 
@@ -131,6 +134,11 @@ impl CallColumns {
     /// Gives the mean day or week. Without it, each interval has the calls that the log shows.
     pub fn with_profile(self, profile: Profile) -> Self {
         Self { profile: Some(profile), ..self }
+    }
+
+    /// Multiplies each interval's calls in the forecast, for growth. The estimates stay the log's.
+    pub fn with_scale(self, factor: f64) -> Result<Self> {
+        Ok(Self { scale: require::scale("the factor on the calls", factor)?, ..self })
     }
 
     /// The calls in a file, or in standard input for `-`. Rows may come in any order.
@@ -232,7 +240,7 @@ impl CallColumns {
             );
         }
         summary.warnings.extend(warnings.typed());
-        Ok(CallLog { counts, served, gave_up, patience, summary })
+        Ok(CallLog { counts, scale: self.scale, served, gave_up, patience, summary })
     }
 
     fn patience(&self, waits: &[ObservedWait], gave_up: u64) -> Result<PatienceEstimate> {
@@ -322,7 +330,7 @@ impl CallLog {
         summary.origin = summary.origin.later(first_day as i64);
         let (mut intervals, mut labels) = (Vec::new(), Vec::new());
         for &(start, calls) in &open {
-            intervals.push(Interval::new(start - first_day * DAY, length, calls)?);
+            intervals.push(Interval::new(start - first_day * DAY, length, self.scale * calls)?);
             labels.push(self.counts.label(start));
         }
         let mut lulls = (1..open.len().saturating_sub(1))

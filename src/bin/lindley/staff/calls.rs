@@ -27,6 +27,9 @@ pub struct CallFlags {
     /// Plan for the mean of like intervals [default: for each interval's calls as they came]
     #[arg(long, value_name = "PERIOD", conflicts_with = "count_column")]
     profile: Option<Period>,
+    /// Multiply the log's calls by this factor, as 1.1 for a tenth more
+    #[arg(long, value_name = "FACTOR", conflicts_with = "count_column")]
+    scale: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
@@ -53,6 +56,7 @@ impl CallFlags {
         columns = self.gave_up.iter().try_fold(columns, |it, mark| it.with_gave_up(mark))?;
         columns =
             self.short_abandon.into_iter().try_fold(columns, CallColumns::with_short_abandon)?;
+        columns = self.scale.into_iter().try_fold(columns, CallColumns::with_scale)?;
         Ok(Some(match self.profile {
             Some(Period::Day) => columns.with_profile(Profile::Day),
             Some(Period::Week) => columns.with_profile(Profile::Week),
@@ -77,12 +81,12 @@ pub fn report(log: &CallLog, flags: &WorkloadFlags, has_error: bool, answer: &mu
     answer.set("dispersion", dispersion).set("forecast_error", error);
 
     let seconds = |time: f64| format!("{} s", table::rounded(time, 4));
-    let served = format!("{} served", log.calls() - log.abandoned());
-    let served =
-        scv.map_or(served.clone(), |it| format!("{served}; scv {}", table::rounded(it, 3)));
-    let gave_up = format!("{} gave up", log.abandoned());
-    let gave_up = range.map_or(gave_up.clone(), |(low, high)| {
-        format!("{gave_up}; 95%: {} to {}", table::rounded(low, 3), table::rounded(high, 3) + " s")
+    let served = scv.map_or("no service times".into(), |scv| {
+        format!("{} served; scv {}", log.calls() - log.abandoned(), table::rounded(scv, 3))
+    });
+    let gave_up = range.map_or("no waits that ran out".into(), |(low, high)| {
+        let [low, high] = [low, high].map(|it| table::rounded(it, 3));
+        format!("{} gave up; 95%: {low} to {high} s", log.abandoned())
     });
     let usage = |value: Option<f64>, is_replaced: bool, flag: &str| match (value, is_replaced) {
         (_, true) => format!("replaced by {flag}"),
