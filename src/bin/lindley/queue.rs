@@ -122,7 +122,8 @@ fn tail_chart(queue: &Service, check: &CheckFlags) -> Outcome<Chart> {
         PLOTTED.into_iter().filter_map(|p| Some((simulated(Figure::WaitQuantile(p))?, 1.0 - p)));
     let start = simulated(Figure::WaitProbability).map(|share| (0.0, share));
     let points: Vec<_> = start.into_iter().chain(waits.filter(|point| point.0 > 0.0)).collect();
-    let mut chart = Chart::new(queue, ("wait", Unit::Time), ("jobs that wait longer", Unit::Share));
+    let title = format!("The tail of the wait: {queue}");
+    let mut chart = Chart::new(title, ("wait", Unit::Time), ("jobs that wait longer", Unit::Share));
     match queue
         .solve()
         .and_then(|state| Ok((state.method_of(quantiles[0]), tail_curve(state.pool())?)))
@@ -139,9 +140,10 @@ fn goodput_chart(service: &Service, evaluation: &Evaluation) -> Outcome<Chart> {
     let curve = service.goodput_curve()?;
     let goodput = evaluation.get(Key::new(Part::Request, Measure::Goodput));
     let here = goodput.ok().map(|it| (service.pool().workload().arrival_rate(), it.value()));
-    Ok(Chart::new(service, ("requests offered", Unit::Rate), ("goodput", Unit::Rate))
+    let title = format!("Goodput against the traffic offered: {service}");
+    Ok(Chart::new(title, ("requests offered", Unit::Rate), ("goodput", Unit::Rate))
         .with(Mark::Line, "healthy", curve.healthy().iter().copied())
-        .with(Mark::Line, "collapsed", curve.collapsed().iter().copied())
+        .with(Mark::Dashes, "collapsed", curve.collapsed().iter().copied())
         .with(Mark::Points, "this traffic", here))
 }
 

@@ -153,10 +153,12 @@ fn chart(pool: &queue::Args, service: &Service, sized: &Evaluation, target: &Tar
     let curve: Vec<_> = places.into_iter().filter_map(|x| Some((x, value_at(x).ok()?))).collect();
     let shown = if load.patience().is_some() { figure } else { figure.over_all_jobs() };
     let name = label(shown);
-    let chart = Chart::new(target_flags::describe(&[*target]), axis, (&name, unit_of(figure)));
+    let title =
+        format!("The {name} against {}, for {}", axis.0, target_flags::describe(&[*target]));
+    let chart = Chart::new(title, axis, (&name, unit_of(figure)));
     let spans_decades = !matches!(figure, Figure::ServiceLevel(_) | Figure::Utilization)
-        && curve.iter().all(|point| point.1 > 0.0)
-        && curve.iter().any(|point| point.1 > 10.0 * target.limit());
+        && curve.iter().any(|point| point.0 == found && point.1 > 0.0)
+        && curve.iter().any(|point| point.1 > 8.0 * target.limit());
     let start = curve.first().map_or(from, |point| point.0);
     let chosen = curve.iter().copied().find(|point| point.0 == found);
     (if spans_decades { chart.with_log_y() } else { chart })
