@@ -82,6 +82,14 @@ fn a_log_axis_of_times_has_round_ticks() {
 }
 
 #[test]
+fn servers_get_a_scale_of_their_own_only_beside_a_backlog() {
+    let burst = |rate| {
+        plot(&format!("burst --stage {rate}/s@30s --stage 8/s@1min --service 1s --servers 10"), "")
+    };
+    assert!(burst(24).contains("servers (right)") && !burst(9).contains("servers (right)"));
+}
+
+#[test]
 fn extreme_and_empty_curves_are_drawn() {
     for arguments in [
         "queue --arrival-rate 1e-30 --service 1e29 --servers 1",

@@ -140,6 +140,19 @@ fn a_night_without_calls_is_closed_unless_the_work_outlasts_it() {
 }
 
 #[test]
+fn a_cycle_keeps_the_closed_night_between_one_day_and_the_next() {
+    let text = rows(&[(3, 9, 20), (3, 10, 200), (4, 9, 20), (4, 10, 200)]);
+    let cycle = read(hourly(Profile::Day).cyclic(), &text).unwrap();
+    assert_eq!(intervals(&cycle), ["00:00=0", "09:00=20", "10:00=200", "23:00=0"]);
+    let opening_wait = |log: &CallLog, servers: &[u64], at: usize| {
+        let roster = lindley::varying::Roster::new(log.forecast().unwrap(), servers).unwrap();
+        roster.solve().unwrap().intervals()[at].figure(lindley::Figure::MeanWait).unwrap()
+    };
+    let once = read(hourly(Profile::Day), &text).unwrap();
+    assert_close(opening_wait(&cycle, &[0, 2, 6, 0], 1), opening_wait(&once, &[2, 6], 0), 1e-6);
+}
+
+#[test]
 fn the_forecast_error_is_that_of_the_profile_against_coming_rates() {
     let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     // Rates are uniform within 35% of 40 calls an hour, which is a standard deviation of 20%.

@@ -174,16 +174,28 @@ fn draw(path: &Path, evaluation: &Value) -> Outcome<()> {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         points
     };
+    // Servers and traffic change at an instant, which lies between two points of the curve.
+    let steps = |key: &str| {
+        let points = series(key);
+        let before = points.windows(2).flat_map(|it| [it[0], (it[0].0, it[1].1)]);
+        before.chain(points.last().copied()).collect::<Vec<_>>()
+    };
     let time = ("time", Unit::Time);
-    let jobs = Chart::new("Jobs present", time, ("jobs", Unit::Plain))
+    let jobs = Chart::new("Jobs present, and the servers", time, ("jobs", Unit::Plain))
         .with(Mark::Line, "mean", series("mean_in_system"))
-        .with(Mark::Line, "p95", series("in_system_p95"))
-        .with(Mark::Dashes, "servers", series("servers"));
-    let waits = Chart::new(
-        "The wait of a job that arrives at each time",
-        time,
-        ("wait", Unit::Time),
-    )
-    .with(Mark::Line, "mean", series("mean_wait"));
+        .and(Mark::Dashes, "p95", series("in_system_p95"))
+        .with(Mark::Line, "servers", steps("servers"))
+        .on_second_y_if_flat(("servers", Unit::Plain));
+    let worst = &evaluation["peak_wait"];
+    let waits =
+        Chart::new("The wait of a job that arrives at each time", time, ("wait", Unit::Time))
+            .with(Mark::Line, "mean wait", series("mean_wait"))
+            .and(
+                Mark::Points,
+                "worst time to arrive",
+                worst["time"].as_f64().zip(worst["mean_wait"].as_f64()),
+            )
+            .with(Mark::Area, "arrival rate", steps("arrival_rate"))
+            .on_second_y_if_flat(("arrivals", Unit::Rate));
     plot::save(path, &[jobs, waits])
 }

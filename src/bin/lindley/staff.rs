@@ -94,7 +94,7 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         args.targets.required(args.within)?
     };
     args.shrinkage.map(|share| lindley::queue::staff_for(0.0, share)).transpose()?;
-    let (counts, log) = args.file.read(&args.workload)?;
+    let (counts, log) = args.file.read(&args.workload, args.cyclic)?;
     let forecast = args.forecast(counts.forecast().clone())?;
     let given = match (args.servers, counts.scheduled_staff()) {
         (Some(servers), _) => {

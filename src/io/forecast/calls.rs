@@ -52,6 +52,7 @@ pub struct CallColumns {
     short_abandon: Option<f64>,
     profile: Option<Profile>,
     scale: f64,
+    is_cyclic: bool,
 }
 
 /// What [`CallColumns::read`] found: the counts by interval, and the estimates that a plan needs.
@@ -60,6 +61,7 @@ pub struct CallColumns {
 pub struct CallLog {
     counts: Counts,
     scale: f64,
+    is_cyclic: bool,
     served: Moments,
     gave_up: u64,
     patience: Result<PatienceEstimate>,
@@ -101,6 +103,7 @@ impl CallColumns {
             short_abandon: None,
             profile: None,
             scale: 1.0,
+            is_cyclic: false,
         })
     }
 
@@ -139,6 +142,12 @@ impl CallColumns {
     /// Multiplies each interval's calls in the forecast, for growth. The estimates stay the log's.
     pub fn with_scale(self, factor: f64) -> Result<Self> {
         Ok(Self { scale: require::scale("the factor on the calls", factor)?, ..self })
+    }
+
+    /// The forecast [repeats for ever](Forecast::cyclic). A profile then spans its whole day or
+    /// week, so that the hours that are closed stay between one cycle and the next.
+    pub fn cyclic(self) -> Self {
+        Self { is_cyclic: true, ..self }
     }
 
     /// The calls in a file, or in standard input for `-`. Rows may come in any order.
@@ -240,7 +249,15 @@ impl CallColumns {
             );
         }
         summary.warnings.extend(warnings.typed());
-        Ok(CallLog { counts, scale: self.scale, served, gave_up, patience, summary })
+        Ok(CallLog {
+            counts,
+            scale: self.scale,
+            is_cyclic: self.is_cyclic,
+            served,
+            gave_up,
+            patience,
+            summary,
+        })
     }
 
     fn patience(&self, waits: &[ObservedWait], gave_up: u64) -> Result<PatienceEstimate> {
@@ -325,6 +342,7 @@ impl CallLog {
         }
         let closed = LEAST_CLOSED.max(SERVICES_TO_EMPTY * workload.service().mean());
         let (length, open) = (self.counts.interval, self.counts.while_open(closed));
+        let open = if self.is_cyclic { self.counts.to_whole_period(open) } else { open };
         let first_day = open.first().map_or(0.0, |it| (it.0 / DAY).floor());
         let mut summary = self.summary.clone();
         summary.origin = summary.origin.later(first_day as i64);
@@ -361,6 +379,7 @@ impl CallLog {
             ));
         }
         let forecast = Forecast::new(workload, &intervals)?.with_error(error.min(MOST_ERROR))?;
+        let forecast = if self.is_cyclic { forecast.cyclic() } else { forecast };
         Ok(ForecastFile { forecast, labels, scheduled_staff: None, summary })
     }
 }

@@ -312,9 +312,7 @@ impl Counts {
     /// a profile are one stretch, with all of the period that the log does not reach.
     pub(super) fn while_open(&self, closed: f64) -> Vec<(f64, f64)> {
         let busy: Vec<f64> = self.calls.iter().filter(|it| it.1 > 0.0).map(|it| it.0).collect();
-        let period = self
-            .profile
-            .map_or(f64::INFINITY, |it| if it == Profile::Day { DAY } else { 7.0 * DAY });
+        let period = self.period().unwrap_or(f64::INFINITY);
         let is_open = |&&(start, calls): &&(f64, f64)| {
             let next = busy.partition_point(|&it| it < start);
             let gap = match (next.checked_sub(1), busy.get(next)) {
@@ -324,6 +322,21 @@ impl Counts {
             calls > 0.0 || gap - self.interval < closed
         };
         self.calls.iter().filter(is_open).copied().collect()
+    }
+
+    /// Adds the first and the last interval of a profile's period, if they are closed.
+    pub(super) fn to_whole_period(&self, open: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+        let Some(period) = self.period() else { return open };
+        let closed = |start: f64| open.iter().all(|it| it.0 != start).then_some((start, 0.0));
+        let (first, last) = (closed(0.0), closed(period - self.interval));
+        first.into_iter().chain(open).chain(last).collect()
+    }
+
+    fn period(&self) -> Option<f64> {
+        self.profile.map(|profile| match profile {
+            Profile::Day => DAY,
+            Profile::Week => 7.0 * DAY,
+        })
     }
 
     pub(super) fn label(&self, start: f64) -> String {

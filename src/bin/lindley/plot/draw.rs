@@ -113,13 +113,16 @@ impl<'a> Panel<'a> {
                 .filter(|it| it.is_on_second_y == is_second && it.mark != Mark::Missing);
             own.flat_map(|it| shown(it)).map(|it| it.1).collect()
         };
+        // A level that never changes must not lie on the frame's upper edge.
+        let roomy: Vec<f64> =
+            ys(true).into_iter().flat_map(|it| [it, (1.1 * it).ceil().min(2.0 * it)]).collect();
         let ticks = if height < HEIGHT { 6 } else { 10 };
         let vertical = if chart.is_log { Axis::logarithmic } else { Axis::vertical };
         Self {
             x: clock::axis(chart.origin, &xs, &chart.closed)
                 .unwrap_or_else(|| Axis::horizontal(&chart.x, &xs, 10)),
             y: vertical(&chart.y, &ys(false), ticks),
-            second_y: chart.second_y.as_ref().map(|it| Axis::vertical(it, &ys(true), ticks)),
+            second_y: chart.second_y.as_ref().map(|it| Axis::vertical(it, &roomy, ticks)),
             chart,
             series,
         }

@@ -38,7 +38,11 @@ pub struct CountsFile {
 
 impl CountsFile {
     /// The intervals, and the log of calls if they come from one.
-    pub fn read(&self, flags: &WorkloadFlags) -> Outcome<(ForecastFile, Option<CallLog>)> {
+    pub fn read(
+        &self,
+        flags: &WorkloadFlags,
+        is_cyclic: bool,
+    ) -> Outcome<(ForecastFile, Option<CallLog>)> {
         // Where the service times are the file's, any mean will do until it is read.
         let given = match (&flags.service, &self.service_column[..]) {
             (None, [_, ..]) => None,
@@ -51,6 +55,7 @@ impl CountsFile {
         let Some(columns) = self.calls.columns(self.interval, &self.service_column)? else {
             return Ok((self.counts(workload(Ok(1.0))?, given.as_ref().map(Dist::mean))?, None));
         };
+        let columns = if is_cyclic { columns.cyclic() } else { columns };
         let log = columns.read(&self.file, &self.flags.read_options()?)?;
         Ok((log.intervals(workload(log.mean_service())?)?, Some(log)))
     }
