@@ -90,6 +90,15 @@ fn servers_get_a_scale_of_their_own_only_beside_a_backlog() {
 }
 
 #[test]
+fn a_log_is_drawn_on_its_own_clock() {
+    let rows: String = (10..50).map(|minute| format!("2025-03-04 14:{minute}:00,20\n")).collect();
+    let trace = "trace FILE --arrival-column t --service-column s --servers 1";
+    let svg = plot(trace, &format!("t,s\n{rows}"));
+    assert!(place(&svg, "14:15") < place(&svg, "time of day, Tue 4 Mar"));
+    assert!(!plot(&format!("{trace} --scale 2"), &format!("t,s\n{rows}")).contains("14:15"));
+}
+
+#[test]
 fn extreme_and_empty_curves_are_drawn() {
     for arguments in [
         "queue --arrival-rate 1e-30 --service 1e29 --servers 1",

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lindley::evaluate::Part;
-use lindley::io::LogColumns;
+use lindley::io::{LogColumns, Origin};
 use lindley::queue::{Routing, staff_for};
 use lindley::trace::{Finding, Log, Scaling};
 use lindley::units::counted;
@@ -106,10 +106,11 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     });
     // Drawn only on a terminal, and only once the file has proved long.
     let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
-    let log = args.read(&bar, &mut answer)?;
+    let (log, origin) = args.read(&bar, &mut answer)?;
     describe(&log, &mut answer);
     args.diagnose(&log, &mut answer);
-    let mut charts = Vec::from_iter(args.plot.plot.as_ref().map(|_| charts::load_chart(&log)));
+    let mut charts =
+        Vec::from_iter(args.plot.plot.as_ref().map(|_| charts::load_chart(&log, origin)));
 
     if servers.is_some() || !targets.is_empty() {
         bar.set_message("replaying");
@@ -120,7 +121,8 @@ pub fn run(args: &Args) -> Outcome<Answer> {
         if let Some(load) = charts.pop() {
             bar.set_message("plotting");
             let servers = answer.json["replay"]["servers"].as_u64().unwrap_or(1);
-            charts = charts::Sizes { args, log: &log, targets: &targets, servers }.charts(load);
+            charts =
+                charts::Sizes { args, log: &log, origin, targets: &targets, servers }.charts(load);
         }
     } else if args.check.check {
         return Err(Failure::usage("--check needs --servers or a target"));
@@ -144,7 +146,8 @@ impl Args {
         }
     }
 
-    fn read(&self, bar: &ProgressBar, answer: &mut Answer) -> Outcome<Log> {
+    /// The log, and what its times count from.
+    fn read(&self, bar: &ProgressBar, answer: &mut Answer) -> Outcome<(Log, Origin)> {
         let services: Vec<&str> = self.service_column.iter().map(String::as_str).collect();
         let shown = bar.clone();
         let options = self.file_flags.read_options()?;
@@ -170,7 +173,11 @@ impl Args {
                 answer.set(key, rows)
             };
         }
-        Ok(log)
+        // A scaled log keeps to no clock, and one of a few seconds is clearer without.
+        let has_clock = self.scale.is_none() && (60.0..1e9).contains(&log.duration());
+        let is_shown =
+            has_clock && (summary.origin().day_name().is_some() || log.duration() < 86_400.0);
+        Ok((log, if is_shown { summary.origin() } else { Origin::Elapsed }))
     }
 
     /// The log as the flags would have it, in the system that they describe.

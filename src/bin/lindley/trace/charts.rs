@@ -1,5 +1,6 @@
 //! The plots of `trace`.
 
+use lindley::io::Origin;
 use lindley::trace::Log;
 use lindley::units::counted;
 use lindley::{Figure, Queue, Target};
@@ -14,6 +15,7 @@ use crate::target_flags;
 pub(super) struct Sizes<'a> {
     pub(super) args: &'a Args,
     pub(super) log: &'a Log,
+    pub(super) origin: Origin,
     pub(super) targets: &'a [Target],
     pub(super) servers: u64,
 }
@@ -23,7 +25,7 @@ impl Sizes<'_> {
     pub(super) fn charts(&self, load: Chart) -> Vec<Chart> {
         const STEPS: u64 = 24;
         let servers = self.servers;
-        let level = [0.0, self.log.duration()].map(|time| (time, servers as f64));
+        let level = ends(self.log, self.origin).map(|time| (time, servers as f64));
         let least = (self.log.offered_load() as u64).saturating_add(1).min(servers);
         let most =
             servers.saturating_add(servers / 2).min(self.log.peak_concurrency().max(servers)) + 2;
@@ -58,8 +60,8 @@ impl Sizes<'_> {
             sizes.iter().filter_map(|&size| Some((size as f64, value_at(size).ok()?))).collect()
         };
         let (name, unit) = (label(figure), unit_of(figure));
-        let title = target
-            .map_or(format!("{name} by servers"), |target| target_flags::describe(&[*target]));
+        let goal = target.map(|it| format!(", for {}", target_flags::describe(&[*it])));
+        let title = format!("The {name} against servers{}", goal.unwrap_or_default());
         let mut chart = Chart::new(title, ("servers", Unit::Plain), (&name, unit));
         // A formula's tail falls through hundreds of decades that nobody needs to see.
         let mut floor = f64::NEG_INFINITY;
@@ -94,7 +96,7 @@ impl Sizes<'_> {
             .and_then(|replay| replay.figure(figure))
             .ok()
             .map(|value| (servers as f64, value));
-        chart.with(Mark::Dashes, "target", limit).with(
+        chart.with(Mark::Limit, "target", limit).with(
             Mark::Points,
             counted(servers, "server"),
             chosen,
@@ -102,25 +104,29 @@ impl Sizes<'_> {
     }
 }
 
-pub(super) fn load_chart(log: &Log) -> Chart {
+/// The first and the last arrival, on the log's clock if it has one.
+fn ends(log: &Log, origin: Origin) -> [f64; 2] {
+    let start = if origin == Origin::Elapsed { 0.0 } else { log.jobs()[0].0 };
+    [start, start + log.duration()]
+}
+
+pub(super) fn load_chart(log: &Log, origin: Origin) -> Chart {
     let windows =
         (log.jobs().len() / 10).min((log.duration() / log.mean_service()) as usize).clamp(1, 600);
     let (profile, width) =
         (log.load_profile(windows).unwrap_or_default(), log.duration() / windows as f64);
+    let ends = ends(log, origin);
     let steps = profile
         .iter()
         .enumerate()
-        .flat_map(|(at, &load)| [at, at + 1].map(|edge| (edge as f64 * width, load)));
+        .flat_map(|(at, &load)| [at, at + 1].map(|edge| (ends[0] + edge as f64 * width, load)));
     let title = format!("Offered load in windows of {}", Unit::Time.show(width));
     Chart::new(
         title,
         ("time since the first arrival", Unit::Time),
         ("servers' worth of work", Unit::Plain),
     )
+    .with_clock(origin)
     .with(Mark::Line, "load", steps)
-    .with(
-        Mark::Dashes,
-        "mean load",
-        [0.0, log.duration()].map(|time| (time, log.offered_load())),
-    )
+    .with(Mark::Dashes, "mean load", ends.map(|time| (time, log.offered_load())))
 }
