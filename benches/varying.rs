@@ -42,3 +42,12 @@ fn staff_a_day(staffing: Staffing) -> Result<usize> {
     let roster = day.with_staffing(staffing).roster_for(&[Target::service_level(0.8, 20.0)?])?;
     Ok(roster.solve()?.intervals().len())
 }
+
+/// A day and night of stays of three hours, round the clock, under the laws that the arguments name.
+#[divan::bench(args = ["3", "hyperexp:mean=3,scv=2", "lognormal:mean=3,scv=1.5"], sample_count = 3)]
+fn staff_a_cycle(stays: &str) -> Result<u64> {
+    let count = |hour: i32| 9.0 + 5.0 * (std::f64::consts::TAU * f64::from(hour) / 24.0).sin();
+    let patients = Workload::poisson(0.0, stays.parse()?)?;
+    let day = Forecast::from_counts(patients, 1.0, &(0..24).map(count).collect::<Vec<_>>())?;
+    Ok(day.cyclic().roster_for(&[Target::service_level(0.9, 0.5)?])?.servers()[0])
+}

@@ -86,6 +86,9 @@ impl Averages {
                     target.miss_of(self.of_admitted(self.abandoned).min(1.0))
                 }
                 Figure::BlockingProbability => target.miss_of(self.blocked.clamp(0.0, 1.0)),
+                Figure::FailureProbability => {
+                    target.miss_of((self.blocked + self.abandoned).clamp(0.0, 1.0))
+                }
                 Figure::ServedMeanWait => target.miss_of(self.served_wait.max(0.0) / served),
                 Figure::ServiceLevel(within) => target.miss_of(level(within)),
                 Figure::ServedWaitQuantile(p) => {

@@ -46,7 +46,7 @@ pub(super) fn size(forecast: &Forecast, targets: &[Target]) -> Result<Vec<Size>>
     let (mut sizes, scored) = loop {
         let sized = size_in(pool.serving(Some(ladder.projection(order)?)));
         let sizes = sized.map_err(|error| match error {
-            Error::NoFormula { .. } => error,
+            Error::NoFormula { .. } | Error::OutOfReach { .. } => error,
             _ => orders::unconverged(),
         })?;
         let scored =

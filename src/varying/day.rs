@@ -52,7 +52,13 @@ impl<'a> Day<'a> {
         let details = targets.iter().map(|target| match target.figure() {
             Figure::ServedMeanWait if gives_up => Detail::ServedWaits,
             Figure::ServedMeanWait => Detail::Waits,
-            Figure::AbandonProbability | Figure::ServedWaitQuantile(_) if gives_up => Detail::Waits,
+            Figure::AbandonProbability
+            | Figure::FailureProbability
+            | Figure::ServedWaitQuantile(_)
+                if gives_up =>
+            {
+                Detail::Waits
+            }
             _ => Detail::ServiceLevels,
         });
         let detail = details.max().unwrap_or(Detail::ServiceLevels);

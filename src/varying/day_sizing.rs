@@ -7,7 +7,7 @@ use super::periodic::Averaged;
 use super::roster::Size;
 use crate::error::{Error, Result};
 use crate::numeric::mean_decay;
-use crate::queue::Target;
+use crate::queue::{Room, Target, listed};
 
 const MOST_PASSES: usize = 20;
 /// A cycle is sized afresh this many times at most, each from the jobs that the last one left.
@@ -123,6 +123,15 @@ impl Day<'_> {
             self.pieces[index].servers = servers;
             let trial = self.trial(index, laws, self.detail, looks_ahead)?;
             let miss = trial.held.miss(targets)?.max(trial.real.miss(targets)?);
+            if let Room::Capacity(places) = self.forecast.workload.room
+                && miss > 0.0
+                && servers >= places
+            {
+                let reason = format!(
+                    "an interval misses it even with a server for each of the {places} places"
+                );
+                return Err(Error::out_of_reach(listed(targets), reason));
+            }
             if miss <= 0.0 && servers < best.0 {
                 best = (servers, trial.ends);
             }

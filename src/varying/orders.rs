@@ -191,7 +191,7 @@ impl<'a> Ladder<'a> {
             let error = climbed.method.tolerance();
             lower = above(climbed.lower);
             reached = reached.filter(|it| it.method.tolerance() < error).or(Some(climbed));
-            if !(AIM..HOPELESS).contains(&of_degree) {
+            if !(AIM..HOPELESS).contains(&of_degree) || error - of_degree > 1.5 * MOST_ERROR {
                 break;
             }
         }

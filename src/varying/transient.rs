@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::all_arrivals::AllArrivals;
 use super::chain::{Budget, Chain, Law, Pool};
-use super::orders::{self, Climbed, Ladder, Rivals};
+use super::orders::{Climbed, Ladder, Rivals};
 use super::{Piece, Schedule, Snapshot, peaks};
 use crate::error::{Error, Result};
 use crate::method::Method;
@@ -14,6 +14,8 @@ use crate::warning::{WarningKind, Warnings};
 
 /// The parts of a piece in which a mean is watched for turning from rise to fall.
 const WATCHES: u32 = 4;
+/// The share of the usual budget for all orders of a projection, past which a run is the quicker.
+const PROJECTED_WORK: f64 = 0.04;
 
 /// The figures of a [`Schedule`] over time.
 ///
@@ -65,13 +67,8 @@ impl Transient {
         if service.is_exponential() {
             return Self::in_pool(schedule, pool, &mut Budget::new());
         }
-        let solve = |projection| {
-            Self::in_pool(
-                schedule,
-                pool.serving(Some(projection)),
-                &mut Budget::share(orders::WORK),
-            )
-        };
+        let budget = &mut Budget::share(PROJECTED_WORK);
+        let solve = |projection| Self::in_pool(schedule, pool.serving(Some(projection)), budget);
         let readings = |solved: &Self| {
             let instants = solved.watches.iter().chain(&solved.peaks);
             let drain = vec![0.0, 0.0, 0.0, 0.0, solved.mean_drain_time / service.mean()];

@@ -65,6 +65,18 @@ fn simulation_agrees_with_a_room_and_patience_while_servers_come_and_go() {
     }
 }
 
+/// The chain undoes the starts of the jobs that are handed back, and the simulator resumes them.
+#[test]
+fn simulation_agrees_when_a_third_of_the_servers_leave() {
+    let load = Workload::poisson(0.0, "erlang:mean=1,phases=3".parse().unwrap()).unwrap();
+    let cycle = Forecast::from_counts(load, 1.5, &[21.0, 9.0]).unwrap().cyclic();
+    let options = Options::seeded(1).with_jobs(2_000_000).unwrap();
+    let report = simulate::cross_check(&Roster::new(cycle, &[15, 10]).unwrap(), &options).unwrap();
+    assert_ne!(report.verdict(), Verdict::Disagrees, "{report}");
+    let after_the_drop = report.get("intervals.1.wait_probability").unwrap();
+    assert_eq!(after_the_drop.verdict(), Verdict::Agrees, "{report}");
+}
+
 #[test]
 fn what_the_chain_cannot_follow_is_simulated() {
     let law = Dist::lognormal(1.0, 2.0).unwrap();
@@ -73,9 +85,9 @@ fn what_the_chain_cannot_follow_is_simulated() {
     // Most servers leave in mid-job; and jobs that start at one instant end at one instant.
     for schedule in [
         Schedule::new(&outage, law, 10).unwrap(),
-        Schedule::new(&outage[..1], Dist::deterministic(1.0).unwrap(), 100)
+        Schedule::new(&outage[..1], Dist::deterministic(1.0).unwrap(), 30)
             .unwrap()
-            .with_backlog(400)
+            .with_backlog(60)
             .unwrap(),
     ] {
         assert!(matches!(schedule.solve(), Err(Error::NoFormula { .. })));

@@ -122,6 +122,13 @@ fn an_overloaded_cycle_names_the_least_servers() {
 }
 
 #[test]
+fn a_capacity_that_is_too_small_puts_a_target_out_of_reach() {
+    let day = Forecast::from_counts(jobs(1.0).with_capacity(5).unwrap(), 5.0, &[50.0]).unwrap();
+    let error = day.roster_for(&[Target::blocking_probability(0.01).unwrap()]).unwrap_err();
+    assert!(matches!(error, Error::OutOfReach { .. }), "{error}");
+}
+
+#[test]
 fn simulation_agrees_on_cycles_and_on_a_backlog() {
     let balking = jobs(1.0).with_balking(&[0.9, 0.5]).unwrap();
     let mut rosters = [jobs(1.0), bounded(jobs(1.0)), balking].map(short_cycle).to_vec();

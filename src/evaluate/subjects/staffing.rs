@@ -13,6 +13,8 @@ use crate::warning::WarningKind;
 
 /// A trial runs the forecast this many times, which gives an interval's shares to about a point.
 const DAYS: f64 = 2000.0;
+/// A cycle takes more, since its queue makes one day much like the last.
+const CYCLES: f64 = 8000.0;
 const MOST_JOBS: f64 = 4e6;
 const MOST_ROUNDS: usize = 24;
 /// Of the intervals after one that loses a server, this many must still meet their targets.
@@ -44,7 +46,8 @@ impl Forecast {
             }
         };
         let arrivals: f64 = self.intervals().iter().map(|interval| interval.arrivals()).sum();
-        let jobs = question.options.most_jobs((DAYS * arrivals).clamp(1e5, MOST_JOBS) as u64);
+        let days = if self.is_cyclic { CYCLES } else { DAYS };
+        let jobs = question.options.most_jobs((days * arrivals).clamp(1e5, MOST_JOBS) as u64);
         let options = question.options.clone().with_jobs(jobs)?;
         let servers = Rounds { forecast: self, targets, options: &options }.least(guess)?;
         let roster = Roster::new(self.clone(), &servers)?.with_targets(targets);

@@ -99,7 +99,10 @@ impl Projection {
             let busy =
                 if servers > before { step } else { changed.end - 1 - (step - changed.start) };
             let starts = &self.at(busy).starts;
-            let freshness = if self.ages { (busy as f64 + 0.5) / changed.end as f64 } else { 1.0 };
+            // The job behind this share of the servers has had about that share of a service, and is
+            // paused for as long. Its work is in the wrong place for that while.
+            let share = 1.0 - (busy as f64 + 0.5) / changed.end as f64;
+            let freshness = if self.ages { 1.0 - share * share } else { 1.0 };
             let skipped = (busy + 1).saturating_sub(law.first) as usize;
             for level in law.cells.chunks_exact_mut(width).skip(skipped) {
                 moved.fill(0.0);

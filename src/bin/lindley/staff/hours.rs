@@ -1,5 +1,6 @@
 //! The hours of a plan in its summary, and what they leave out.
 
+use lindley::evaluate::Measure;
 use lindley::varying::{Forecast, Roster};
 use lindley::{Evaluation, WarningKind};
 
@@ -22,6 +23,8 @@ pub fn add_figures(
     let mut hidden = vec!["within", "overtime"];
     hidden.extend(shrinkage.is_none().then_some("staff_hours"));
     hidden.extend((!is_rounded).then_some("fractional_staff_hours"));
+    let is_never_closed = evaluation.get(Measure::Overtime).is_ok_and(|it| it.value() == 0.0);
+    hidden.extend(is_never_closed.then_some("overtime_hours"));
     answer.figures(evaluation, &hidden);
     if let Some(method) = answer.methods.get("overtime").cloned() {
         answer.methods.insert("overtime_hours".into(), method);
