@@ -131,7 +131,11 @@ fn climb(
 fn ladder_of<'a>(forecast: &'a Forecast, runs: &[Run]) -> Result<Ladder<'a>> {
     let duration =
         |run: &Run| run.intervals.iter().map(|&it| forecast.intervals()[it].duration()).sum();
-    Ladder::new(&forecast.workload.service, runs.iter().map(duration).fold(0.0, f64::max))
+    Ladder::new(
+        &forecast.workload.service,
+        runs.iter().map(duration).fold(0.0, f64::max),
+        forecast.backlog,
+    )
 }
 
 /// Refuses what the chain does not follow: other orders of service, and targets on the response.

@@ -2,7 +2,7 @@
 
 use super::Piece;
 use super::chain::Projection;
-use crate::dist::Dist;
+use crate::dist::{Dist, Family};
 use crate::error::{Error, Result};
 use crate::markov::{Band, MatrixLaw, arrangements, fit};
 use crate::method::Method;
@@ -99,11 +99,12 @@ pub(super) struct Ladder<'a> {
     /// The law in its own phases, if they are few.
     own: Option<MatrixLaw>,
     band: Band,
+    backlog: u64,
 }
 
 impl<'a> Ladder<'a> {
-    /// For a system that runs, or repeats, over this `duration`.
-    pub(super) fn new(service: &'a Dist, duration: f64) -> Result<Self> {
+    /// For a system that runs, or repeats, over this `duration`, and opens with a `backlog`.
+    pub(super) fn new(service: &'a Dist, duration: f64, backlog: u64) -> Result<Self> {
         if !service.scv().is_finite() {
             return Err(Error::no_formula("the figures over time", "service of infinite variance"));
         }
@@ -111,7 +112,7 @@ impl<'a> Ladder<'a> {
             service.phases(OWN_PHASES).map(|it| MatrixLaw::natural(&it, service.mean()).centred());
         let slowest =
             (service.mean() / duration).clamp(0.125, 0.5) / (1.0 + service.scv()).min(16.0);
-        Ok(Self { service, own: own.transpose()?, band: Band::new(slowest, 2.0) })
+        Ok(Self { service, own: own.transpose()?, band: Band::new(slowest, 2.0), backlog })
     }
 
     /// The lowest order that is tried. One of the first degree is not safe.
@@ -139,6 +140,11 @@ impl<'a> Ladder<'a> {
     ) -> Result<Climbed<T>> {
         let most_servers = pieces.iter().map(|piece| piece.servers).fold(1, u64::max);
         let hands_back = pieces.windows(2).any(|pair| pair[1].servers < pair[0].servers);
+        let adds_servers = pieces.windows(2).any(|pair| pair[1].servers > pair[0].servers);
+        if self.is_sharp() && (self.backlog > 0 || adds_servers) {
+            let model = "jobs that start together, and whose law of service has them end together";
+            return Err(Error::no_formula("the figures over time", model));
+        }
         let mut solved: Vec<(Order, T)> = Vec::new();
         let mut at = |order: Order| -> Result<T> {
             if let Some(known) = solved.iter().find(|known| known.0 == order) {
@@ -196,6 +202,13 @@ impl<'a> Ladder<'a> {
             }
         }
         reached.filter(|it| it.method.tolerance() <= MOST_ERROR).ok_or_else(unconverged)
+    }
+
+    /// Whether the law is narrower than any of the most phases that are fitted, or has an atom that
+    /// matters. Every fit smooths out its waves of departures alike, so no two of them show the error.
+    fn is_sharp(&self) -> bool {
+        let has_atom = matches!(self.service.family(), Family::Discrete(list) if list.weights.iter().any(|&it| it > MOST_ERROR));
+        has_atom || self.service.scv() * (MOST_PHASES as f64) < 1.0
     }
 
     /// The error of a fit in ∫ P(S > t)² dt, which sets how jobs that start together spread out.

@@ -74,7 +74,7 @@ impl Transient {
             let drain = vec![0.0, 0.0, 0.0, 0.0, solved.mean_drain_time / service.mean()];
             instants.map(Snapshot::readings).chain([drain]).collect()
         };
-        let ladder = Ladder::new(service, schedule.duration())?;
+        let ladder = Ladder::new(service, schedule.duration(), schedule.backlog)?;
         let Climbed { best, rivals, method, .. } =
             ladder.climb(&schedule.pieces(), solve, readings)?;
         Ok(Self { method, rivals, ..best })

@@ -77,6 +77,19 @@ fn simulation_agrees_when_a_third_of_the_servers_leave() {
     assert_eq!(after_the_drop.verdict(), Verdict::Agrees, "{report}");
 }
 
+/// Fits of every order agree on these, and were 16% and 114% off on a percentile of the wait.
+#[test]
+fn a_sharp_law_has_no_formula_where_jobs_start_together() {
+    for (law, servers, backlog) in
+        [("discrete:weights=0.5/0.5,values=1/3", 2, 4), ("det:mean=2", 1, 10)]
+    {
+        let schedule =
+            Schedule::new(&[Stage::new(1.0, 4.3).unwrap()], law.parse().unwrap(), servers);
+        let solved = schedule.unwrap().with_backlog(backlog).unwrap().solve();
+        assert!(matches!(solved, Err(Error::NoFormula { .. })), "{law}");
+    }
+}
+
 #[test]
 fn what_the_chain_cannot_follow_is_simulated() {
     let law = Dist::lognormal(1.0, 2.0).unwrap();
