@@ -70,6 +70,12 @@ impl<'a> Delimited<'a> {
         let has_line = self.advance()?;
         record.restart(self.lines.number);
         let (mut at, is_spaced) = (self.start_of_cells()?, self.separator == b' ');
+        // Most lines have no quote, and so nothing for the parser to do.
+        let plain = self.lines.text[at..].strip_suffix('\n').filter(|it| !it.contains('"'));
+        if let Some(cells) = plain.filter(|_| !is_spaced) {
+            cells.split(char::from(self.separator)).for_each(|cell| record.push(cell));
+            at = self.lines.text.len();
+        }
         while at < self.lines.text.len() {
             let rest = self.lines.text[at..].trim_start_matches([' ', '\u{feff}']);
             at = self.lines.text.len() - rest.len();

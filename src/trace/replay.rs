@@ -34,6 +34,8 @@ pub struct Replay {
     /// Empty where every job is served.
     fates: Vec<Fate>,
     duration: f64,
+    /// The service of the jobs that were served.
+    work: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,9 +62,14 @@ impl Replay {
         waits: Vec<f64>,
         fates: Vec<Fate>,
     ) -> Self {
-        let replay = Self { log, servers, absent, waits, fates, duration: 0.0 };
-        let ends = replay.visits().map(|it| it.arrival + (it.wait + it.service));
-        Self { duration: ends.fold(0.0, f64::max), ..replay }
+        let replay = Self { log, servers, absent, waits, fates, duration: 0.0, work: 0.0 };
+        let mut duration = 0.0;
+        let work = careful_sum(replay.visits().map(|it| {
+            let end = it.arrival + (it.wait + it.service);
+            duration = if end > duration { end } else { duration };
+            it.service
+        }));
+        Self { duration, work, ..replay }
     }
 
     /// The number of servers.
@@ -81,39 +88,41 @@ impl Replay {
     /// # Errors
     /// [`Error::Invalid`] for a quantile or a time that is out of range.
     pub fn figure(&self, figure: Figure) -> Result<f64> {
-        let is_served = |it: &Visit| it.fate == Fate::Served;
-        let is_counted = |it: &Visit| match figure.is_over_served() {
-            true => is_served(it),
-            false => it.fate != Fate::Blocked,
-        };
-        // The first job is always served, so there is one to count.
-        let (all, count) = (self.waits.len(), self.visits().filter(is_counted).count());
-        let counted = || self.visits().filter(is_counted);
-        let wait = || careful_sum(counted().map(|it| it.wait));
-        let work = || careful_sum(counted().map(|it| it.service));
+        let with = |fate| self.fates.iter().filter(|&&it| it == fate).count();
+        let (all, blocked, abandoned) =
+            (self.waits.len(), with(Fate::Blocked), with(Fate::Abandoned));
+        let served = all - blocked - abandoned;
+        // The first job is always served, so there is one to count. One that was turned away has
+        // no wait and no service, and so adds nothing to any sum.
+        let is_over_served = figure.is_over_served();
+        let count = if is_over_served { served } else { served + abandoned };
+        let is_served = |turn: usize| self.fates.get(turn).is_none_or(|&it| it == Fate::Served);
+        let gives_up = |turn: usize| self.fates.get(turn) == Some(&Fate::Abandoned);
+        let turns = || self.waits.iter().copied().enumerate();
+        let waits = || turns().filter(|it| !is_over_served || is_served(it.0)).map(|it| it.1);
         let per_time = |total: f64| if total == 0.0 { 0.0 } else { total / self.duration };
         let share = |jobs: usize, of: usize| jobs as f64 / of as f64;
-        let gives_up = |it: &Visit| it.fate == Fate::Abandoned;
         Ok(match figure.checked()?.over_all_jobs() {
-            Figure::Utilization => (per_time(work()) / self.servers as f64).min(1.0),
-            Figure::Throughput => per_time(counted().filter(is_served).count() as f64),
-            Figure::BlockingProbability => share(all - count, all),
-            Figure::AbandonProbability => share(counted().filter(gives_up).count(), count),
-            Figure::FailureProbability => share(all - counted().filter(is_served).count(), all),
+            Figure::Utilization => (per_time(self.work) / self.servers as f64).min(1.0),
+            Figure::Throughput => per_time(served as f64),
+            Figure::BlockingProbability => share(blocked, all),
+            Figure::AbandonProbability => share(abandoned, count),
+            Figure::FailureProbability => share(all - served, all),
             Figure::WaitProbability => {
-                share(counted().filter(|it| it.wait > 0.0 || gives_up(it)).count(), count)
+                share(turns().filter(|it| it.1 > 0.0 || gives_up(it.0)).count(), count)
             }
-            Figure::MeanWait => wait() / count as f64,
-            Figure::MeanResponse => (wait() + work()) / count as f64,
-            Figure::MeanQueueLength => per_time(wait()),
-            Figure::MeanInSystem => per_time(wait() + work()),
+            Figure::MeanWait => careful_sum(waits()) / count as f64,
+            Figure::MeanResponse => (careful_sum(waits()) + self.work) / count as f64,
+            Figure::MeanQueueLength => per_time(careful_sum(waits())),
+            Figure::MeanInSystem => per_time(careful_sum(waits()) + self.work),
             Figure::ServiceLevel(within) => {
                 let within = within + self.log.rounding();
-                share(counted().filter(|it| is_served(it) && it.wait <= within).count(), all)
+                share(turns().filter(|it| it.1 <= within && is_served(it.0)).count(), all)
             }
-            Figure::WaitQuantile(p) => quantile(counted().map(|it| it.wait), count, p),
+            Figure::WaitQuantile(p) => quantile(waits(), count, p),
             Figure::ResponseQuantile(p) => {
-                quantile(counted().map(|it| it.wait + it.service), count, p)
+                let counted = self.visits().filter(|it| !is_over_served || it.fate == Fate::Served);
+                quantile(counted.map(|it| it.wait + it.service), count, p)
             }
             Figure::StateProbability(jobs) => self.share_of_time_with(jobs),
             other => return Err(Error::no_formula(other, "a replay")),
@@ -191,7 +200,8 @@ impl fmt::Debug for Replay {
 
 /// Of `count` times. Most waits are 0, and those need no sorting.
 fn quantile(times: impl Iterator<Item = f64>, count: usize, p: f64) -> f64 {
-    let mut positive = Vec::from_iter(times.filter(|&time| time > 0.0));
+    let mut positive = Vec::with_capacity(count);
+    times.filter(|&time| time > 0.0).for_each(|time| positive.push(time));
     match (quantile_rank(p, count) - 1).checked_sub(count - positive.len()) {
         Some(index) => *positive.select_nth_unstable_by(index, f64::total_cmp).1,
         None => 0.0,
