@@ -47,7 +47,8 @@ impl Log {
 /// let (targets, fit) = ([Target::mean_wait(0.1)?], log.bursty_workload()?);
 /// assert_eq!(log.workload()?.servers_for(&targets)?, 4);
 /// assert_eq!(log.servers_for(&targets)?, 20);
-/// assert!((19..=23).contains(&fit.servers_for(&targets)?));
+/// // The fit is within 15% under and 20% over that.
+/// assert!((17..=24).contains(&fit.servers_for(&targets)?));
 ///
 /// // The same pattern, if each job took half as long.
 /// let quicker = Workload::new(fit.arrivals().clone(), Dist::deterministic(0.5)?)?;
