@@ -56,6 +56,8 @@ pub(super) fn answer(
                 keys().filter(|key| formulas.gap.is_some() || !is_peak(key)).collect();
             Some(simulate(system, &keys, question.options.clone(), goal)?)
         }
+        // A side question is after the size alone.
+        run if question.is_aside => run,
         // A run that left a target open is as long as any will be, and its figures decided the size.
         Some(run) if goal.is_precise(&run, question.options.precision) || !is_decided(&run) => {
             Some(run)
@@ -295,7 +297,12 @@ fn fill_in(evaluation: &mut Evaluation, needs: &Needs, run: &Estimates) {
                 let is_refuted =
                     estimate.is_settled() && (claimed.1 < seen.0 || claimed.0 > seen.1);
                 let is_finer = estimate.method().tolerance() < formula.method.tolerance();
-                is_refuted || is_finer && !needs.rough.is_empty()
+                // A run may bound a rare figure on one side only, and still show a rough formula off.
+                let (low, high) = estimate.interval();
+                let is_off = estimate.is_settled()
+                    && formula.method.tolerance() > needs.max_error
+                    && !(low..=high).contains(&formula.value);
+                is_refuted || (is_finer || is_off) && !needs.rough.is_empty()
             }
             Err(error) => is_gap(error),
         };

@@ -27,6 +27,20 @@ impl Attempt {
         Ok(Self { loss: steady.means.loss(), steady, timeout, late })
     }
 
+    /// An attempt that waits as in `steady`, and is then served for one of these times, each with its chance.
+    pub(super) fn with_service_times(
+        steady: SteadyState,
+        timeout: f64,
+        times: &[(f64, f64)],
+    ) -> Result<Self> {
+        let late = times.iter().map(|&(time, chance)| match timeout - time {
+            ..0.0 => Ok(chance),
+            left => Ok(chance * steady.tail(SERVED_WAIT, left)?),
+        });
+        let late = late.sum::<Result<f64>>()?.min(1.0);
+        Ok(Self { loss: steady.means.loss(), steady, timeout, late })
+    }
+
     /// Answered in time below, and failing above.
     pub(super) fn outcome(&self) -> Split {
         let Split { below: served, above: lost } = self.loss;

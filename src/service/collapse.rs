@@ -5,19 +5,19 @@
 //! rate. See Bronson, Aghayev, Charapko and Zhu, "Metastable Failures in Distributed Systems" (2021).
 
 use super::Service;
-use super::attempt::Attempt;
-use super::same_wait::{WaitGrid, Waits};
-use crate::arrivals::Arrivals;
+use super::same_wait::WaitGrid;
+use super::twin::{Point, Twin};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::numeric::{roots, snap_to_whole};
-use crate::queue::{Discipline, Room, Routing, Solver, Source, Workload};
+use crate::queue::{Discipline, Room, Source, Workload};
 
 /// The loads on each side of full load at which g is sampled, each half as far from it as the last.
 const HALVINGS: i32 = 6;
 /// The times that the step around the least sample is halved.
 const REFINEMENTS: usize = 3;
 const MOST_PLACES: u64 = 1 << 40;
+const FIXED_POINT: &str = "fixed point of retries";
 const STORM: Method = Method::exact("load once every attempt times out");
 
 /// The requests that succeed in a unit of time, against those that are offered.
@@ -40,23 +40,16 @@ impl GoodputCurve {
     }
 }
 
-/// One value of g.
-struct Point {
-    /// The attempts' load on each server.
-    load: f64,
-    rate: f64,
-    attempt: Attempt,
-}
-
 impl Service {
     /// Goodput against the rate of requests, by the fixed point of retries. It is an approximation,
-    /// which takes requests as Poisson, and routing as random unless there is one queue.
+    /// which takes requests as Poisson, routing as random unless there is one queue, and the waits from
+    /// two moments of the service time.
     ///
     /// # Errors
     /// [`Error::NoFormula`] where the pool has no formula for its response times, and
     /// [`Error::Invalid`] for infinite servers.
     pub fn goodput_curve(&self) -> Result<GoodputCurve> {
-        let (twin, full) = (self.twins()?.swap_remove(0), self.full_rate()?);
+        let (twin, full) = (self.twins(self.grain())?.swap_remove(0), self.full_rate()?);
         if full.is_infinite() {
             return Err(Error::invalid("servers", "infinite", "a number, for a curve of goodput"));
         }
@@ -134,7 +127,7 @@ impl Service {
             (true, _) => Ok((self.storm_rate()?, STORM)),
             // More attempts then never get less done, so g rises throughout.
             (false, false) => Ok((f64::INFINITY, Method::exact("no work is wasted and retried"))),
-            (false, true) => self.least_fall(),
+            (false, true) => self.bounded_safe_rate(),
         }
     }
 
@@ -157,24 +150,30 @@ impl Service {
         if snap_to_whole(load.arrival_rate() / unlimited) < 1.0 {
             return Ok((f64::INFINITY, method));
         }
-        let margin = |places: u64| {
-            let safe = with(Room::Waiting(places)).max_safe_rate()?.0;
-            Ok(roots::ln_excess(safe, load.arrival_rate()))
+        let last_safe = |rate: f64, guess: f64| {
+            let margin = |places: u64| {
+                let troughs = with(Room::Waiting(places)).least_fall(self.grain())?;
+                Ok(roots::ln_excess(troughs.first().map_or(f64::INFINITY, |it| it.rate), rate))
+            };
+            let first_unsafe =
+                roots::least_integer(margin, 1..=MOST_PLACES, guess as u64, (0.1 * guess) as u64)?;
+            Ok::<_, Error>(first_unsafe.map_or(f64::INFINITY, |places| (places - 1) as f64))
         };
         // A room that takes about the timeout to serve.
-        let guess = self.client().time_limit() * self.pool.total_speed() / load.service.mean();
-        let unsafe_room = roots::least_integer(
-            margin,
-            1..=MOST_PLACES,
-            (0.8 * guess) as u64,
-            (0.1 * guess) as u64,
-        )?;
-        let places = unsafe_room.map_or(f64::INFINITY, |places| (places - 1) as f64);
-        Ok((places, Method::approximate("fixed point of retries", f64::INFINITY)))
+        let served = self.client().time_limit() * self.pool.total_speed() / load.service.mean();
+        let places = last_safe(load.arrival_rate(), 0.8 * served)?;
+        // Its error is how far it moves if the safe rate is as much too high as it may be.
+        let error = match with(Room::Waiting(places as u64)).bounded_safe_rate()?.1.tolerance() {
+            error if error < 1.0 && places.is_normal() => {
+                1.0 - last_safe(load.arrival_rate() * (1.0 + error), places)? / places
+            }
+            _ => f64::INFINITY,
+        };
+        Ok((places, Method::approximate(FIXED_POINT, error.max(1.0 / places))))
     }
 
     /// The rate of attempts that would keep every server busy.
-    fn full_rate(&self) -> Result<f64> {
+    pub(super) fn full_rate(&self) -> Result<f64> {
         Ok(self.pooled()?.total_speed() / self.pool.workload.service.mean())
     }
 
@@ -185,58 +184,48 @@ impl Service {
         Ok(self.full_rate()? / (joins * client.attempts(failure)))
     }
 
-    /// Services with formulas that stand in for this one. A lasting state is mostly retries, so they
-    /// have Poisson arrivals. Other routings keep the rooms between those of these two in fullness.
-    fn twins(&self) -> Result<Vec<Self>> {
-        let source = Source::Open(Arrivals::poisson(0.0)?);
-        let twin = self.with_workload(Workload {
-            source,
-            solver: Solver::Fast,
-            ..self.pool.workload.clone()
-        });
-        let routings = match self.routing {
-            routing if self.survivors() == 1 => vec![routing],
-            routing @ (Routing::Random | Routing::Balanced) => vec![routing],
-            Routing::RoundRobin | Routing::TwoChoices | Routing::LeastLoaded => {
-                vec![Routing::Random, Routing::Balanced]
-            }
+    /// The lowest point that g falls to for each twin with this grain, the lowest first.
+    fn least_fall(&self, grain: f64) -> Result<Vec<Point>> {
+        let twins = if self.pool.servers().is_some() { self.twins(grain)? } else { Vec::new() };
+        let troughs = twins.iter().filter_map(|twin| self.trough(twin).transpose());
+        let mut troughs = troughs.collect::<Result<Vec<_>>>()?;
+        troughs.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+        Ok(troughs)
+    }
+
+    /// The safe rate in a bounded queue. Its error is the distance to that of the other routing, to that
+    /// with the waits of exponential service, and to that if a call's attempts all fared alike.
+    fn bounded_safe_rate(&self) -> Result<(f64, Method)> {
+        let troughs = self.least_fall(self.grain())?;
+        let (Some(least), Some(most)) = (troughs.first(), troughs.last()) else {
+            return Ok((f64::INFINITY, Method::approximate(FIXED_POINT, f64::INFINITY)));
         };
-        Ok(routings.into_iter().map(|routing| twin.clone().with_routing(routing)).collect())
+        let by_law = match self.grain() {
+            1.0 => 0.0,
+            _ => self
+                .least_fall(1.0)?
+                .first()
+                .map_or(f64::INFINITY, |it| (it.rate / least.rate - 1.0).abs()),
+        };
+        let attempts = self.client().attempts(least.attempt.outcome().above);
+        let by_retries = WaitGrid::new(self, &least.attempt)
+            .map_or(f64::INFINITY, |grid| grid.extra_attempts() / attempts);
+        Ok((
+            least.rate,
+            Method::approximate(FIXED_POINT, most.rate / least.rate - 1.0 + by_law + by_retries),
+        ))
     }
 
-    fn point(&self, load: f64) -> Result<Point> {
-        let rate = load * self.full_rate()?;
-        let steady = self.clone().with_arrival_rate(rate)?.solve_attempts(1.0)?;
-        let attempt = Attempt::new(steady, self.client().time_limit())?;
-        Ok(Point { load, rate: rate / self.client().attempts(attempt.outcome().above), attempt })
-    }
-
-    /// The least rate that g falls to for any twin. Its error is the distance to the rate of the
-    /// other twin, and to the rate if a request's attempts all met the same wait.
-    fn least_fall(&self) -> Result<(f64, Method)> {
-        let (mut least, mut most, mut by_model) = (f64::INFINITY, 0.0_f64, 0.0_f64);
-        for twin in self.twins()?.iter().filter(|_| self.pool.servers().is_some()) {
-            let Some(Point { rate, attempt, .. }) = twin.trough()? else { continue };
-            let gap = WaitGrid::new(twin, &attempt).map_or(f64::INFINITY, |grid| {
-                grid.attempts(Waits::Same) / grid.attempts(Waits::Independent) - 1.0
-            });
-            (least, most) = (least.min(rate), most.max(rate));
-            by_model = by_model.max(gap + attempt.error().unwrap_or(f64::INFINITY));
-        }
-        let error = if least.is_finite() { most / least - 1.0 + by_model } else { f64::INFINITY };
-        Ok((least, Method::approximate("fixed point of retries", error)))
-    }
-
-    /// The lowest point that g falls to, if it falls.
-    fn trough(&self) -> Result<Option<Point>> {
+    /// The lowest point that a twin's g falls to, if it falls.
+    fn trough(&self, twin: &Twin<'_>) -> Result<Option<Point>> {
         let near = |halvings: i32| f64::from(-halvings).exp2();
         let below = (1..HALVINGS).map(|it| 1.0 - near(it));
-        let mut loads = below.chain((-20..HALVINGS).rev().map(|it| 1.0 + near(it)));
+        let loads = below.chain((-20..HALVINGS).rev().map(|it| 1.0 + near(it)));
         let (mut points, mut lowest): (Vec<Point>, Option<usize>) = (Vec::new(), None);
-        let most_attempts = self.client().attempts(1.0);
-        let mut highest = 0.0_f64;
-        for load in loads.by_ref() {
-            let point = self.point(load)?;
+        let (most_attempts, full, mut highest) =
+            (self.client().attempts(1.0), self.full_rate()?, 0.0_f64);
+        for load in loads {
+            let point = twin.point(load)?;
             let has_fallen = point.rate < highest * (1.0 - 1e-9);
             if has_fallen && lowest.is_none_or(|at| point.rate < points[at].rate) {
                 lowest = Some(points.len());
@@ -244,9 +233,8 @@ impl Service {
             highest = highest.max(point.rate);
             points.push(point);
             // From here on g is at least this, even if every attempt fails.
-            if load * self.full_rate()? / most_attempts
-                >= lowest.map_or(highest, |at| points[at].rate)
-                || lowest.is_none() && load > 2.0 * most_attempts
+            if load * full / most_attempts
+                >= lowest.map_or(highest.min(2.0 * full), |at| points[at].rate)
             {
                 break;
             }
@@ -258,7 +246,7 @@ impl Service {
         for _ in 0..REFINEMENTS {
             (left, right) = (0.5 * (left + best.load), 0.5 * (right + best.load));
             let middle = best.load;
-            for point in [self.point(left)?, self.point(right)?] {
+            for point in [twin.point(left)?, twin.point(right)?] {
                 if point.rate < best.rate {
                     let reach = (point.load - middle).abs();
                     (left, right, best) = (point.load - reach, point.load + reach, point);

@@ -32,6 +32,7 @@ mod replicas;
 mod retries;
 mod same_wait;
 mod state;
+mod twin;
 
 use std::fmt;
 

@@ -241,9 +241,11 @@ impl Reader<'_> {
         let calls =
             |it: &Tally| (it.totals.served + it.totals.blocked) * service.fan_out().shards as f64;
         let attempts = match client.retries.is_some() && service.can_fail() {
+            // Some ten retries can be missing from a run that saw none.
             true => Estimate::ratio(
                 seen.iter().map(|it| (calls(&it.requests) + it.retries, calls(&it.requests))),
-            ),
+            )
+            .with_unseen((10.0 / jobs as f64).min(0.5)),
             false => Estimate::certain(1.0),
         };
         let failure = if service.can_fail() {

@@ -9,6 +9,7 @@ use lindley::network::{Class, Network, Station};
 use lindley::offload::{EdgeServer, Learning, Population, RateEstimator, Utility, WaitModel};
 use lindley::priority::{Preemption, PriorityQueue, PriorityWorkload};
 use lindley::queue::{Discipline, Routing, SharedQueue, SharedWorkload, Solver};
+use lindley::service::{Client, Service};
 use lindley::varying::{Forecast, Interval, Roster, Schedule, Staffing, Stage};
 use lindley::{Arrivals, Dist, Figure, GroupSize, Queue, Result, Target, Workload};
 use proptest::prelude::*;
@@ -86,6 +87,17 @@ fn pools_are_stored() -> Result<()> {
         include_str!("stored/shared.json"),
         &[SharedQueue::new(chats.with_patience(exp(2.0)?), 4)?],
     );
+    Ok(())
+}
+
+#[test]
+fn services_are_stored() -> Result<()> {
+    let seen = Dist::histogram(&[(0.1, 80.0), (1.0, 99.0), (f64::INFINITY, 100.0)], Some(12.0))?;
+    let plain = Service::new(Queue::new(Workload::poisson(200.0, seen)?, 8)?);
+    let client = Client::default().with_timeout(2.0)?.with_retries(2, Dist::uniform(0.0, 0.2)?)?;
+    let full = plain.clone().with_replicas(6)?.with_routing(Routing::TwoChoices).with_zones(3)?;
+    let services = [plain, full.with_client(client).with_fan_out(20, 18)?];
+    assert_stored(include_str!("stored/services.json"), &services);
     Ok(())
 }
 

@@ -11,5 +11,6 @@ mod network;
 mod offload;
 mod patience;
 mod priority;
+mod service;
 mod trace;
 mod varying;

@@ -80,7 +80,7 @@ impl Discipline {
 
     /// Whether it is blind to sizes and never interrupts, so that the number of jobs present
     /// moves as in order of arrival.
-    fn only_reorders(self) -> bool {
+    pub(crate) fn only_reorders(self) -> bool {
         matches!(self, Self::FirstComeFirstServed | Self::LastComeFirstServed | Self::RandomOrder)
     }
 }

@@ -7,20 +7,20 @@ use crate::method::Method;
 use crate::numeric::Split;
 use crate::queue::{Figure, SteadyState};
 use crate::service::attempt::{Attempt, SERVED_RESPONSE, SERVED_WAIT};
-use crate::service::call::LATTICE_ERROR;
-use crate::service::same_wait::{WaitGrid, Waits};
+use crate::service::call::{Call, LATTICE_ERROR};
+use crate::service::same_wait::{Shared, WaitGrid};
 
-/// The service if all attempts of a request met the same wait.
+/// The models on each side of the solution.
 #[derive(Debug, Clone)]
 pub(super) struct Doubt {
-    /// The waits of the solution itself, and those of the busier pool.
+    /// The waits of the solution itself.
     own: WaitGrid,
-    busier: WaitGrid,
-    /// The pool under the greater number of retries.
-    steady: SteadyState,
+    /// If a call's attempts all fare alike: their number, the pool under them, and its waits.
     attempts: f64,
-    /// The share of attempts that are retries which do not meet the pool at a random instant.
-    untimely: f64,
+    busier: SteadyState,
+    waits: WaitGrid,
+    /// The pool with only those retries that long services cause, as if the others were all lost.
+    quieter: SteadyState,
 }
 
 /// How far apart two values are, relative to the smaller.
@@ -36,48 +36,41 @@ impl ServiceState {
             return own;
         }
         let error = self.doubt().and_then(|doubt| doubt.of_pool(&self.steady, figure).ok());
-        self.labelled(own, error)
+        self.labelled(own.with_tolerance(own.tolerance() + error.unwrap_or(f64::INFINITY)))
     }
 
     pub(crate) fn method_of_attempts(&self) -> Method {
-        if self.attempts == 1.0 && self.service.client().retries.is_none() {
+        if self.service.client().retries.is_none() || !self.service.can_fail() {
             return Method::exact("no retries");
         }
-        let error = || {
-            let outcome = self.call().ok()?.attempt.outcome().above;
-            let most = self.service.client().attempts(self.most_failing()?.max(outcome));
-            let by_pool = distance(most, self.attempts);
-            Some(
-                by_pool
-                    + if outcome > 0.0 {
-                        distance(self.doubt()?.attempts, self.attempts)
-                    } else {
-                        0.0
-                    },
-            )
-        };
-        self.labelled(self.tail_method(0.0), error())
+        self.with_error(|| {
+            let by_pool =
+                distance(self.service.client().attempts(self.most_failing()?), self.attempts);
+            // The retries that congestion causes may be none, or twice as many.
+            Some(by_pool + if self.attempts > 1.0 { self.doubt()?.congested() } else { 0.0 })
+        })
     }
 
     /// The method behind the share of requests that fail, or else the share that succeed.
     pub(crate) fn method_of_share(&self, side: fn(Split) -> f64) -> Method {
-        let error = || {
+        self.with_error(|| {
             let outcome = self.outcome().ok()?;
-            let by_pool = self.outcome_if(Split::above(self.most_failing()?)).above - outcome.above;
-            let by_model = match self.is_independent() || !self.service.can_fail() {
-                true => 0.0,
-                false => {
-                    let Doubt { own, busier, .. } = self.doubt()?;
-                    busier.failure(Waits::Same) - own.failure(Waits::Independent)
-                }
-            };
-            let [pool, model] = [by_pool, by_model].map(|more| {
+            let moved = |more: f64| {
                 let other = Split { below: outcome.below - more, above: outcome.above + more };
                 distance(side(outcome), side(other).max(0.0))
-            });
-            Some(pool + model)
-        };
-        self.labelled(self.tail_method(0.0), error())
+            };
+            let by_pool =
+                moved(self.outcome_if(Split::above(self.most_failing()?)).above - outcome.above);
+            if self.is_independent() || !self.service.can_fail() {
+                return Some(by_pool);
+            }
+            let Doubt { own, waits, .. } = self.doubt()?;
+            let apart = own.failures()[0];
+            Some(
+                by_pool
+                    + waits.failures().map(|it| moved(it - apart)).into_iter().fold(0.0, f64::max),
+            )
+        })
     }
 
     /// The method behind a request's time at the percentile `p`, or without one its mean time.
@@ -86,29 +79,40 @@ impl ServiceState {
             let figure = p.map_or(Figure::ServedMeanResponse, Figure::ServedResponseQuantile);
             return self.steady.method_of(figure);
         }
-        let error = || {
-            let call = self.call().ok()?;
-            let risk = self.steady.tail(SERVED_RESPONSE, time.min(call.attempt.timeout)).ok()?;
+        self.with_error(|| {
+            let (call, risk) = (self.call().ok()?, p.map(|p| 1.0 - p));
+            let slower = self.steady.tail(SERVED_RESPONSE, time.min(call.attempt.timeout)).ok()?;
             let of_mean = self.steady.method_of(Figure::ServedMeanResponse).tolerance();
             let mut error =
-                call.attempt.time_error(risk).max(if p.is_none() { of_mean } else { 0.0 });
-            if !self.is_independent() {
-                let (Doubt { own, busier, .. }, delay) = (self.doubt()?, call.mean_delay().ok()?);
-                let risk = p.map(|p| 1.0 - p);
-                error += distance(
-                    busier.time(Waits::Same, delay, risk).ok()?,
-                    own.time(Waits::Independent, delay, risk).ok()?,
-                );
+                call.attempt.time_error(slower).max(if p.is_none() { of_mean } else { 0.0 });
+            if self.service.fan_out().shards > 1 {
+                let [apart, first, second] = [Shared::Nothing, Shared::Wait, Shared::WaitAndLoss]
+                    .map(|shared| self.doubt()?.own.time(shared, risk).ok());
+                error += distance(apart?, first?).max(distance(apart?, second?));
             }
             if self.attempts > 1.0 {
-                let retried = call.retry_answered_after(time).ok()?;
-                let share = retried / call.answered_after(time).ok()?.max(f64::MIN_POSITIVE);
-                // The chance of a retry is known no better than the chance of failing.
-                error += share * (LATTICE_ERROR + call.attempt.error().ok()?);
+                error += self.by_retries(call, self.doubt()?, time, risk).ok()?;
             }
             Some(error)
+        })
+    }
+
+    /// The error in a request's time from the retries that meet a queue, and from the lattice.
+    fn by_retries(&self, call: &Call, doubt: &Doubt, time: f64, risk: Option<f64>) -> Result<f64> {
+        let (shards, retries) = (self.service.fan_out().shards as f64, doubt.attempts - 1.0);
+        let busier = doubt.of_pool(&self.steady, Figure::ServedMeanResponse)?;
+        let Some(risk) = risk else {
+            let delays =
+                doubt.congested() * call.client.most_retries() as f64 * call.mean_delay()?;
+            return Ok(busier + shards * (delays + retries * doubt.long_wait()?) / time);
         };
-        self.labelled(self.tail_method(0.0), error())
+        // At worst every request with such a retry lies past the percentile.
+        let share = shards * (doubt.congested() + retries * doubt.busier.wait_tail(0.0)?);
+        let moved =
+            if share < risk { distance(time, self.time_at(risk - share)?) } else { f64::INFINITY };
+        let retried =
+            call.retry_answered_after(time)? / call.answered_after(time)?.max(f64::MIN_POSITIVE);
+        Ok(busier + moved + retried * (LATTICE_ERROR + call.attempt.error()?))
     }
 
     /// Whether a request has one attempt, so that nothing is taken as independent that is not.
@@ -122,77 +126,88 @@ impl ServiceState {
         Some((attempt.outcome().above * (1.0 + attempt.error().ok()?)).min(1.0))
     }
 
-    fn tail_method(&self, tolerance: f64) -> Method {
-        self.steady.methods.tail.with_tolerance(tolerance)
+    /// The method of a request's figure, whose `error` is `None` where it is not known.
+    fn with_error(&self, error: impl FnOnce() -> Option<f64>) -> Method {
+        self.labelled(self.steady.methods.tail.with_tolerance(error().unwrap_or(f64::INFINITY)))
     }
 
-    /// The pool's method with `error` added, which is `None` where it is not known.
-    fn labelled(&self, own: Method, error: Option<f64>) -> Method {
+    fn labelled(&self, own: Method) -> Method {
         let name = match (self.attempts > 1.0, self.service.fan_out().shards > 1) {
             (true, _) => "fixed point of retries",
             (false, true) => "independent shards",
             (false, false) => own.name(),
         };
-        match own.tolerance() + error.filter(|it| !it.is_nan()).unwrap_or(f64::INFINITY) {
+        match own.tolerance() {
             0.0 if self.attempts == 1.0 => Method::exact(name),
+            error if error.is_nan() => Method::approximate(name, f64::INFINITY),
             error => Method::approximate(name, error.max(f64::EPSILON)),
         }
     }
 
-    /// `None` where the other model has no formula, or no healthy state that lasts.
+    /// `None` where the other models have no formula, or no healthy state that lasts.
     fn doubt(&self) -> Option<&Doubt> {
         self.doubt.get_or_init(|| self.find_doubt().ok().flatten()).as_ref()
     }
 
     fn find_doubt(&self) -> Result<Option<Doubt>> {
-        let (service, attempt) = (&self.service, &self.call()?.attempt);
-        let own = WaitGrid::new(service, attempt)?;
+        let service = &self.service;
+        let own = WaitGrid::new(service, &self.call()?.attempt)?;
         if self.attempts == 1.0 {
-            let (busier, steady) = (own.clone(), self.steady.clone());
-            return Ok(Some(Doubt { own, busier, steady, attempts: 1.0, untimely: 0.0 }));
+            let (waits, busier, quieter) = (own.clone(), self.steady.clone(), self.steady.clone());
+            return Ok(Some(Doubt { own, attempts: 1.0, busier, waits, quieter }));
         }
         let (attempts, attempt) = service.healthy_state(|attempt: &Attempt| {
-            let grid = WaitGrid::new(service, attempt)?;
-            let more = grid.attempts(Waits::Same) - grid.attempts(Waits::Independent);
-            Ok(service.client().attempts(attempt.outcome().above) + more.max(0.0))
+            let extra = WaitGrid::new(service, attempt)?.extra_attempts();
+            Ok(service.client().attempts(attempt.outcome().above) + extra)
         })?;
-        let (busier, load) = (WaitGrid::new(service, &attempt)?, &service.pool.workload);
+        let waits = WaitGrid::new(service, &attempt)?;
         // Past a wait whose timeouts overload the servers, the queue grows by itself.
-        let full = service.pooled()?.total_speed() / load.offered_load();
-        if full > 1.0 && busier.most_attempts() >= full {
+        let full = service.pooled()?.total_speed() / service.pool.workload.offered_load();
+        if full > 1.0 && waits.attempts_after(waits.longest_wait()) >= full {
             return Ok(None);
         }
-        // A Poisson stream stays one when some of its jobs come again for their own long service.
-        let timely = if load.is_poisson() { busier.attempts_after(0.0) } else { 1.0 };
-        let untimely = (1.0 - timely / attempts).max(0.0);
-        Ok(Some(Doubt { own, busier, steady: attempt.steady, attempts, untimely }))
+        let quieter = service.solve_attempts(waits.attempts_after(0.0))?;
+        Ok(Some(Doubt { own, attempts, busier: attempt.steady, waits, quieter }))
     }
 }
 
 impl Doubt {
-    /// A figure moves with the load, and at worst the untimely retries all fare as the worst do.
+    /// The retries of a call that waits and losses cause, and not long services alone.
+    fn congested(&self) -> f64 {
+        (self.attempts - self.waits.attempts_after(0.0)).max(0.0)
+    }
+
+    /// The share of attempts that are retries. None of them meets the pool at a random instant:
+    /// the queue that failed it may still be there, or its own first attempt.
+    fn retried(&self) -> f64 {
+        1.0 - 1.0 / self.attempts
+    }
+
+    /// The wait that as many attempts pass as are retries.
+    fn long_wait(&self) -> Result<f64> {
+        let risk = self.retried().max(2.0 * self.busier.laws.least_risk()).min(0.5);
+        self.busier.quantile(SERVED_WAIT, Split::above(risk.max(f64::EPSILON)))
+    }
+
+    /// A figure moves with the load, and at worst the retries all fare as the worst attempts do.
     fn of_pool(&self, own: &SteadyState, figure: Figure) -> Result<f64> {
-        let (value, busier) = (own.figure(figure)?, self.steady.figure(figure)?);
-        let (share, means) = (self.untimely, &self.steady.means);
-        let long_wait = || match share.max(2.0 * self.steady.laws.least_risk()) {
-            0.0 => Ok(0.0),
-            risk => self.steady.quantile(SERVED_WAIT, Split::above(risk.min(0.5))),
-        };
+        let (value, busier, share) =
+            (own.figure(figure)?, self.busier.figure(figure)?, self.retried());
         let worst = match figure.over_all_jobs() {
-            Figure::Utilization | Figure::Throughput => busier * (1.0 + share),
-            Figure::MeanWait | Figure::MeanResponse => busier + share * long_wait()?,
+            Figure::Utilization | Figure::Throughput => busier,
+            Figure::MeanWait | Figure::MeanResponse => busier + share * self.long_wait()?,
             Figure::MeanQueueLength | Figure::MeanInSystem => {
-                busier + means.admitted_rate * share * long_wait()?
+                busier + self.busier.means.admitted_rate * share * self.long_wait()?
             }
             Figure::ServiceLevel(_) => (busier - share).max(0.0),
             Figure::WaitQuantile(p) | Figure::ResponseQuantile(p) if p + share < 1.0 => {
-                self.steady.quantile(figure, Split::above(1.0 - p - share))?
+                self.busier.quantile(figure, Split::above(1.0 - p - share))?
             }
             Figure::WaitQuantile(_) | Figure::ResponseQuantile(_) => f64::INFINITY,
             // What cannot happen to a first attempt cannot happen to a retry.
             _ if busier == 0.0 => 0.0,
             _ => busier + share,
         };
-        Ok(distance(value, worst))
+        Ok(distance(value, worst).max(distance(value, self.quieter.figure(figure)?)))
     }
 }

@@ -1,0 +1,92 @@
+//! Services, histograms, and `evaluate` on them.
+
+use lindley::queue::{Discipline, Routing};
+use lindley::service::{Client, Service};
+use lindley::simulate::Options;
+use lindley::{Dist, Figure, Question, Queue, Result, Target, Workload, evaluate};
+
+use crate::sweep::{Hostile, sweep};
+
+fn service(h: &mut Hostile) -> Result<Service> {
+    let law = if h.pick(&[false, true]) { h.law(1.0)? } else { Dist::exponential(1.0)? };
+    let mut load = match h.pick(&[0, 0, 0, 1, 2]) {
+        0 => Workload::poisson(h.float(6.0), law)?,
+        1 => Workload::renewal(h.law(0.2)?, law)?,
+        _ => Workload::finite_source(h.count(9), h.float(1.0), law)?,
+    };
+    match h.pick(&[0, 1, 2, 3]) {
+        0 => load = load.with_waiting_room(h.count(5)),
+        1 => load = load.with_patience(Dist::exponential(h.float(2.0))?),
+        2 => load = load.with_discipline(h.pick(&Discipline::all().collect::<Vec<_>>())),
+        _ => {}
+    }
+    let routings = [
+        Routing::Random,
+        Routing::RoundRobin,
+        Routing::TwoChoices,
+        Routing::LeastLoaded,
+        Routing::Balanced,
+    ];
+    let mut service = Service::new(Queue::new(load, h.count(4))?)
+        .with_replicas(h.count(4))?
+        .with_routing(h.pick(&routings));
+    if h.pick(&[false, false, true]) {
+        service = service.with_zones(h.count(4))?;
+    }
+    if h.pick(&[false, true, true]) {
+        let client = Client::default().with_retries(h.count(2), h.law(1.0)?)?;
+        service = service.with_client(if h.pick(&[false, true, true]) {
+            client.with_timeout(h.float(8.0))?
+        } else {
+            client
+        });
+    }
+    if h.pick(&[false, true]) {
+        service = service.with_fan_out(h.count(3), h.count(2))?;
+    }
+    Ok(service)
+}
+
+fn question(h: &mut Hostile) -> Result<Question> {
+    Question::new(Options::seeded(1).with_job_budget(20_000)?)
+        .with_figures(&[Figure::ResponseQuantile(h.float(0.9))])
+}
+
+#[test]
+fn evaluations() {
+    sweep(400, |h| {
+        let service = service(h)?;
+        Ok((evaluate(&service, &question(h)?)?, service.goodput_curve().ok()))
+    });
+}
+
+#[test]
+fn sizes() {
+    sweep(120, |h| {
+        let targets = [
+            Target::response_quantile(0.9, h.float(9.0))?,
+            Target::failure_probability(h.float(0.1))?,
+        ];
+        let size =
+            h.pick(&[Service::size_replicas, Service::size_servers, Service::size_arrival_rate]);
+        size(&service(h)?, &targets, &question(h)?.without_headroom())
+    });
+}
+
+#[test]
+fn histograms() {
+    sweep(1500, |h| {
+        let (bounds, counts) =
+            (h.floats(&[0.1, 0.5, 2.0, f64::INFINITY]), h.floats(&[20.0, 20.0, 90.0, 100.0]));
+        let sum = h.pick(&[false, true]).then(|| h.float(110.0));
+        let law = Dist::histogram(&bounds.into_iter().zip(counts).collect::<Vec<_>>(), sum)?;
+        assert_eq!(law.to_string().parse(), Ok(law.clone()));
+        let figures = [
+            law.tail(h.float(1.0)),
+            law.quantile(h.float(0.95)),
+            law.moment(3),
+            law.laplace(h.float(1.0)),
+        ];
+        Ok((law.mean(), law.scv(), figures.map(Result::ok)))
+    });
+}
