@@ -86,6 +86,9 @@ pub enum Measure {
     Time,
     /// The mean time that a roster's servers work after closing, summed over them.
     Overtime,
+    /// The chance that a schedule's queue empties again under the last stage's traffic, whatever its
+    /// clients' retries.
+    RecoveryProbability,
     /// The chance that a batch is done by its deadline.
     FinishProbability,
     /// The mean time that a batch takes.
@@ -231,6 +234,7 @@ impl Display for Measure {
             Self::MeanDrainTime => "mean_drain_time",
             Self::Time => "time",
             Self::Overtime => "overtime",
+            Self::RecoveryProbability => "recovery_probability",
             Self::FinishProbability => "finish_probability",
             Self::MeanFinishTime => "mean_finish_time",
             Self::Admission => "admission",

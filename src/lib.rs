@@ -95,6 +95,7 @@
 //! |---|---|
 //! | Get one number from Erlang's formulas | [`erlang`], and the functions of [`queue`] |
 //! | Compute the waits of given jobs | [`recursion`] |
+//! | Size replicas behind a balancer, with timeouts, retries or fan-out | [`service`] |
 //! | Serve urgent and ordinary work from one pool, or scale it | [`priority`] |
 //! | Ride out a burst, or staff a day by interval | [`varying`] |
 //! | Solve a pipeline, a loop or a closed system | [`network`] |
@@ -109,8 +110,7 @@
 //!
 //! # What is not supported
 //!
-//! - Retries, server breakdowns and set-up times, fork-join, and routing by skill
-//!   or to the shortest of several queues.
+//! - Server breakdowns and set-up times, hedged requests, and routing by skill.
 //! - Networks whose stations block, lose or prioritise jobs.
 //! - Correlated service times, but in the replay of a log by [`trace`].
 //! - `no_std`.
@@ -191,6 +191,8 @@ mod guides {
     #[doc = include_str!("../docs/stored-descriptions.md")]
     #[cfg(feature = "serde")]
     mod stored_descriptions {}
+    #[doc = include_str!("../docs/guides/service.md")]
+    mod service {}
     #[doc = include_str!("../docs/networks.md")]
     mod networks {}
 }

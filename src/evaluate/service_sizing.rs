@@ -150,8 +150,7 @@ impl Service {
     fn twin(&self) -> Option<Self> {
         let load = &self.pool.workload;
         let routing = match self.routing {
-            Routing::Random => Routing::Random,
-            Routing::RoundRobin => Routing::Random,
+            Routing::Random | Routing::RoundRobin => Routing::Random,
             Routing::LeastLoaded | Routing::TwoChoices | Routing::Balanced => Routing::Balanced,
         };
         let simpler = load.clone().with_discipline(Default::default()).with_solver(Solver::Fast);
@@ -159,7 +158,7 @@ impl Service {
     }
 
     /// The targets, with a bound on failures where timeouts could otherwise meet them.
-    fn completed(&self, targets: &[Target]) -> Result<Vec<Target>> {
+    pub(super) fn completed(&self, targets: &[Target]) -> Result<Vec<Target>> {
         require_losses_bounded(targets, &self.pool.workload)?;
         self.outcomes().require_binding(targets)?;
         let mut complete = targets.to_vec();
@@ -235,7 +234,7 @@ impl Service {
     }
 }
 
-fn warn_of_added(targets: &[Target], evaluation: &mut Evaluation) {
+pub(super) fn warn_of_added(targets: &[Target], evaluation: &mut Evaluation) {
     for target in targets {
         let message = format_args!(
             "a percentile leaves out the requests that fail, so at most {} of them may; a target on failure sets another bound",

@@ -3,6 +3,7 @@
 use super::pools::{keys_of, require_one_room};
 use super::{Stored, With, mismatch, unless};
 use crate::error::Result;
+use crate::service::Client;
 use crate::varying::{Forecast, Interval, Roster, Schedule, Staffing, Stage, Uncertainty};
 use crate::{Dist, Target, Workload, require};
 
@@ -28,6 +29,7 @@ form!(ScheduleForm for Schedule, "a schedule" {
     capacity: Option<u64> = optional,
     waiting_room: Option<u64> = optional,
     patience: Option<Dist> = optional,
+    client: Option<Client> = optional,
     backlog: u64 = optional,
     startup_delay: f64 = optional,
     points: Option<u64> = optional,
@@ -45,6 +47,7 @@ impl Stored for Schedule {
             extra_servers,
             room,
             patience,
+            client,
             backlog,
             startup_delay,
             points,
@@ -57,6 +60,7 @@ impl Stored for Schedule {
             capacity,
             waiting_room,
             patience,
+            client,
             backlog,
             startup_delay,
             points,
@@ -72,6 +76,7 @@ impl Stored for Schedule {
             .and(form.waiting_room, Self::with_waiting_room)?
             .with(form.points, Self::with_points)?
             .and(form.patience, Self::with_patience)?
+            .and(form.client, Self::with_client)?
             .with_backlog(form.backlog)?
             .with_startup_delay(form.startup_delay)
     }

@@ -61,6 +61,12 @@ impl Client {
         self.retries.as_ref().map(|retries| &retries.1)
     }
 
+    /// The mean time that a call takes if all its attempts time out.
+    pub(crate) fn time_to_fail(&self) -> f64 {
+        let pauses = self.backoff().map_or(0.0, Dist::mean) * self.most_retries() as f64;
+        self.attempts(1.0) * self.time_limit() + pauses
+    }
+
     /// The mean number of attempts, if each fails on its own with this chance.
     pub(crate) fn attempts(&self, failure: f64) -> f64 {
         (0..self.most_retries()).fold(1.0, |attempts, _| 1.0 + failure * attempts)

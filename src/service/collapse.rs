@@ -95,10 +95,7 @@ impl Service {
         let rate = match load.source {
             Source::Open(ref arrivals) => arrivals.rate(),
             Source::Finite { population, mean_think_time } => {
-                let pauses =
-                    client.backoff().map_or(0.0, |it| it.mean()) * client.most_retries() as f64;
-                let failing = client.attempts(1.0) * client.time_limit() + pauses;
-                population as f64 / (mean_think_time + failing)
+                population as f64 / (mean_think_time + client.time_to_fail())
             }
         };
         Ok(self.can_run_away() && snap_to_whole(rate / self.storm_rate()?) >= 1.0)

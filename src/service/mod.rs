@@ -193,6 +193,11 @@ impl Service {
         self.fan_out.unwrap_or(FanOut::NONE)
     }
 
+    /// Whether any attempt is ever sent again.
+    pub(crate) fn is_retried(&self) -> bool {
+        self.client().retries.is_some() && self.can_fail()
+    }
+
     /// Whether a request can be turned away, give up or time out.
     pub(crate) fn can_fail(&self) -> bool {
         let outcomes = self.pool.workload.outcomes();

@@ -31,7 +31,7 @@ impl Service {
         for _ in 0..MOST_STEPS {
             let (attempts, excess) = (low.0, low.1);
             if excess.min(high - attempts) <= tolerance * attempts {
-                return Ok((attempts, low.2));
+                return Ok(((attempts + excess).min(high), low.2));
             }
             // A step of the excess itself never passes a solution. Nor does the secant, where the
             // excess is convex; where it grows, the steps double.

@@ -94,9 +94,8 @@ fn watched<'a>(
     let of_requests = |figure: &&Figure| matches!(figure, Figure::ResponseQuantile(_));
     let figures: Vec<Figure> = options.figures.iter().filter(of_requests).copied().collect();
     let servers = service.pooled()?.total_speed();
-    // A queue this long times out every attempt, so it has no way back.
     let hopeless = match client.timeout.filter(|_| service.delays_all()) {
-        Some(timeout) => servers * (1.0 + 2.0 * timeout / load.service.mean()) + 1000.0,
+        Some(timeout) => Clients::hopeless(timeout, servers, load.service.mean()),
         None => f64::INFINITY,
     };
     let hopeless = hopeless.min(0.5 * model.most_present as f64 / model.stations.len() as f64);
@@ -240,7 +239,7 @@ impl Reader<'_> {
         let read = |figure: Figure| Tally::estimate(&tallies, figure, 1.0);
         let calls =
             |it: &Tally| (it.totals.served + it.totals.blocked) * service.fan_out().shards as f64;
-        let attempts = match client.retries.is_some() && service.can_fail() {
+        let attempts = match service.is_retried() {
             // Some ten retries can be missing from a run that saw none.
             true => Estimate::ratio(
                 seen.iter().map(|it| (calls(&it.requests) + it.retries, calls(&it.requests))),

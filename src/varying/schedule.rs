@@ -9,6 +9,7 @@ use crate::key::Part;
 use crate::numeric::snap_to_whole;
 use crate::queue::{Figure, Room, Workload};
 use crate::require;
+use crate::service::Client;
 
 const MOST_STAGES: u64 = 10_000;
 const MOST_POINTS: u64 = 100_000;
@@ -89,6 +90,7 @@ pub struct Schedule {
     pub(crate) extra_servers: u64,
     pub(crate) room: Room,
     pub(crate) patience: Option<Dist>,
+    pub(crate) client: Option<Client>,
     pub(crate) backlog: u64,
     pub(crate) startup_delay: f64,
     /// The instants of the curve, or 0 for none.
@@ -123,6 +125,7 @@ impl Schedule {
             extra_servers: 0,
             room: Room::Unlimited,
             patience: None,
+            client: None,
             backlog: 0,
             startup_delay: 0.0,
             points: 0,
@@ -137,6 +140,13 @@ impl Schedule {
     /// A job gives up when its time in the queue passes a draw from this law.
     pub fn with_patience(self, patience: Dist) -> Self {
         Self { patience: Some(patience), ..self }
+    }
+
+    /// Each arrival is a request of a client that times out, retries or both. An
+    /// [evaluation](crate::evaluate()) simulates it, and shows whether the pool recovers. The jobs of a
+    /// backlog have no client.
+    pub fn with_client(self, client: Client) -> Self {
+        Self { client: Some(client), ..self }
     }
 
     /// Servers that a stage adds start work this much later, if they are still wanted then.
@@ -198,10 +208,16 @@ impl Schedule {
     /// The figures at every time: exact for exponential service, and approximate for other laws.
     ///
     /// # Errors
-    /// [`NoFormula`](crate::Error::NoFormula) for patience that is not exponential, and for a law of
+    /// [`NoFormula`](crate::Error::NoFormula) for a client, for patience that is not exponential, and for a law of
     /// service on which the chain does not converge. [`evaluate`](crate::evaluate()) simulates those.
     pub fn solve(&self) -> Result<Transient> {
         Transient::new(self)
+    }
+
+    /// For how long after the stages a bounded queue may stay full, and still count as recovering: as
+    /// long as they took, or as twenty requests that fail in a row.
+    pub(crate) fn time_to_recover(&self) -> f64 {
+        self.duration().max(20.0 * self.client.as_ref().map_or(0.0, Client::time_to_fail))
     }
 
     /// The expected arrivals of all stages.

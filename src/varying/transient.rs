@@ -59,10 +59,17 @@ impl Transient {
             extra_servers: _,
             room,
             patience,
+            client,
             backlog: _,
             startup_delay: _,
             points: _,
         } = schedule;
+        if let Some(client) = client {
+            return Err(Error::no_formula(
+                "the course of a burst",
+                format_args!("a client with {client}"),
+            ));
+        }
         let pool = Pool::new(*room, &[], patience.as_ref())?;
         if service.is_exponential() {
             return Self::in_pool(schedule, pool, &mut Budget::new());

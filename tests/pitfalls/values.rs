@@ -81,7 +81,7 @@ fn figures_that_fix_no_law_are_refused() {
         ("lognormal:median=1", "two of mean, median and sd"),
         ("lognormal:sd=1", "mean is missing"),
         ("lognormal:median=0,sd=1", "median is 0"),
-        ("normal:mean=1,sd=1", "phasetype, discrete, percentiles, samples"),
+        ("normal:mean=1,sd=1", "phasetype, discrete, percentiles, histogram, samples"),
     ] {
         let message = text.parse::<Dist>().unwrap_err().to_string();
         assert!(message.contains(words), "{text}: {message}");

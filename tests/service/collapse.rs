@@ -3,9 +3,12 @@
 use lindley::evaluate::Measure;
 use lindley::queue::{Discipline, Routing};
 use lindley::service::Service;
-use lindley::{Error, Question, WarningKind, Workload, evaluate};
+use lindley::simulate::Options;
+use lindley::varying::{Schedule, Stage};
+use lindley::{Error, Figure, Question, Target, WarningKind, Workload, evaluate};
+use proptest::prelude::*;
 
-use crate::common::assert_close;
+use crate::common::{assert_close, seeded};
 use crate::{by_formula, client, poisson, request, service, warns};
 
 fn stormy(load: Workload, workers: u64) -> Service {
@@ -106,11 +109,93 @@ fn a_healthy_state_that_does_not_last_is_said_to() {
 #[test]
 fn an_order_that_favours_new_jobs_gets_no_verdict_from_the_formula() {
     let stack = stormy(poisson(2.0, "1").with_discipline(Discipline::LastComeFirstServed), 4);
-    let answer = evaluate(
-        &stack,
-        &Question::new(lindley::simulate::Options::seeded(1).with_jobs(100_000).unwrap()),
-    )
-    .unwrap();
+    let answer =
+        evaluate(&stack, &Question::new(Options::seeded(1).with_jobs(100_000).unwrap())).unwrap();
     assert!(matches!(answer.get(request(Measure::MaxSafeRate)), Err(Error::NoFormula { .. })));
     assert!(answer.warnings().iter().any(|it| it.message().contains("no formula says whether")));
+}
+
+/// Traffic at `rate`, but for a spike of three times the capacity, which fills any room.
+fn spike(rate: f64, law: &str, servers: u64) -> Schedule {
+    let stages = [(rate, 20.0), (3.0 * servers as f64, 40.0), (rate, 60.0)];
+    let stages = stages.map(|(rate, duration)| Stage::new(rate, duration).unwrap());
+    Schedule::new(&stages, law.parse().unwrap(), servers).unwrap().with_client(client(10.0, 2, "1"))
+}
+
+fn briefly() -> Question {
+    Question::new(Options::seeded(1).with_job_budget(200_000).unwrap())
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn a_safe_service_recovers_from_a_spike_and_an_unsafe_one_collapses(
+        servers in 16..40_u64,
+        law in prop::sample::select(&["1", "erlang:mean=1,phases=3", "lognormal:mean=1,scv=2"][..]),
+        // The time that a full room takes to serve, where the timeout is 10.
+        depth in prop::option::weighted(0.7, 9.5..20.0_f64),
+    ) {
+        let room = depth.map(|depth| (depth * servers as f64) as u64);
+        let pool = room.into_iter().fold(poisson(0.1, law), Workload::with_waiting_room);
+        let safe = safe_rate(&stormy(pool, servers));
+        let after_spike = |rate: f64| {
+            let schedule = room.into_iter().fold(spike(rate, law, servers), Schedule::with_waiting_room);
+            evaluate(&schedule, &briefly()).unwrap()
+        };
+        let (below, above) = (after_spike(0.8 * safe), after_spike(1.25 * safe));
+        prop_assert_eq!(below.get(Measure::RecoveryProbability).unwrap().value(), 1.0);
+        prop_assert!(below.get(Measure::MeanDrainTime).unwrap().value().is_finite());
+        prop_assert_eq!(above.get(Measure::RecoveryProbability).unwrap().value(), 0.0);
+        prop_assert!(warns(&above, WarningKind::Collapse) && !warns(&below, WarningKind::Collapse));
+    }
+}
+
+#[test]
+fn the_safe_room_lets_a_busy_service_recover() {
+    let law = "lognormal:mean=1,scv=2";
+    let room = by_formula(&stormy(poisson(25.0, law), 32))
+        .get(request(Measure::MaxSafeWaitingRoom))
+        .unwrap();
+    let recovers = |places: f64| {
+        let schedule = spike(25.0, law, 32).with_waiting_room(places as u64);
+        evaluate(&schedule, &briefly()).unwrap().get(Measure::RecoveryProbability).unwrap().value()
+    };
+    // A real queue also escapes by chance, so the limit errs on the safe side. With a quarter more
+    // places, a full room takes longer than the timeout to serve.
+    assert!(1.25 * room.value() / 32.0 > 10.0);
+    assert_eq!((recovers(room.value()), recovers(1.25 * room.value())), (1.0, 0.0));
+}
+
+#[test]
+fn a_burst_counts_each_request_once() {
+    // Nobody waits, so each attempt times out on its own with the chance 1 / e.
+    let calm = Schedule::new(&[Stage::new(5.0, 30.0).unwrap()], "1".parse().unwrap(), 100).unwrap();
+    let (calm, p) = (calm.with_client(client(1.0, 2, "det:mean=0.5")), (-1.0_f64).exp());
+    let answer =
+        evaluate(&calm, &Question::new(Options::seeded(1).with_jobs(400_000).unwrap())).unwrap();
+    for (key, truth) in [
+        (request(Figure::FailureProbability), p.powi(3)),
+        (request(Measure::Attempts), 1.0 + p + p * p),
+        (request(Measure::Goodput), 5.0 * (1.0 - p.powi(3))),
+        (
+            request(Figure::MeanResponse),
+            1.0 - p / (1.0 - p) + 1.5 * (p + 2.0 * p * p) / (1.0 + p + p * p),
+        ),
+    ] {
+        // Twice the 95% interval is about four standard errors.
+        let reading = answer.get(key).unwrap();
+        assert!(reading.method().tolerance() < 0.03, "{key}");
+        assert_close(reading.value(), truth, 2.0 * reading.method().tolerance());
+    }
+}
+
+#[test]
+fn warm_servers_are_sized_for_the_requests() {
+    let (warm, answer) = spike(8.0, "1", 10)
+        .size_servers(&[Target::failure_probability(0.01).unwrap()], &briefly())
+        .unwrap();
+    // The spike brings 30 erlangs for 40, so on 24 servers its last jobs would wait for all of the timeout.
+    assert!((25..=30).contains(&warm.servers()), "{}", warm.servers());
+    assert!(answer.get(request(Figure::FailureProbability)).unwrap().value() <= 0.01);
 }

@@ -141,6 +141,16 @@ fn a_user_thinks_again_when_the_request_has_failed() {
 }
 
 #[test]
+fn retries_too_rare_to_add_load_are_still_not_independent() {
+    // One attempt in some 1e13 is turned away, and its immediate retries with it.
+    let load = poisson(0.5, "1").with_capacity(42).unwrap();
+    let failure = by_formula(&service(load, 1).with_client(client(NONE, 2, "0")))
+        .get(request(Figure::FailureProbability))
+        .unwrap();
+    assert!(failure.value() * (1.0 + failure.method().tolerance()) > 0.99 * 0.5_f64.powi(43));
+}
+
+#[test]
 fn retries_with_nothing_to_fail_get_a_warning() {
     let pool = service(poisson(3.0, "1"), 4);
     let answer = by_formula(&pool.clone().with_client(client(NONE, 3, "1")));

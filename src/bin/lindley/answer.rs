@@ -265,6 +265,9 @@ fn mark(method: &Value) -> String {
     let kind = method["kind"].as_str().unwrap_or_default();
     match method["tolerance"].as_f64() {
         Some(0.0) => kind.into(),
+        Some(error @ 2.0..) => {
+            format!("{kind}, within a factor of {}", table::rounded(1.0 + error, 2))
+        }
         Some(error) => format!("{kind} ±{}%", table::rounded(100.0 * error.max(1e-5), 2)),
         None => format!("{kind}, error unknown"),
     }

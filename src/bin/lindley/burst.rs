@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use crate::answer::Answer;
 use crate::check::{CheckFlags, plain_name};
 use crate::failure::{Failure, Outcome};
-use crate::figures::{cell, shown};
+use crate::figures::{both_quantiles, cell, shown};
 use crate::plot::{self, Chart, Mark, PlotFlag};
+use crate::service_flags::ClientFlags;
 use crate::table::{self, Cell, Layout, Unit};
 use crate::target_flags::{TargetFlags, describe};
 use crate::values;
@@ -59,6 +60,8 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Figures")]
     points: Option<u64>,
     #[command(flatten)]
+    client: ClientFlags,
+    #[command(flatten)]
     targets: TargetFlags,
     #[command(flatten)]
     plot: PlotFlag,
@@ -85,8 +88,11 @@ pub fn run(args: &Args) -> Outcome<Answer> {
     let is_sized = args.servers.is_none() && !targets.is_empty();
     let given = args.schedule(is_sized)?;
     let usual = if args.quantile.is_empty() { &[0.5, 0.99][..] } else { &[] };
-    let waits =
-        |shares: &[f64]| shares.iter().copied().map(Figure::WaitQuantile).collect::<Vec<_>>();
+    let has_client = args.client.client()?.is_some();
+    let waits = |shares: &[f64]| match has_client {
+        true => both_quantiles(shares),
+        false => shares.iter().copied().map(Figure::WaitQuantile).collect(),
+    };
     let (schedule, evaluation) = args.check.ask(|question| {
         let question = question
             .with_figures(args.within.map(Figure::ServiceLevel).as_slice())?
@@ -148,6 +154,7 @@ impl Args {
             .with_startup_delay(self.startup_delay.unwrap_or(0.0))?;
         let schedule = self.capacity.into_iter().try_fold(schedule, Schedule::with_capacity)?;
         let schedule = self.waiting_room.into_iter().fold(schedule, Schedule::with_waiting_room);
+        let schedule = self.client.client()?.into_iter().fold(schedule, Schedule::with_client);
         let schedule = self.points.into_iter().try_fold(schedule, Schedule::with_points)?;
         Ok(self.patience.iter().cloned().fold(schedule, Schedule::with_patience))
     }

@@ -97,7 +97,11 @@ impl CommandLine {
         let is_long = |word: &str| {
             word.ends_with(char::is_alphabetic) && values::time(word).is_ok_and(|time| time >= 60.0)
         };
-        let services = self.texts("service").chain(self.texts("class"));
+        // A histogram's last bounds and its sum say nothing of a usual service.
+        let services = self
+            .texts("service")
+            .chain(self.texts("class"))
+            .filter(|law| !law.contains("histogram:"));
         let service =
             services.flat_map(|law| law.split(['@', '=', ',', '/'])).find(|it| is_long(it))?;
         let rates = ["arrival-rate", "class", "stage"].into_iter().flat_map(|it| self.texts(it));

@@ -18,9 +18,6 @@ use crate::{Asked, queue, values};
 pub struct Args {
     #[command(flatten)]
     targets: TargetFlags,
-    /// The greatest share of requests that fail: turned away, given up or timed out, with no retry left
-    #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Targets (all are met)")]
-    max_failure: Option<f64>,
     /// The share of paid time lost to breaks, training and absence, which staff must cover
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Staff")]
     shrinkage: Option<f64>,
@@ -33,13 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args, asked: Asked) -> Outcome<Answer> {
     let pool = &args.pool;
-    let targets = match args.max_failure {
-        Some(max) => {
-            [args.targets.targets(pool.figures.within)?, vec![Target::failure_probability(max)?]]
-                .concat()
-        }
-        None => args.targets.required(pool.figures.within)?,
-    };
+    let targets = args.targets.required(pool.figures.within)?;
     let (service, evaluation) = sized(args, &targets, asked)?;
     let goal = target_flags::describe(&targets);
     let (title, key, name) = match pool.missing() {

@@ -29,6 +29,9 @@ pub struct TargetFlags {
     /// The greatest share of admitted jobs that give up
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     max_abandon: Option<f64>,
+    /// The greatest share of requests that fail: turned away, given up or timed out, with no retry left
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    max_failure: Option<f64>,
     /// The greatest share of time that servers are busy
     #[arg(long, value_name = "SHARE", value_parser = values::share)]
     max_utilization: Option<f64>,
@@ -79,6 +82,7 @@ impl TargetFlags {
             self.max_wait_probability.map(Target::wait_probability),
             self.max_blocking.map(Target::blocking_probability),
             self.max_abandon.map(Target::abandon_probability),
+            self.max_failure.map(Target::failure_probability),
             self.max_utilization.map(Target::utilization),
         ];
         Ok(waits.chain(responses).chain(shares.into_iter().flatten()).collect::<Result<_, _>>()?)

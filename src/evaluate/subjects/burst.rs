@@ -2,20 +2,22 @@
 
 use std::cell::OnceCell;
 
-use super::pool::bounded_measure;
 use super::roster::{in_unit, slack};
+use super::service::request_keys;
 use crate::error::{Error, Result};
 use crate::evaluate::search::Search;
 use crate::evaluate::sizing::boxed;
 use crate::evaluate::system::{
     Formulas, Model, Solution, Solved, System, figures_among, keys_of, no_formula,
 };
-use crate::evaluate::{Evaluation, Key, Measure, Part, Question};
+use crate::evaluate::{Evaluation, Key, Measure, Part, Question, rule, service_sizing};
 use crate::method::Method;
 use crate::numeric::roots;
-use crate::queue::{Figure, Outcomes, Room, Target, listed, require_complete};
+use crate::queue::{Figure, Outcomes, Queue, Room, Target, listed};
+use crate::service::Service;
 use crate::simulate::{self, Estimates, Options};
 use crate::varying::{MOST_JOBS, Rivals, SMALL, Schedule, Snapshot, Transient};
+use crate::warning::WarningKind;
 
 /// The figures of one instant, but for the losses.
 const OF_INSTANT: [Figure; 5] = [
@@ -31,6 +33,10 @@ const OF_INSTANT: [Figure; 5] = [
 /// arrives then. So have [`Part::Peak`], [`Part::PeakQueue`] and [`Part::PeakWait`], each at its
 /// [`Measure::Time`], and each [`Part::Point`] of a schedule [with points](Schedule::with_points). The
 /// main figure is the greatest mean number in the system at the end of a stage.
+///
+/// With a [client](Schedule::with_client) those figures are of attempts. [`Part::Request`] then has those
+/// of a [service](Service)'s requests but for the safe limits, and the whole has
+/// [`Measure::RecoveryProbability`]. A run that does not recover takes infinitely long to drain.
 ///
 /// Servers that leave hand back their jobs, as in [`varying`](crate::varying#when-servers-leave).
 /// In a run such a job keeps the work that it has left, and draws its patience afresh.
@@ -117,6 +123,10 @@ impl Solution for Solved<Schedule, (Watched, Rivals<Watched>)> {
             (self.state.is_ok() && schedule.patience.is_none()).then_some(AbandonProbability);
         let mut keys = self.keys_of_whole(measures, &basic[2..]);
         keys.push(Measure::MeanDrainTime.into());
+        if schedule.client.is_some() && schedule.arrivals() > 0.0 {
+            keys.push(Measure::RecoveryProbability.into());
+            keys.extend(request_keys(&figures_among(&[MeanResponse], measures)));
+        }
         keys.extend(
             (0..schedule.stages().len()).flat_map(|it| keys_of(Part::Stage(it), &of_stage)),
         );
@@ -182,6 +192,20 @@ impl Solution for Solved<Schedule, (Watched, Rivals<Watched>)> {
         );
         best.inspect(|best| evaluation.put(Part::Whole, "error_bound", best.solved.error_bound()));
         evaluation.warn_all(schedule.warnings().typed());
+        if let Ok(recovers @ ..1.0) =
+            evaluation.get(Measure::RecoveryProbability).map(|it| it.value)
+        {
+            let runs = match recovers {
+                0.0 => "all".into(),
+                ..0.01 => "nearly all".into(),
+                _ => rule::percent(1.0 - recovers),
+            };
+            let message = format_args!(
+                "in {runs} of the runs it collapses and does not recover: under the last stage's traffic, the retries keep it overloaded"
+            );
+            evaluation.warn(WarningKind::Collapse, message);
+        }
+        evaluation.warn_all(schedule.service()?.idle_retries());
         Ok(())
     }
 
@@ -190,11 +214,14 @@ impl Solution for Solved<Schedule, (Watched, Rivals<Watched>)> {
     }
 
     fn outcomes(&self) -> Option<Outcomes> {
-        self.system.workload().ok().map(|load| load.outcomes())
+        self.system.service().ok().map(|service| service.outcomes())
     }
 
     fn bounded_key(&self, part: Part, target: &Target) -> Key {
-        Key::new(part, bounded_measure(target, self.system.patience.as_ref()))
+        match self.system.service() {
+            Ok(service) => service.bounded_key(part, target),
+            Err(_) => Key::new(part, target.figure()),
+        }
     }
 }
 
@@ -251,13 +278,11 @@ impl Schedule {
         targets: &[Target],
         question: &Question,
     ) -> Result<(Self, Evaluation)> {
-        let load = self.workload()?;
-        require_complete(targets, &load)?;
-        targets.iter().try_for_each(|target| target.require_reachable(&load, true))?;
+        let complete = self.service()?.completed(targets)?;
         if self.arrivals() == 0.0 {
             return Err(Error::no_answer("the servers to keep warm", "no job arrives"));
         }
-        let bounded = question.clone().with_targets(targets)?;
+        let bounded = question.clone().with_targets(&complete)?;
         let build = |servers| boxed(Ok(self.kept_warm(servers)));
         let rates = self
             .stages()
@@ -270,11 +295,21 @@ impl Schedule {
             MOST_JOBS
         };
         let (guess, step) = ((peak + peak.sqrt()) as u64, (0.5 * peak.sqrt()) as u64);
-        let (servers, evaluation) = Search::new(&build, &bounded).least_by(|search| {
+        let (servers, mut evaluation) = Search::new(&build, &bounded).least_by(|search| {
             let reason = format!("no number of servers up to {most} meets it");
             let found = roots::least_integer(|size| search.miss(size), 1..=most, guess, step)?;
             found.ok_or_else(|| Error::out_of_reach(listed(targets), reason))
         })?;
+        service_sizing::warn_of_added(&complete[targets.len()..], &mut evaluation);
         Ok((self.kept_warm(servers), evaluation))
+    }
+
+    /// The same jobs and client under a steady load, by which targets are read.
+    fn service(&self) -> Result<Service> {
+        Ok(self
+            .client
+            .iter()
+            .cloned()
+            .fold(Service::new(Queue::new(self.workload()?, 1)?), Service::with_client))
     }
 }

@@ -9,7 +9,7 @@ use crate::numeric::roots;
 use crate::queue::{Figure, Outcomes, Target};
 use crate::service::{Service, ServiceState};
 use crate::simulate::{self, Estimates, Options};
-use crate::warning::WarningKind;
+use crate::warning::{Warning, WarningKind};
 
 /// The whole has the figures of a [`Queue`](crate::Queue), for the attempts at one shard over all its
 /// replicas. Up to 20,000 replicas can be simulated, over all shards.
@@ -47,10 +47,22 @@ impl Service {
             && matches!(figure, MeanResponse | ResponseQuantile(_) | FailureProbability)
     }
 
+    pub(super) fn bounded_key(&self, part: Part, target: &Target) -> Key {
+        match self.bounds_request(target) {
+            true => Key::new(Part::Request, target.figure().over_all_jobs()),
+            false => Key::new(part, pool::bounded_measure(target, self.pool.patience())),
+        }
+    }
+
+    pub(super) fn idle_retries(&self) -> Option<Warning> {
+        let message = "the retries have no effect: without a timeout, patience or a room that can fill, no attempt fails";
+        (self.client().retries.is_some() && !self.can_fail())
+            .then(|| Warning::new(WarningKind::NoEffect, message))
+    }
+
     /// The arrival rate and the utilization, where each request is served once.
     fn flow(&self) -> Option<(f64, Option<f64>)> {
-        let is_retried = self.client().retries.is_some() && self.can_fail();
-        self.pooled().ok()?.flow().filter(|_| !is_retried)
+        self.pooled().ok()?.flow().filter(|_| !self.is_retried())
     }
 }
 
@@ -62,18 +74,14 @@ impl Solution for Solved<Service, ServiceState> {
             return keys_of(Part::Whole, &figures).collect();
         }
         figures.retain(|&figure| figure != Figure::FailureProbability);
-        let is_of_response =
-            |it: &&Figure| matches!(it, Figure::MeanResponse | Figure::ResponseQuantile(_));
-        let times = figures.iter().filter(is_of_response).map(|&figure| figure.into());
-        let mut of_request: Vec<Measure> = times.collect();
-        of_request.extend([Figure::FailureProbability.into(), Measure::Attempts, Measure::Goodput]);
+        let mut keys: Vec<Key> =
+            keys_of(Part::Whole, &figures).chain(request_keys(&figures)).collect();
         if service.pool.workload.arrivals().is_some() {
             let has_both = service.client().timeout.is_some() && service.client().retries.is_some();
-            of_request.push(Measure::MaxSafeRate);
-            of_request.extend(has_both.then_some(Measure::MaxSafeWaitingRoom));
+            keys.push(Key::new(Part::Request, Measure::MaxSafeRate));
+            keys.extend(has_both.then_some(Key::new(Part::Request, Measure::MaxSafeWaitingRoom)));
         }
-        let of_request = of_request.into_iter().map(|measure| Key::new(Part::Request, measure));
-        keys_of(Part::Whole, &figures).chain(of_request).collect()
+        keys
     }
 
     fn figure(&self, key: Key) -> Result<(f64, Method)> {
@@ -81,10 +89,9 @@ impl Solution for Solved<Service, ServiceState> {
         match (key.part, key.measure) {
             (Part::Request, Measure::MaxSafeRate) => service.max_safe_rate(),
             (Part::Request, Measure::MaxSafeWaitingRoom) => service.max_safe_waiting_room(),
-            (Part::Request, measure) => self
-                .state()
-                .and_then(|state| of_request(state, key))
-                .or_else(|error| by_description(service, measure).ok_or(error)),
+            (Part::Request, measure) => {
+                by_description(service, measure).map_or_else(|| of_request(self.state()?, key), Ok)
+            }
             (_, Measure::Queue(figure)) => (self.state())
                 .and_then(|state| Ok((state.pool().figure(figure)?, state.method_of(figure))))
                 .or_else(|error| by_flow(service.flow(), key).ok_or(error)),
@@ -112,10 +119,7 @@ impl Solution for Solved<Service, ServiceState> {
         if let Ok(state) = &self.state {
             evaluation.warn_all(evaluation.still_true(None, state.pool().warnings.typed()));
         }
-        if service.client().retries.is_some() && !service.can_fail() {
-            let message = "the retries have no effect: without a timeout, patience or a room that can fill, no attempt fails";
-            evaluation.warn(WarningKind::NoEffect, message);
-        }
+        evaluation.warn_all(service.idle_retries());
         if service.has_requests() { describe_collapse(service, evaluation) } else { Ok(()) }
     }
 
@@ -126,7 +130,7 @@ impl Solution for Solved<Service, ServiceState> {
 
     fn allowed(&self, key: Key, value: f64, method: Method) -> Result<(f64, f64)> {
         let state = self.state()?;
-        match key.part == Part::Whole && state.attempts()? == 1.0 {
+        match key.part == Part::Whole && !self.system.is_retried() {
             true => pool::allowed(state.pool(), key),
             false => Ok(method.allowed_range(value)),
         }
@@ -137,10 +141,7 @@ impl Solution for Solved<Service, ServiceState> {
     }
 
     fn bounded_key(&self, part: Part, target: &Target) -> Key {
-        match self.system.bounds_request(target) {
-            true => Key::new(Part::Request, target.figure().over_all_jobs()),
-            false => Key::new(part, pool::bounded_measure(target, self.system.pool.patience())),
-        }
+        self.system.bounded_key(part, target)
     }
 
     fn miss(&self, key: Key, target: &Target) -> Result<f64> {
@@ -160,6 +161,15 @@ impl Solution for Solved<Service, ServiceState> {
     }
 }
 
+/// A request's basic figures, after its response times among these figures.
+pub(super) fn request_keys(figures: &[Figure]) -> impl Iterator<Item = Key> {
+    let times = figures
+        .iter()
+        .filter(|it| matches!(it, Figure::MeanResponse | Figure::ResponseQuantile(_)));
+    let basic = [Figure::FailureProbability.into(), Measure::Attempts, Measure::Goodput];
+    times.map(|&figure| figure.into()).chain(basic).map(|measure| Key::new(Part::Request, measure))
+}
+
 fn of_request(state: &ServiceState, key: Key) -> Result<(f64, Method)> {
     let timed = |time: f64, p: Option<f64>| (time, state.method_of_time(time, p));
     Ok(match key.measure {
@@ -177,7 +187,7 @@ fn of_request(state: &ServiceState, key: Key) -> Result<(f64, Method)> {
 /// The figures of a request that hold however long the waits are.
 fn by_description(service: &Service, measure: Measure) -> Option<(f64, Method)> {
     let figure = match measure {
-        Measure::Attempts if service.client().retries.is_none() || !service.can_fail() => {
+        Measure::Attempts if !service.is_retried() => {
             return Some((1.0, Method::exact("no retries")));
         }
         _ if service.can_fail() => return None,

@@ -32,7 +32,7 @@ impl ServiceState {
     /// The method behind a figure of [`pool`](Self::pool), with the error that retries add to it.
     pub fn method_of(&self, figure: Figure) -> Method {
         let own = self.steady.method_of(figure);
-        if self.attempts == 1.0 {
+        if !self.service.is_retried() {
             return own;
         }
         let error = self.doubt().and_then(|doubt| doubt.of_pool(&self.steady, figure).ok());
@@ -40,14 +40,14 @@ impl ServiceState {
     }
 
     pub(crate) fn method_of_attempts(&self) -> Method {
-        if self.service.client().retries.is_none() || !self.service.can_fail() {
+        if !self.service.is_retried() {
             return Method::exact("no retries");
         }
         self.with_error(|| {
             let by_pool =
                 distance(self.service.client().attempts(self.most_failing()?), self.attempts);
             // The retries that congestion causes may be none, or twice as many.
-            Some(by_pool + if self.attempts > 1.0 { self.doubt()?.congested() } else { 0.0 })
+            Some(by_pool + self.doubt()?.congested())
         })
     }
 
@@ -90,7 +90,7 @@ impl ServiceState {
                     .map(|shared| self.doubt()?.own.time(shared, risk).ok());
                 error += distance(apart?, first?).max(distance(apart?, second?));
             }
-            if self.attempts > 1.0 {
+            if self.service.is_retried() {
                 error += self.by_retries(call, self.doubt()?, time, risk).ok()?;
             }
             Some(error)
@@ -104,7 +104,9 @@ impl ServiceState {
         let Some(risk) = risk else {
             let delays =
                 doubt.congested() * call.client.most_retries() as f64 * call.mean_delay()?;
-            return Ok(busier + shards * (delays + retries * doubt.long_wait()?) / time);
+            let lattice =
+                if shards > 1.0 { LATTICE_ERROR * (shards * retries).min(1.0) } else { 0.0 };
+            return Ok(busier + lattice + shards * (delays + retries * doubt.long_wait()?) / time);
         };
         // At worst every request with such a retry lies past the percentile.
         let share = shards * (doubt.congested() + retries * doubt.busier.wait_tail(0.0)?);
@@ -117,7 +119,7 @@ impl ServiceState {
 
     /// Whether a request has one attempt, so that nothing is taken as independent that is not.
     fn is_independent(&self) -> bool {
-        self.attempts == 1.0 && self.service.fan_out().shards == 1
+        !self.service.is_retried() && self.service.fan_out().shards == 1
     }
 
     /// The greatest chance of failing that the pool's errors allow an attempt.
@@ -132,13 +134,13 @@ impl ServiceState {
     }
 
     fn labelled(&self, own: Method) -> Method {
-        let name = match (self.attempts > 1.0, self.service.fan_out().shards > 1) {
+        let name = match (self.service.is_retried(), self.service.fan_out().shards > 1) {
             (true, _) => "fixed point of retries",
             (false, true) => "independent shards",
             (false, false) => own.name(),
         };
         match own.tolerance() {
-            0.0 if self.attempts == 1.0 => Method::exact(name),
+            0.0 if !self.service.is_retried() => Method::exact(name),
             error if error.is_nan() => Method::approximate(name, f64::INFINITY),
             error => Method::approximate(name, error.max(f64::EPSILON)),
         }
@@ -152,7 +154,7 @@ impl ServiceState {
     fn find_doubt(&self) -> Result<Option<Doubt>> {
         let service = &self.service;
         let own = WaitGrid::new(service, &self.call()?.attempt)?;
-        if self.attempts == 1.0 {
+        if !self.service.is_retried() {
             let (waits, busier, quieter) = (own.clone(), self.steady.clone(), self.steady.clone());
             return Ok(Some(Doubt { own, attempts: 1.0, busier, waits, quieter }));
         }

@@ -48,7 +48,7 @@ pub struct ServiceState {
 impl ServiceState {
     pub(super) fn of(service: &Service) -> Result<Self> {
         let client = service.client();
-        let is_retried = client.retries.is_some() && service.can_fail();
+        let is_retried = service.is_retried();
         let changes_users = is_retried || client.timeout.is_some() || service.fan_out().shards > 1;
         if changes_users && service.pool.workload.population().is_some() {
             // A user then thinks from the end of a request, and not from the end of a job.
@@ -107,7 +107,7 @@ impl ServiceState {
             }
             let least = attempt.least_risk() * fan_out.shards as f64;
             let end = self.time_at(least.clamp(1e-8, 1e-4))?;
-            let tolerance = if self.attempts > 1.0 { 1e-3 } else { 1e-5 };
+            let tolerance = if self.service.is_retried() { 1e-3 } else { 1e-5 };
             return area(|t| self.tail(t), (attempt.typical(), end), &kinks, tolerance);
         }
         let last = if attempt.timeout.is_finite() {
@@ -137,7 +137,7 @@ impl ServiceState {
 
     /// Whether a request that succeeds is just one served job.
     fn is_one_job(&self) -> bool {
-        self.attempts == 1.0
+        !self.service.is_retried()
             && self.service.client().timeout.is_none()
             && self.service.fan_out().shards == 1
     }
@@ -164,7 +164,7 @@ impl ServiceState {
 
     fn time_at(&self, risk: f64) -> Result<f64> {
         let attempt = &self.call()?.attempt;
-        let precision = if self.attempts > 1.0 { 1e-5 } else { self.steady.laws.precision() };
+        let precision = if self.service.is_retried() { 1e-5 } else { self.steady.laws.precision() };
         let guess = (4.0 * attempt.typical()).min(0.9 * attempt.timeout);
         roots::invert_tail(|t| self.tail(t), risk, guess, precision)
     }

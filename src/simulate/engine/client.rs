@@ -16,6 +16,7 @@ use crate::simulate::sampler::Sampler;
 /// The requests that are under way. Shard n is station n.
 #[derive(Debug, Clone)]
 pub(in crate::simulate) struct Clients {
+    are_present: bool,
     timeout: f64,
     retries: u32,
     backoff: Sampler,
@@ -59,13 +60,20 @@ impl Clients {
             backoff: client.backoff().map_or(Sampler::Constant(0.0), Sampler::new),
             service: Sampler::new(service),
             fan_out,
+            are_present: true,
             ..Self::none()
         }
     }
 
-    /// For a path whose observer follows no requests.
-    pub(super) fn none() -> Self {
+    /// The jobs present at which a queue times out every attempt, by so far that it has no way back.
+    pub(in crate::simulate) fn hopeless(timeout: f64, servers: f64, mean_service: f64) -> f64 {
+        servers * (1.0 + 2.0 * timeout / mean_service) + 1000.0
+    }
+
+    /// Each arrival is just a job.
+    pub(in crate::simulate) fn none() -> Self {
         Self {
+            are_present: false,
             timeout: f64::INFINITY,
             retries: 0,
             backoff: Sampler::Constant(0.0),
@@ -96,6 +104,11 @@ impl<O: Observer> Path<O> {
         Self { clients, ..self }
     }
 
+    #[inline(always)]
+    pub(super) fn has_clients(&self) -> bool {
+        O::FOLLOWS_REQUESTS && self.clients.are_present
+    }
+
     /// Starts a request, whose attempt at the first shard is `first`.
     pub(super) fn begin_request(&mut self, source: usize, first: usize) -> Result<()> {
         let (now, FanOut { shards, needed }) = (self.state.now, self.clients.fan_out);
@@ -109,6 +122,7 @@ impl<O: Observer> Path<O> {
         let name = "the number of calls under way in a simulation";
         require::limit(name, self.clients.calls.len() as u64, self.most_present)?;
         self.arrived += shards - 1;
+        self.state.observer.requested(now);
         for shard in 0..shards as usize {
             let jobs = &mut self.state.jobs;
             let job = if shard == 0 { first } else { self.sources[source].add_job(jobs, now) };

@@ -69,7 +69,7 @@ impl Model {
 
 /// Takes note of what happens on a path, and has no effect on it.
 pub(super) trait Observer {
-    /// Whether each arrival is a request of the path's [`Clients`]. Other paths pay nothing for them.
+    /// Whether its path can have [`Clients`]. Other paths pay nothing for them.
     const FOLLOWS_REQUESTS: bool = false;
 
     /// This much time passes, with the stations as they are.
@@ -92,6 +92,9 @@ pub(super) trait Observer {
 
     /// The job at this index leaves the system.
     fn exited(&mut self, _index: usize, _job: &Job) {}
+
+    /// A request begins at this time.
+    fn requested(&mut self, _now: f64) {}
 
     /// A request that began at this time sends a retry.
     fn retried(&mut self, _began: f64) {}
@@ -303,7 +306,7 @@ impl<O: Observer> Path<O> {
         } else {
             self.arrived += 1;
         }
-        if O::FOLLOWS_REQUESTS { self.begin_request(index, job) } else { self.admit(index, job) }
+        if self.has_clients() { self.begin_request(index, job) } else { self.admit(index, job) }
     }
 
     #[inline(always)]
@@ -366,7 +369,7 @@ impl<O: Observer> Path<O> {
     fn exit(&mut self, index: usize, outcome: Outcome) {
         let job = &self.state.jobs[index];
         self.state.observer.exited(index, job);
-        if O::FOLLOWS_REQUESTS {
+        if self.has_clients() {
             self.end_attempt(index, outcome == Outcome::Served);
         } else {
             self.return_user(usize::from(job.source));

@@ -5,8 +5,11 @@ use crate::dist::Dist;
 use crate::error::Result;
 use crate::queue::Figure;
 use crate::require;
+use crate::service::{Client, FanOut};
 use crate::simulate::Outcome;
-use crate::simulate::engine::{Job, Model, Observer, Path, Rules, Station, Timing, Traffic};
+use crate::simulate::engine::{
+    Clients, Job, Model, Observer, Path, Rules, Station, Timing, Traffic,
+};
 use crate::simulate::histogram::Histogram;
 use crate::simulate::sampler::{Sampler, Stream, branch};
 use crate::varying::Piece;
@@ -21,6 +24,9 @@ pub(super) struct Setting {
     pub(super) withins: Vec<f64>,
     /// The times whose laws the first row keeps.
     pub(super) times: Vec<Time>,
+    clients: Clients,
+    /// The row of the requests, and the time until which they count in it.
+    requests: Option<(usize, f64)>,
 }
 
 impl Setting {
@@ -28,7 +34,24 @@ impl Setting {
     pub(super) fn new(service: &Dist, rules: Rules, withins: Vec<f64>) -> Self {
         let traffic = Traffic::new(Timing::poisson(0.0), Sampler::new(service));
         let model = Model::pool(vec![traffic], rules, MOST_PRESENT);
-        Self { model, mean_service: service.mean(), withins, times: Vec::new() }
+        Self {
+            model,
+            mean_service: service.mean(),
+            withins,
+            times: Vec::new(),
+            clients: Clients::none(),
+            requests: None,
+        }
+    }
+
+    /// Takes the arrivals as requests. Those before `end` count in `row`, where a failure is a job
+    /// that was turned away.
+    pub(super) fn with_client(self, client: &Client, service: &Dist, row: usize, end: f64) -> Self {
+        Self {
+            clients: Clients::new(client, FanOut::NONE, service),
+            requests: Some((row, end)),
+            ..self
+        }
     }
 
     /// Has the first row keep what these quantiles need.
@@ -44,7 +67,12 @@ impl Setting {
         let mut rows = vec![Row::new(self.withins.len()); rows];
         rows[0].laws =
             self.times.iter().map(|&time| (time, Histogram::around(self.mean_service))).collect();
+        if let Some((row, _)) = self.requests {
+            rows[row].laws = rows[0].laws.clone();
+        }
         let counter = Counter {
+            requests: self.requests,
+            open_requests: 0,
             rows,
             withins: &self.withins,
             is_interrupted: self.model.stations[0].preempts,
@@ -53,7 +81,11 @@ impl Setting {
             open: Vec::new(),
             uncounted: 0,
         };
-        Day { setting: self, path: Path::new(&self.model, branch(stream), counter) }
+        Day {
+            setting: self,
+            path: Path::new(&self.model, branch(stream), counter)
+                .with_clients(self.clients.clone()),
+        }
     }
 }
 
@@ -69,6 +101,7 @@ impl<'a> Day<'a> {
         let counter = self.path.observer_mut();
         (counter.now, counter.row, counter.uncounted) = (0.0, None, 0);
         counter.open.clear();
+        counter.open_requests = 0;
         self.staff(first);
         self.path.add_backlog(0, backlog)
     }
@@ -130,6 +163,9 @@ pub(super) struct Counter<'a> {
     /// The jobs that are still to be counted, by their index, and their number.
     open: Vec<Option<Open>>,
     pub(super) uncounted: u64,
+    /// As in the [`Setting`], and those that count and are not settled yet.
+    requests: Option<(usize, f64)>,
+    pub(super) open_requests: u64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -140,6 +176,11 @@ struct Open {
 }
 
 impl Counter<'_> {
+    /// The row of a request that began at this time, if it counts.
+    fn row_of(&mut self, began: f64) -> Option<&mut Row> {
+        self.requests.filter(|it| began < it.1).map(|it| &mut self.rows[it.0])
+    }
+
     #[inline]
     fn count_wait(&mut self, job: &Job, outcome: Outcome) {
         let open = self.open.get_mut(job.ticket.index()).and_then(Option::as_mut);
@@ -164,6 +205,29 @@ impl Counter<'_> {
 }
 
 impl Observer for Counter<'_> {
+    const FOLLOWS_REQUESTS: bool = true;
+
+    fn requested(&mut self, now: f64) {
+        // It counts as failed until it is answered, since without servers it never settles.
+        if let Some(row) = self.row_of(now) {
+            (row.arrivals, row.blocked) = (row.arrivals + 1.0, row.blocked + 1.0);
+            self.open_requests += 1;
+        }
+    }
+
+    fn retried(&mut self, began: f64) {
+        self.row_of(began).into_iter().for_each(|row| row.retries += 1.0);
+    }
+
+    fn settled(&mut self, began: f64, response: Option<f64>) {
+        let Some(row) = self.row_of(began) else { return };
+        if let Some(response) = response {
+            row.blocked -= 1.0;
+            row.count_response(response, Outcome::Served);
+        }
+        self.open_requests -= 1;
+    }
+
     #[inline]
     fn pass(&mut self, span: f64, stations: &[Station]) {
         self.now += span;

@@ -42,6 +42,7 @@ impl Time {
 pub(super) struct Row {
     pub(super) arrivals: f64,
     pub(super) blocked: f64,
+    pub(super) retries: f64,
     pub(super) waited: f64,
     pub(super) abandoned: f64,
     pub(super) wait: f64,
@@ -151,9 +152,9 @@ pub(super) fn estimate_of(figure: Figure, parts: impl Iterator<Item = (f64, f64)
     }
 }
 
-/// A quantile over the jobs of the first row, which keeps its law.
-pub(super) fn quantile(runs: &[Vec<Row>], figure: Figure) -> Estimate {
-    let (rows, wanted) = (|| runs.iter().map(|rows| &rows[0]), Time::of(figure));
+/// A quantile over the jobs of a row that keeps its law.
+pub(super) fn quantile(runs: &[Vec<Row>], row: usize, figure: Figure) -> Estimate {
+    let (rows, wanted) = (|| runs.iter().map(|rows| &rows[row]), Time::of(figure));
     let (is_response, p) = wanted.map_or((false, 0.0), |(time, p)| (time.is_response, p));
     let stranded: f64 = rows().map(|row| row.stranded[usize::from(is_response)]).sum();
     if stranded > (1.0 - p) * rows().map(|row| row.arrivals - row.blocked).sum::<f64>() {

@@ -1,6 +1,7 @@
 //! Many runs of a schedule: over all of its arrivals, and watched at some instants.
 
 use super::day::{Counter, Day, Setting};
+use super::recovery::{self, Deadline};
 use super::rows::{self, Row};
 use crate::error::Result;
 use crate::key::{Key, Measure, Part};
@@ -11,10 +12,11 @@ use crate::simulate::sampler::{Sampler, Stream, streams};
 use crate::simulate::{Estimate, Estimates, Options};
 use crate::varying::{Piece, Schedule};
 
-/// The rows of all arrivals and of the time to drain, which is counted as if it were a wait. Those
-/// of the instants follow.
+/// The rows of all arrivals, of the requests, and of the runs. A run's time to drain is counted as if it
+/// were a wait, and one that does not recover as turned away. The rows of the instants follow.
 const ALL: usize = 0;
-const DRAIN: usize = 1;
+const REQUESTS: usize = 1;
+const DRAIN: usize = 2;
 /// The peaks are the highest of about this many instants.
 const PEAK_INSTANTS: usize = 120;
 
@@ -35,7 +37,8 @@ pub(crate) fn estimate(schedule: &Schedule, keys: &[Key], options: &Options) -> 
         extra_servers: _,
         room,
         patience,
-        backlog,
+        client,
+        backlog: _,
         startup_delay: _,
         points: _,
     } = schedule;
@@ -54,9 +57,12 @@ pub(crate) fn estimate(schedule: &Schedule, keys: &[Key], options: &Options) -> 
     of_all
         .extend(patience.iter().flat_map(|_| [Figure::ServedMeanWait, Figure::ServedMeanResponse]));
     let setting = Setting::new(service, rules, withins).with_quantiles(quantiles);
-    let run = |day: &mut Day| run(day, (&pieces, schedule.duration()), *backlog, &instants);
+    let setting = client
+        .iter()
+        .fold(setting, |it, client| it.with_client(client, service, REQUESTS, schedule.duration()));
+    let run = |day: &mut Day| run(day, schedule, &pieces, &instants);
     let arrivals: f64 = stages.iter().map(|stage| stage.arrival_rate() * stage.duration()).sum();
-    let (mut jobs, rows) = (*backlog as f64 + arrivals, DRAIN + 1 + instants.len());
+    let (mut jobs, rows) = (schedule.backlog as f64 + arrivals, DRAIN + 1 + instants.len());
     // Jobs go on arriving while the queue drains, and one trial run tells roughly how many.
     if let Some(mut stream) = streams(!options.seed).next().filter(|_| jobs < 1e7) {
         jobs = jobs.max(run(&mut setting.day(rows, &mut stream))? as f64);
@@ -64,8 +70,14 @@ pub(crate) fn estimate(schedule: &Schedule, keys: &[Key], options: &Options) -> 
     let experiment = |day: &mut Day, _: &mut Stream| run(day).map(drop);
     rows::repeat((&setting, jobs, rows), options, experiment, |runs| {
         let read = |row: usize, figure: Figure| match figure {
-            _ if row == ALL && rows::Time::of(figure).is_some() => rows::quantile(runs, figure),
+            _ if row == ALL && rows::Time::of(figure).is_some() => {
+                rows::quantile(runs, ALL, figure)
+            }
             Figure::WaitQuantile(p) => rows::wait_quantile(runs, row, p, service.mean()),
+            Figure::MeanWait if row == DRAIN => rows::estimate_of(
+                figure,
+                runs.iter().map(|rows| (rows[row].wait, rows[row].arrivals)),
+            ),
             _ => rows::estimate_of(
                 figure,
                 runs.iter().map(|rows| rows[row].parts(figure, &setting.withins)),
@@ -102,6 +114,9 @@ pub(crate) fn estimate(schedule: &Schedule, keys: &[Key], options: &Options) -> 
             }
         }
         named.extend(times);
+        if client.is_some() {
+            named.extend(recovery::named(runs, (REQUESTS, DRAIN), &options.figures, schedule));
+        }
         let fullest = highest(Figure::MeanInSystem, |it| matches!(it.part, Some(Part::Stage(_))));
         let part = fullest.and_then(|it| it.1.part).unwrap_or(Part::Stage(0));
         Estimates::new(named, Key::new(part, Figure::MeanInSystem))
@@ -130,24 +145,28 @@ fn instants(schedule: &Schedule, pieces: &[Piece]) -> Vec<Instant> {
 }
 
 /// One run, which returns its jobs.
-fn run(
-    day: &mut Day,
-    (pieces, duration): (&[Piece], f64),
-    backlog: u64,
-    instants: &[Instant],
-) -> Result<u64> {
+fn run(day: &mut Day, schedule: &Schedule, pieces: &[Piece], instants: &[Instant]) -> Result<u64> {
+    let (duration, last) = (schedule.duration(), &pieces[pieces.len() - 1]);
+    let deadline =
+        schedule.client.as_ref().map_or(Deadline::NONE, |it| Deadline::new(schedule, it, last));
     let before_drain = Schedule::pieces_before_drain(pieces);
     let drain_start = before_drain.checked_sub(1).map_or(0.0, |last| pieces[last].end);
     let is_drained =
         |path: &Path<Counter>| path.stations()[0].present() <= path.stations()[0].servers();
-    day.open(&pieces[0], backlog)?;
+    day.open(&pieces[0], schedule.backlog)?;
     let (mut instants, mut drained) = ((DRAIN + 1..).zip(instants).peekable(), None);
     for (index, piece) in pieces.iter().enumerate() {
         let row = (piece.end <= duration).then_some(ALL);
         let mut run_to = |day: &mut Day, end: f64| {
             if index >= before_drain && drained.is_none() {
-                day.run(&Piece { end, ..*piece }, row, is_drained)?;
+                deadline.run(day, (&Piece { end, ..*piece }, row), is_drained)?;
                 drained = is_drained(&day.path).then_some(day.path.now() - drain_start);
+            }
+            if end.is_infinite() && schedule.client.is_some() {
+                // A queue that was empty can fill again with the retries that are still to come.
+                day.run(piece, row, |path| path.observer().open_requests == 0)?;
+                deadline.run(day, (piece, row), is_drained)?;
+                drained = drained.filter(|_| is_drained(&day.path));
             }
             // Later jobs delay no earlier one.
             let arrival_rate = if end.is_finite() { piece.arrival_rate } else { 0.0 };
@@ -162,6 +181,7 @@ fn run(
         run_to(day, piece.end)?;
     }
     day.rows()[DRAIN].arrivals += 1.0;
+    day.rows()[DRAIN].blocked += f64::from(drained.is_none());
     day.rows()[DRAIN].wait += drained.unwrap_or(f64::INFINITY);
     Ok(day.path.arrived())
 }
