@@ -164,7 +164,11 @@ impl Search<'_, u64> {
         let servers = self.settle(found, u64::min)?;
         let own = self.method(servers);
         let is_exact = own.is_none_or(|method| method.kind() == MethodKind::Exact);
-        let fewer = (!is_exact && servers > 1).then(|| self.method(servers - 1)).flatten();
+        // An exact figure on the answer does not make it the least, if only a run says that one fewer misses.
+        let was_run =
+            self.trials.iter().any(|(size, trial)| size + 1 == servers && trial.run.is_some());
+        let fewer =
+            ((was_run || !is_exact) && servers > 1).then(|| self.method(servers - 1)).flatten();
         let mut evaluation = self.evaluate(servers)?;
         let method = own.into_iter().chain(fewer).reduce(Method::weaker).or(evaluation.method());
         let doubt = self.warn_if_close(servers, &mut evaluation);

@@ -255,3 +255,18 @@ fn plans_of_a_network_that_cannot_be_told_apart_are_named() {
     assert!(is_close("1", 0.5, Target::response_quantile(0.99, 13.277)));
     assert!(!is_close("1", 0.5, Target::response_quantile(0.99, 16.0)));
 }
+
+#[test]
+fn a_size_is_not_exact_where_a_run_ruled_out_one_fewer() {
+    // On 20 servers nobody waits. On 10 to 19 the p99 is just the limit, which no run can confirm.
+    let timer = "renewal:det:mean=100,group-size=20".parse().unwrap();
+    let load = Workload::new(timer, "det:mean=1".parse().unwrap()).unwrap();
+    let options = Options::seeded(1).with_job_budget(200_000).unwrap();
+    let question = Question::new(options).without_headroom();
+    let target = Target::wait_quantile(0.99, 1.0).unwrap();
+    let load = load.with_solver(lindley::queue::Solver::Fast);
+    let (pool, answer) =
+        load.size_servers(&[target], &question.with_max_error(0.2).unwrap()).unwrap();
+    let is_exact = answer.get(Measure::Servers).unwrap().method().kind() == MethodKind::Exact;
+    assert!(pool.servers() == Some(10) || !is_exact, "{pool}");
+}

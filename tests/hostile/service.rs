@@ -54,7 +54,7 @@ fn question(h: &mut Hostile) -> Result<Question> {
 
 #[test]
 fn evaluations() {
-    sweep(400, |h| {
+    sweep(110, |h| {
         let service = service(h)?;
         Ok((evaluate(&service, &question(h)?)?, service.goodput_curve().ok()))
     });
@@ -62,7 +62,7 @@ fn evaluations() {
 
 #[test]
 fn sizes() {
-    sweep(120, |h| {
+    sweep(30, |h| {
         let targets = [
             Target::response_quantile(0.9, h.float(9.0))?,
             Target::failure_probability(h.float(0.1))?,

@@ -213,10 +213,8 @@ fn the_stated_errors_hold_the_simulated_figures() {
             let (value, stretch) = (reading.value(), 1.0 + reading.method().tolerance() + 1e-9);
             stated.push(reading.method().tolerance());
             if value / stretch > high || value * stretch < low {
-                outside.push(format!(
-                    "{key}: {value} ±{stretch} against {estimate:?} in {system} {}",
-                    serde_json::to_string(&system).unwrap()
-                ));
+                outside
+                    .push(format!("{key}: {value} ±{stretch} against {estimate:?} in {system:?}"));
             }
         }
     }
