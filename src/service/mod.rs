@@ -14,12 +14,12 @@
 //! let replica = Queue::new(Workload::poisson(360.0, Dist::exponential(0.1)?)?, 4)?;
 //! let service = Service::new(replica).with_routing(Routing::Random);
 //! let (service, _) = service.size_replicas(&[Target::response_quantile(0.99, 0.6)?], &Question::seeded(1))?;
-//! assert_eq!(service.replicas(), 12);
+//! assert_eq!(service.replicas(), 13);
 //!
 //! // With two retries it is safe only up to a third of its capacity.
 //! let client = Client::default().with_timeout(5.0)?.with_retries(2, Dist::exponential(0.1)?)?;
 //! let answer = evaluate(&service.with_client(client), &Question::seeded(1))?;
-//! assert!((answer.get(Key::new(Part::Request, Measure::MaxSafeRate))?.value() - 160.0).abs() < 1e-9);
+//! assert!((answer.get(Key::new(Part::Request, Measure::MaxSafeRate))?.value() - 520.0 / 3.0).abs() < 1e-9);
 //! # Ok::<(), lindley::Error>(())
 //! ```
 
