@@ -14,8 +14,6 @@ use crate::queue::{Figure, Queue, Routing, Workload};
 use crate::require;
 use crate::service::Service;
 
-/// The engine takes some seconds over this many attempts.
-const BUDGET: u64 = 150_000_000;
 /// Over all shards.
 const MOST_REPLICAS: u64 = 20_000;
 /// The attempts between two looks at whether a path has collapsed.
@@ -44,22 +42,28 @@ pub(crate) fn estimate(service: &Service, options: &Options) -> Result<Estimates
         ..model.stations[0].clone()
     };
     let slowness = if rules.is_costly() {
-        2 + (queue::crowd(&pooled) as u64 / replicas).min(10_000) / 12
+        2 + (queue::crowd(&pooled) as u64 / replicas).min(queue::MOST_RANKED) / 12
     } else {
         1
     };
     model.stations = vec![rules; shards as usize];
     model.most_present = model.most_present.saturating_mul(replicas * shards).min(most_present);
-    let plan =
-        Plan { least_warm_up: jobs_to_fill(service, &pooled)?, default_budget: BUDGET / slowness };
+    let plan = Plan {
+        least_warm_up: jobs_to_fill(service, &pooled)?,
+        default_budget: queue::EVENT_BUDGET / slowness,
+    };
     let attempts = Tally::new(&options.figures, load.service.mean());
-    let reader = Reader { service, pooled: &pooled, options };
+    // Routing by chance and retries can bring an attempt to a replica at any instant.
+    let Workload { source, .. } = Workload::poisson(1.0, load.service.clone())?;
+    let strictest =
+        service.with_workload(Workload { source, ..service.pool.workload.clone() }).pool;
+    let reader = Reader { service, attempts: queue::Reader::new(&pooled, strictest), options };
     if !service.has_requests() {
         let observer = ByClass { tallies: vec![attempts], is_slowed: false };
         let mut paths = observer.paths(&model, count, options.seed);
         return driver::run_steady(&mut paths, plan, options, |paths, jobs| {
             let tallies: Vec<&Tally> = paths.iter().flat_map(|path| path.tallies(0)).collect();
-            Estimates::new(reader.of_attempts(&tallies, jobs), reader.main_of_attempts())
+            Estimates::new(reader.of_attempts(&tallies, jobs), reader.attempts.main())
         });
     }
     let mut paths = watched(service, &model, attempts, options)?.take(count).collect::<Vec<_>>();
@@ -185,52 +189,15 @@ impl Paths for Path<Requests> {
 
 struct Reader<'a> {
     service: &'a Service,
-    pooled: &'a Queue,
+    attempts: queue::Reader<'a>,
     options: &'a Options,
 }
 
 impl Reader<'_> {
-    /// Whether the description alone makes a figure zero. Retries can come at any instant.
-    fn is_ruled_out(&self, figure: Figure) -> bool {
-        let load = &self.service.pool.workload;
-        let Ok(Workload { source, .. }) = Workload::poisson(1.0, load.service.clone()) else {
-            return false;
-        };
-        queue::is_ruled_out(
-            &self.service.with_workload(Workload { source, ..load.clone() }).pool,
-            figure,
-        )
-    }
-
-    fn main_of_attempts(&self) -> Figure {
-        let figures = [Figure::MeanWait, Figure::BlockingProbability, Figure::AbandonProbability];
-        figures.into_iter().find(|&it| !self.is_ruled_out(it)).unwrap_or(Figure::MeanInSystem)
-    }
-
-    /// For about how long one long service can go on adding to the waits of others.
-    fn reach(&self) -> f64 {
-        let load = &self.pooled.workload;
-        let limit = [self.pooled.capacity(), load.population()].into_iter().flatten().min();
-        match self.is_ruled_out(Figure::MeanWait) {
-            true => 0.0,
-            false => pool::reach(load.arrival_rate(), limit, load.patience()),
-        }
-    }
-
     fn of_attempts(&self, tallies: &[&Tally], jobs: u64) -> Vec<Named> {
-        let servers = self.pooled.servers().map_or(f64::INFINITY, |count| count as f64);
-        let read =
-            |&figure: &Figure| {
-                let reach = if figure.is_mean_time() { self.reach() } else { 0.0 };
-                let estimate =
-                    match self.is_ruled_out(figure) {
-                        true => Estimate::certain(0.0),
-                        false => Tally::estimate(tallies, figure, servers)
-                            .with_unseen(unseen_share(&self.pooled.workload.service, reach, jobs)),
-                    };
-                Named::new(Part::Whole, figure, estimate)
-            };
-        Figure::BASIC.iter().chain(&self.options.figures).map(read).collect()
+        let named =
+            |&figure| Named::new(Part::Whole, figure, self.attempts.read(tallies, figure, jobs));
+        Figure::BASIC.iter().chain(&self.options.figures).map(named).collect()
     }
 
     fn of_requests(&self, seen: &[&Requests], jobs: u64) -> Vec<Named> {
@@ -261,7 +228,7 @@ impl Reader<'_> {
             // A timeout cuts off what the longest services add.
             let unseen = match client.timeout {
                 Some(_) => 0.0,
-                None => unseen_share(&self.pooled.workload.service, self.reach(), jobs),
+                None => unseen_share(&service.pool.workload.service, self.attempts.reach, jobs),
             };
             named.push(Named::new(
                 Part::Request,

@@ -26,11 +26,11 @@ use crate::warning::WarningKind;
 /// For the fast paths, and for a pool that is slow to fill.
 const DEFAULT_BUDGET: u64 = 500_000_000;
 /// The event engine takes some seconds over this many jobs.
-const EVENT_BUDGET: u64 = 150_000_000;
+pub(super) const EVENT_BUDGET: u64 = 150_000_000;
 /// Up to here keeping all servers sorted in lanes beats a tree.
 const MOST_SORTED_SERVERS: u64 = 64;
 /// Under least attained service, each event passes over all jobs present.
-const MOST_RANKED: u64 = 10_000;
+pub(super) const MOST_RANKED: u64 = 10_000;
 
 /// The main figure is the mean wait, or the blocking where nobody waits.
 pub(crate) fn estimate(queue: &Queue, options: &Options) -> Result<Estimates> {
@@ -110,27 +110,9 @@ fn measure(
     options: &Options,
 ) -> Result<Estimates> {
     let load = &queue.workload;
-    let servers = queue.servers().map_or(f64::INFINITY, |count| count as f64);
-    let limits = [queue.capacity(), load.population()].into_iter().flatten().min();
-    let reach = match is_ruled_out(queue, Figure::MeanWait) {
-        true => 0.0,
-        false => pool::reach(load.arrival_rate(), limits, load.patience()),
-    };
-    let read = |tallies: &[&Tally], _, figure: Figure, jobs: u64| {
-        if is_ruled_out(queue, figure) {
-            return Estimate::certain(0.0);
-        }
-        let reach = if figure.is_mean_time() { reach } else { 0.0 };
-        Tally::estimate(tallies, figure, servers).with_unseen(unseen_share(
-            &load.service,
-            reach,
-            jobs,
-        ))
-    };
-    let main = [Figure::MeanWait, Figure::BlockingProbability, Figure::AbandonProbability]
-        .into_iter()
-        .find(|&figure| !is_ruled_out(queue, figure));
-    let main = main.unwrap_or(Figure::MeanInSystem).into();
+    let reader = Reader::new(queue, queue.clone());
+    let read = |tallies: &[&Tally], _, figure, jobs| reader.read(tallies, figure, jobs);
+    let main = reader.main().into();
     // By the offered load, since a finite source sends nothing while it is served.
     let to_fill = pool::jobs_to_fill(load.offered_load(), &load.service)?;
     let plan = Plan {
@@ -139,7 +121,7 @@ fn measure(
     };
     let estimates =
         pool::measure(groups, (plan, options), (&[Part::Whole], &options.figures, main), read)?;
-    Ok(if load.service.scv().is_finite() || reach.is_finite() {
+    Ok(if load.service.scv().is_finite() || reader.reach.is_finite() {
         estimates
     } else {
         estimates.with_warning(
@@ -149,8 +131,47 @@ fn measure(
     })
 }
 
+/// Reads the figures of a queue from its tallies.
+pub(super) struct Reader<'a> {
+    queue: &'a Queue,
+    /// A queue that rules out no figure which this one can have.
+    strictest: Queue,
+    /// For about how long one long service can go on adding to the waits of others.
+    pub(super) reach: f64,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(queue: &'a Queue, strictest: Queue) -> Self {
+        let load = &queue.workload;
+        let limit = [queue.capacity(), load.population()].into_iter().flatten().min();
+        let reach = match is_ruled_out(&strictest, Figure::MeanWait) {
+            true => 0.0,
+            false => pool::reach(load.arrival_rate(), limit, load.patience()),
+        };
+        Self { queue, strictest, reach }
+    }
+
+    pub(super) fn main(&self) -> Figure {
+        let figures = [Figure::MeanWait, Figure::BlockingProbability, Figure::AbandonProbability];
+        figures
+            .into_iter()
+            .find(|&it| !is_ruled_out(&self.strictest, it))
+            .unwrap_or(Figure::MeanInSystem)
+    }
+
+    pub(super) fn read(&self, tallies: &[&Tally], figure: Figure, jobs: u64) -> Estimate {
+        if is_ruled_out(&self.strictest, figure) {
+            return Estimate::certain(0.0);
+        }
+        let servers = self.queue.servers().map_or(f64::INFINITY, |count| count as f64);
+        let reach = if figure.is_mean_time() { self.reach } else { 0.0 };
+        let unseen = unseen_share(&self.queue.workload.service, reach, jobs);
+        Tally::estimate(tallies, figure, servers).with_unseen(unseen)
+    }
+}
+
 /// Whether the description alone makes a figure zero.
-pub(super) fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
+fn is_ruled_out(queue: &Queue, figure: Figure) -> bool {
     let load = &queue.workload;
     // A slow server holds a job for longer than its size.
     let is_at_full_speed = queue.speeds().is_none() || load.population().is_some();
